@@ -1,0 +1,3 @@
+//! Internal to codelet: Graphcore assembly and C++ text.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,1 @@
+//! Internal to codelet: native code through Cranelift.

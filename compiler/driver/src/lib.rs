@@ -1,0 +1,3 @@
+//! A compiler for Graphcore IPU vertex kernels.
+
+#![forbid(unsafe_code)]

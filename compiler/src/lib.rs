@@ -1,0 +1,3 @@
+//! Internal to codelet: source text to VLIW IR.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,75 @@
+//! The Loop IR: scalar, structured code over mutable variables.
+//!
+//! Expressions have no effects, though a load or a division can fault. Statements run in order.
+//! Whatever order the source left open is written down here, so that every engine gives the same bits.
+
+mod expr;
+mod stmt;
+mod visit;
+
+pub use expr::{Array, BinaryOp, CompareOp, Expr, ExprKind, Place, UnaryOp};
+pub use stmt::{Block, DrawKind, For, Label, PrintPart, Range, Reduce, ReduceOp, Stmt, StmtKind};
+
+pub use visit::{walk, walk_exprs, walk_mut};
+
+use crate::signature::Signature;
+use crate::types::Type;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Module {
+    /// The names of the source files, indexed by `Position::file`.
+    pub files: Vec<String>,
+    pub kernels: Vec<Kernel>,
+}
+
+/// One exported instance of a vertex or function, with every call inlined.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Kernel {
+    pub signature: Signature,
+    pub vars: Vec<VarInfo>,
+    pub locals: Vec<LocalArray>,
+    /// `None` for a declaration that only describes the fields of some assembly.
+    pub body: Option<Block>,
+    /// The variable whose last value a function returns.
+    pub result: Option<Var>,
+}
+
+/// A variable. It is assigned on every path before it is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Var(pub u32);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct VarInfo {
+    /// For people only: need not be unique.
+    pub name: String,
+    pub ty: Type,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct LocalId(pub u32);
+
+/// An array private to each worker. An element is stored before it is read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LocalArray {
+    pub name: String,
+    pub ty: Type,
+    pub len: u32,
+}
+
+impl Kernel {
+    pub fn var_type(&self, var: Var) -> Type {
+        self.vars[var.0 as usize].ty
+    }
+
+    pub fn new_var(&mut self, name: impl Into<String>, ty: Type) -> Var {
+        self.vars.push(VarInfo { name: name.into(), ty });
+        Var(self.vars.len() as u32 - 1)
+    }
+
+    pub fn element_type(&self, array: Array) -> Type {
+        match array {
+            Array::Field(id) => self.signature.field(id).ty,
+            Array::Local(id) => self.locals[id.0 as usize].ty,
+        }
+    }
+}
