@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod layout;
 pub mod loops;
 pub mod signature;
 pub mod types;
