@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod arith;
 pub mod layout;
 pub mod loops;
 pub mod signature;
