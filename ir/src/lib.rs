@@ -3,7 +3,11 @@
 #![forbid(unsafe_code)]
 
 pub mod arith;
+pub mod image;
+pub mod isa;
 pub mod layout;
 pub mod loops;
 pub mod signature;
+pub mod target;
 pub mod types;
+pub mod vliw;

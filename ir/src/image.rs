@@ -1,0 +1,133 @@
+//! A linked program, as the simulator and the JIT run it.
+//!
+//! In:  a VLIW module, or (in the assembler) text.
+//! Out: decoded bundles by address, and data. Instructions are never encoded, so code reads as zeros.
+
+use crate::isa::{Label, Operand};
+use crate::target::Target;
+use crate::types::Position;
+use crate::vliw::{Bundle, Function, Item, Module};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Image {
+    pub target: Target,
+    /// Indexed by the `Position::file` of each instruction.
+    pub files: Vec<String>,
+    /// What issues at each address. Every label is now the `Operand::Imm` of a byte address, and an `rpt` is an
+    /// ordinary instruction whose second operand is one less than the bundles of its body.
+    pub code: BTreeMap<u32, Bundle>,
+    /// In order of address: code from the start of memory, then data in memory elements of its own.
+    pub sections: Vec<Section>,
+    pub symbols: BTreeMap<String, Symbol>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Section {
+    pub name: String,
+    pub address: u32,
+    pub size: u32,
+    pub is_code: bool,
+    /// The first `data.len()` bytes of the section; the rest are zero.
+    pub data: Vec<u8>,
+    /// The other sections whose addresses this one uses.
+    pub references: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Symbol {
+    pub address: u32,
+    /// An index into `Image::sections`.
+    pub section: usize,
+    pub is_global: bool,
+    /// Whether it was defined under `.supervisor`.
+    pub is_supervisor: bool,
+    /// The stack usage declared for the symbol or for its section.
+    pub stack_bytes: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LinkError {
+    #[error("`{symbol}` uses the label {label}, which it does not define")]
+    UndefinedLabel { symbol: String, label: Label },
+    #[error("`{0}` is defined twice")]
+    DuplicateSymbol(String),
+    #[error("the code does not fit in the {0} bytes of executable memory")]
+    TooLarge(usize),
+}
+
+impl Image {
+    /// Links a module without printing it. The layout is the one that the assembler gives to its text.
+    pub fn from_module(module: &Module) -> Result<Image, LinkError> {
+        let mut image = Image { target: module.target, files: module.files.clone(), ..Image::default() };
+        for function in &module.functions {
+            image.append(function)?;
+        }
+        Ok(image)
+    }
+
+    fn append(&mut self, function: &Function) -> Result<(), LinkError> {
+        let (start, size) = (self.end().next_multiple_of(8), function.bytes());
+        let region = self.target.plain_region();
+        if start + size > region.end {
+            return Err(LinkError::TooLarge(region.len()));
+        }
+        let labels: FxHashMap<Label, u32> = function
+            .placed_items()
+            .filter_map(
+                |(offset, item)| if let Item::Label(label) = item { Some((*label, start + offset)) } else { None },
+            )
+            .collect();
+        let mut address = start + function.entry_offset();
+        let symbol = Symbol {
+            address,
+            section: self.sections.len(),
+            is_global: true,
+            is_supervisor: false,
+            stack_bytes: Some(function.stack_bytes),
+        };
+        if self.symbols.insert(function.symbol.clone(), symbol).is_some() {
+            return Err(LinkError::DuplicateSymbol(function.symbol.clone()));
+        }
+        for mut bundle in function.items.iter().flat_map(Item::bundles) {
+            for operand in bundle.ops_mut().flat_map(|op| &mut op.instr.operands) {
+                if let Operand::Label(label) = *operand {
+                    let undefined = || LinkError::UndefinedLabel { symbol: function.symbol.clone(), label };
+                    *operand = Operand::Imm(*labels.get(&label).ok_or_else(undefined)? as i32);
+                }
+            }
+            let bytes = bundle.bytes();
+            self.code.insert(address, bundle);
+            address += bytes;
+        }
+        let name = format!(".text.{}", function.symbol);
+        self.sections.push(Section { name, address: start, size, is_code: true, ..Section::default() });
+        Ok(())
+    }
+
+    /// The first address past every section.
+    pub fn end(&self) -> u32 {
+        self.sections.last().map_or(self.target.memory().start, |section| section.address + section.size)
+    }
+
+    /// The sizes of the sections that any of `symbols` reaches, padding included. `None` if one is not defined.
+    pub fn reached_bytes(&self, symbols: &[&str]) -> Option<u32> {
+        let mut pending =
+            symbols.iter().map(|&name| Some(self.symbols.get(name)?.section)).collect::<Option<Vec<_>>>()?;
+        let mut reached = vec![false; self.sections.len()];
+        let mut bytes = 0;
+        while let Some(index) = pending.pop() {
+            if !std::mem::replace(&mut reached[index], true) {
+                bytes += self.sections[index].size;
+                pending.extend(&self.sections[index].references);
+            }
+        }
+        Some(bytes)
+    }
+
+    /// `file:line`, for a message.
+    pub fn describe(&self, at: Position) -> String {
+        format!("{}:{}", self.files.get(at.file as usize).map_or("?", String::as_str), at.line)
+    }
+}
