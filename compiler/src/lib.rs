@@ -1,3 +1,6 @@
 //! Internal to codelet: source text to VLIW IR.
 
 #![forbid(unsafe_code)]
+
+pub mod analysis;
+pub mod tile;

@@ -1,0 +1,7 @@
+//! Facts about loops of the Loop IR, shared by the front end, the tile compiler and the host widener.
+
+mod affine;
+mod body;
+
+pub use affine::Affine;
+pub use body::{Access, LoopFacts, assigned_in, stored_in};
