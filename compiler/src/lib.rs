@@ -4,3 +4,4 @@
 
 pub mod analysis;
 pub mod tile;
+pub mod diagnostics;

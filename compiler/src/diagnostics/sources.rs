@@ -1,0 +1,80 @@
+//! Source files, and the two ways to name a place in one: byte spans, and lines and columns.
+
+use codelet_ir::types::Position;
+
+/// A range of bytes in one file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub file: u32,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    /// From the start of this span to the end of `last`.
+    pub fn to(self, last: Span) -> Span {
+        Span { end: last.end.max(self.start), ..self }
+    }
+
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct SourceFile {
+    /// The path as given, or for an import as found from there.
+    pub name: String,
+    /// With no byte order mark, and `\n` for every line break.
+    pub text: String,
+    line_starts: Vec<u32>,
+    is_ascii: bool,
+}
+
+/// The main file and then its imports, indexed by `Span::file` and `Position::file`.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    pub files: Vec<SourceFile>,
+}
+
+impl Sources {
+    pub fn add(&mut self, name: &str, text: &str) -> u32 {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect();
+        self.files.push(SourceFile { name: name.to_owned(), is_ascii: text.is_ascii(), text, line_starts });
+        self.files.len() as u32 - 1
+    }
+
+    pub fn file(&self, file: u32) -> &SourceFile {
+        &self.files[file as usize]
+    }
+
+    pub fn text(&self, span: Span) -> &str {
+        &self.file(span.file).text[span.range()]
+    }
+
+    /// The text of a line, counted from 1.
+    pub fn line(&self, file: u32, line: u32) -> Option<&str> {
+        let file = self.files.get(file as usize)?;
+        let start = *file.line_starts.get(line.checked_sub(1)? as usize)?;
+        file.text[start as usize..].lines().next()
+    }
+
+    /// Where `span` starts. Columns count characters.
+    pub fn position(&self, span: Span) -> Position {
+        let file = self.file(span.file);
+        let line = file.line_starts.partition_point(|&start| start <= span.start);
+        let before = &file.text[file.line_starts[line - 1] as usize..span.start as usize];
+        let column = if file.is_ascii { before.len() } else { before.chars().count() };
+        Position { file: span.file, line: line as u32, column: column as u32 + 1 }
+    }
+
+    /// The span from `at` to the end of its statement or line, for reporting what was found in the IR.
+    pub fn span(&self, at: Position) -> Span {
+        let Some(line) = self.line(at.file, at.line) else { return Span::default() };
+        let offset = line.char_indices().nth(at.column.saturating_sub(1) as usize).map_or(line.len(), |(at, _)| at);
+        let rest = line[offset..].split([';', '{']).next().unwrap_or_default().trim_end();
+        let start = self.file(at.file).line_starts[at.line as usize - 1] + offset as u32;
+        Span { file: at.file, start, end: start + rest.len() as u32 }
+    }
+}
