@@ -2,8 +2,10 @@
 
 #![forbid(unsafe_code)]
 
+pub mod arguments;
 pub mod arith;
 pub mod image;
+pub mod interp;
 pub mod isa;
 pub mod layout;
 pub mod loops;

@@ -3,13 +3,19 @@
 //! Expressions have no effects, though a load or a division can fault. Statements run in order.
 //! Whatever order the source left open is written down here, so that every engine gives the same bits.
 
+pub mod build;
 mod expr;
+pub mod fold;
+pub mod lockstep;
+pub mod reduce;
 mod stmt;
+mod verify;
 mod visit;
 
 pub use expr::{Array, BinaryOp, CompareOp, Expr, ExprKind, Place, UnaryOp};
 pub use stmt::{Block, DrawKind, For, Label, PrintPart, Range, Reduce, ReduceOp, Stmt, StmtKind};
 
+pub use verify::{MAX_LOCAL_BYTES, VerifyError, verify, verify_module};
 pub use visit::{walk, walk_exprs, walk_mut};
 
 use crate::signature::Signature;

@@ -1,0 +1,241 @@
+//! The reference interpreter, which says what a kernel means.
+//!
+//! In:  a verified kernel, as the front end wrote it, and the data of its fields.
+//! Out: the written fields and generators, or the first fault with its place in the source.
+//!
+//! It walks the tree and optimises nothing. Workers run one after another, which is as good as any
+//! interleaving because two workers sharing a written word is a fault.
+
+mod memory;
+
+use crate::arguments::{Argument, Fault, FaultKind, Options, Outcome, Unspecified, WORKERS, validate};
+use crate::arith::Fpu;
+use crate::loops::{BinaryOp, DrawKind, Expr, ExprKind, Kernel, Label, Place, Range, Reduce, Stmt, StmtKind, Var};
+use crate::loops::{fold, lockstep, reduce};
+use crate::types::{Position, Type};
+use memory::{Element, Memory};
+
+/// Validates the arguments and runs the kernel. After a fault the fields hold what was stored before it.
+pub fn run(kernel: &Kernel, arguments: &mut [Argument], options: &mut Options) -> Result<Outcome, Fault> {
+    let signature = &kernel.signature;
+    validate(signature, arguments)?;
+    let mut kernel = kernel.clone();
+    lockstep::expand_lockstep(&mut kernel);
+    let body = kernel.body.as_ref().ok_or_else(|| FaultKind::NoBody(signature.name.clone()).at(signature.at))?;
+    let mut machine = Machine {
+        kernel: &kernel,
+        step_limit: options.steps_for(arguments),
+        steps: 0,
+        memory: Memory::new(&kernel, arguments),
+        fpu: Fpu::new(options.control()),
+        options,
+        vars: vec![0; kernel.vars.len()],
+        worker: 0,
+        at: signature.at,
+        unspecified: None,
+    };
+    for worker in 0..signature.workers() {
+        machine.worker = worker;
+        machine.memory.start_worker(worker);
+        if let Err(Stop::Fault(kind)) = machine.block(body) {
+            return Err(kind.at(machine.at));
+        }
+    }
+    Ok(Outcome { result: kernel.result.map(|var| machine.vars[var.0 as usize]), unspecified: machine.unspecified })
+}
+
+/// Why a statement did not run to its end.
+enum Stop {
+    Leave(Label),
+    Fault(Box<FaultKind>),
+}
+
+impl From<FaultKind> for Stop {
+    fn from(kind: FaultKind) -> Stop {
+        Stop::Fault(Box::new(kind))
+    }
+}
+
+struct Machine<'a, 'd, 'p> {
+    kernel: &'a Kernel,
+    memory: Memory<'a, 'd>,
+    options: &'a mut Options<'p>,
+    fpu: Fpu,
+    vars: Vec<u32>,
+    worker: u32,
+    steps: u64,
+    step_limit: u64,
+    /// The statement that is running.
+    at: Position,
+    unspecified: Option<(Unspecified, Position)>,
+}
+
+impl Machine<'_, '_, '_> {
+    fn block(&mut self, block: &[Stmt]) -> Result<(), Stop> {
+        block.iter().try_for_each(|stmt| self.stmt(stmt))
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) -> Result<(), Stop> {
+        self.at = stmt.at;
+        match &stmt.kind {
+            StmtKind::Assign(var, value) => self.vars[var.0 as usize] = self.value(value)?,
+            StmtKind::Store(place, value) => {
+                let element = self.element(place)?;
+                let bits = self.value(value)?;
+                self.memory.store(element, bits)?;
+            }
+            StmtKind::If { condition, then, otherwise, .. } => {
+                let taken = if self.value(condition)? != 0 { then } else { otherwise };
+                self.block(taken)?;
+            }
+            StmtKind::For(each) => self.each(&each.range, |this, _| this.block(&each.body))?,
+            StmtKind::Loop(body) => loop {
+                self.step(stmt.at)?;
+                self.block(body)?;
+            },
+            StmtKind::Scope(label, body) => match self.block(body) {
+                Err(Stop::Leave(left)) if left == *label => {}
+                other => other?,
+            },
+            StmtKind::Leave(label) => return Err(Stop::Leave(*label)),
+            StmtKind::Reduce(fold) => self.vars[fold.result.0 as usize] = self.reduce(fold)?,
+            StmtKind::Draw(kind, vars) => self.draw(kind, vars)?,
+            StmtKind::Assume(condition) => self.check(condition, || FaultKind::Assume)?,
+            StmtKind::Assert(condition, message) => self.check(condition, || FaultKind::Assert(message.clone()))?,
+            StmtKind::Print(parts) => {
+                let values = stmt.exprs().into_iter().map(|value| self.value(value)).collect::<Result<Vec<_>, _>>()?;
+                self.options.print_line(parts, &values);
+            }
+        }
+        Ok(())
+    }
+
+    fn check(&mut self, condition: &Expr, fault: impl FnOnce() -> FaultKind) -> Result<(), Stop> {
+        if self.value(condition)? == 0 { Err(fault().into()) } else { Ok(()) }
+    }
+
+    fn step(&mut self, at: Position) -> Result<(), Stop> {
+        self.at = at;
+        self.steps += 1;
+        if self.steps > self.step_limit { Err(FaultKind::StepLimit(self.step_limit).into()) } else { Ok(()) }
+    }
+
+    /// Calls `body` with the number of each trip that falls to this worker.
+    fn each(&mut self, range: &Range, mut body: impl FnMut(&mut Self, u32) -> Result<(), Stop>) -> Result<(), Stop> {
+        let (at, ty) = (self.at, range.start.ty);
+        let (start, end) = (self.value(&range.start)?, self.value(&range.end)?);
+        for trip in 0..(ty.integer(end) - ty.integer(start)).max(0) as u32 {
+            if range.grain.is_none_or(|grain| trip / grain % WORKERS == self.worker) {
+                self.step(at)?;
+                self.vars[range.index.0 as usize] = start.wrapping_add(trip);
+                body(self, trip)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn reduce(&mut self, fold: &Reduce) -> Result<u32, Stop> {
+        let (at, ty, op) = (self.at, fold.term.ty, fold.op.binary());
+        let mut partials = vec![fold.op.identity(ty); fold.partials() as usize];
+        let mut held = None;
+        self.each(&fold.range, |this, trip| {
+            this.block(&fold.body)?;
+            this.at = at;
+            let mut term = this.value(&fold.term)?;
+            let lane = (if fold.paired { trip / 2 } else { trip } % fold.partials()) as usize;
+            match held.take() {
+                Some((_, first)) => term = this.binary(op, ty, first, term)?,
+                None if fold.paired => {
+                    held = Some((lane, term));
+                    return Ok(());
+                }
+                None => {}
+            }
+            partials[lane] = this.binary(op, ty, partials[lane], term)?;
+            Ok(())
+        })?;
+        if let Some((lane, term)) = held {
+            partials[lane] = self.binary(op, ty, partials[lane], term)?;
+        }
+        reduce::fold_by_halving(partials.into_iter().map(Ok).collect(), |a, b| self.binary(op, ty, a?, b?))
+    }
+
+    fn draw(&mut self, kind: &DrawKind, vars: &[Var]) -> Result<(), Stop> {
+        let ty = self.kernel.var_type(vars[0]);
+        let threshold = if let DrawKind::Bernoulli(threshold) = kind { self.value(threshold)? } else { 0 };
+        let generator = &mut self.options.generators[self.worker as usize];
+        let lanes = match kind {
+            DrawKind::Normal => {
+                let [a, b] = generator.normals().map(|x| fold::convert(&mut self.fpu, Type::F32, ty, x.to_bits()));
+                [a, b, 0, 0]
+            }
+            DrawKind::Bits => {
+                let bits = generator.bits();
+                [0, 1, 2, 3].map(|lane| bits.wrapping_shr(lane * ty.bits()) as u32 & ty.mask())
+            }
+            DrawKind::Bernoulli(_) => generator.mask(threshold).map(u32::from),
+        };
+        for (var, bits) in vars.iter().zip(lanes) {
+            self.vars[var.0 as usize] = bits;
+        }
+        Ok(())
+    }
+
+    fn element(&mut self, place: &Place) -> Result<Element, Stop> {
+        let row = place.row.as_ref().map_or(Ok(0), |row| self.value(row))?;
+        Ok(Element { array: place.array, row, index: self.value(&place.index)? })
+    }
+
+    fn note(&mut self, what: Unspecified) {
+        self.unspecified.get_or_insert((what, self.at));
+    }
+
+    fn note_signalling(&mut self, ty: Type, operands: &[u32]) {
+        let quiet = if ty == Type::F16 { 0x0200 } else { 0x0040_0000 };
+        if operands.iter().any(|&bits| ty.is_nan(bits) && bits & quiet == 0) {
+            self.note(Unspecified::SignallingNan);
+        }
+    }
+
+    fn binary(&mut self, op: BinaryOp, ty: Type, a: u32, b: u32) -> Result<u32, Stop> {
+        if matches!(op, BinaryOp::Min | BinaryOp::Max) {
+            self.note_signalling(ty, &[a, b]);
+        }
+        fold::binary(&mut self.fpu, op, ty, a, b).ok_or_else(|| FaultKind::DivisionByZero.into())
+    }
+
+    fn value(&mut self, expr: &Expr) -> Result<u32, Stop> {
+        Ok(match &expr.kind {
+            ExprKind::Const(bits) => *bits,
+            ExprKind::Var(var) => self.vars[var.0 as usize],
+            ExprKind::Member(id) => self.memory.given().arguments[id.0 as usize].bits(),
+            ExprKind::Len(id, row) => {
+                let row = row.as_ref().map(|row| self.value(row)).transpose()?;
+                self.memory.given().length(*id, row)?
+            }
+            ExprKind::Load(place) => {
+                let element = self.element(place)?;
+                let (bits, unspecified) = self.memory.load(element)?;
+                unspecified.into_iter().for_each(|what| self.note(what));
+                bits
+            }
+            ExprKind::WorkerId => self.worker,
+            ExprKind::Binary(op, a, b) => {
+                let (a, b) = (self.value(a)?, self.value(b)?);
+                self.binary(*op, expr.ty, a, b)?
+            }
+            kind => {
+                let (operands, mut values) = (expr.operands(), [0; 3]);
+                for (value, operand) in values.iter_mut().zip(&operands) {
+                    *value = self.value(operand)?;
+                }
+                match kind {
+                    ExprKind::Bitcast(from) if from.ty.is_nan(values[0]) => self.note(Unspecified::NanBits),
+                    ExprKind::Clamp(..) => self.note_signalling(expr.ty, &values),
+                    _ => {}
+                }
+                fold::operation(&mut self.fpu, expr, &values[..operands.len()]).expect("only a division can fail")
+            }
+        })
+    }
+}

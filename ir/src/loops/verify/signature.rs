@@ -1,0 +1,66 @@
+//! The rules of signatures.
+
+use super::{Checked, Checker, MAX_LOCAL_BYTES, require};
+use crate::loops::{Expr, ExprKind};
+use crate::signature::{Access, Dimension, Extent, Field, Kind, Shape};
+use crate::types::Type;
+use rustc_hash::FxHashSet;
+
+/// The dimensions of a field, outermost first.
+fn dimensions(field: &Field) -> Vec<&Dimension> {
+    match &field.shape {
+        Shape::Member | Shape::Scalar => vec![],
+        Shape::Vector(only) => vec![only],
+        Shape::Rows { outer, inner } => vec![outer, inner],
+    }
+}
+
+impl Checker<'_> {
+    pub(super) fn signature(&mut self) -> Checked {
+        let signature = &self.kernel.signature;
+        let bytes: u64 = self.kernel.locals.iter().map(|local| u64::from(local.len) * u64::from(local.ty.size())).sum();
+        require!(bytes <= MAX_LOCAL_BYTES, "the local arrays take more than {MAX_LOCAL_BYTES} bytes");
+        if let Kind::Function(convention) = &signature.kind {
+            require!(convention.arguments.len() == signature.fields.len(), "each argument needs a home");
+        }
+        for &(a, b) in &signature.apart {
+            self.field(a).and(self.field(b))?;
+        }
+        let mut names = FxHashSet::default();
+        for field in &signature.fields {
+            self.at = field.at;
+            require!(names.insert(&field.name), "two fields are called `{}`", field.name);
+            self.declaration(field)?;
+        }
+        for (condition, at) in &signature.requires {
+            self.at = *at;
+            self.over_fields(condition, Type::Bool)?;
+        }
+        Ok(())
+    }
+
+    fn declaration(&self, field: &Field) -> Checked {
+        let name = &field.name;
+        require!(field.align.is_power_of_two(), "the alignment of `{name}` is not a power of two");
+        require!(field.shape != Shape::Member || field.access == Access::In, "the member `{name}` is written");
+        require!((1..=1 << 20).contains(&field.units()), "a record of `{name}` is empty or too large");
+        for (depth, dimension) in dimensions(field).into_iter().enumerate() {
+            match &dimension.extent {
+                Extent::Stored | Extent::Unknown => {}
+                Extent::Computed(length) => self.over_fields(length, Type::U32)?,
+                Extent::Like(other) => {
+                    let model = dimensions(self.field(*other)?).get(depth).map(|model| &model.extent);
+                    let is_own = model.is_some_and(|extent| !matches!(extent, Extent::Like(_)));
+                    require!(is_own, "`{name}` is like a field that has no such length of its own");
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn over_fields(&self, expr: &Expr, ty: Type) -> Checked {
+        let runs = expr.any(&mut |part| matches!(part.kind, ExprKind::Var(_) | ExprKind::Load(_) | ExprKind::WorkerId));
+        require!(!runs, "a signature may use only members and lengths");
+        self.typed(expr, ty)
+    }
+}
