@@ -3,5 +3,5 @@
 #![forbid(unsafe_code)]
 
 pub mod analysis;
-pub mod tile;
 pub mod diagnostics;
+pub mod tile;

@@ -9,12 +9,14 @@ pub mod fold;
 pub mod lockstep;
 pub mod reduce;
 mod stmt;
+mod text;
 mod verify;
 mod visit;
 
 pub use expr::{Array, BinaryOp, CompareOp, Expr, ExprKind, Place, UnaryOp};
 pub use stmt::{Block, DrawKind, For, Label, PrintPart, Range, Reduce, ReduceOp, Stmt, StmtKind};
 
+pub use text::{ParseError, parse};
 pub use verify::{MAX_LOCAL_BYTES, VerifyError, verify, verify_module};
 pub use visit::{walk, walk_exprs, walk_mut};
 
