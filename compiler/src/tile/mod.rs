@@ -2,6 +2,7 @@
 
 pub mod mir;
 mod report;
+pub mod schedule;
 
 pub use report::{KernelReport, LoopReport};
 
