@@ -7,7 +7,7 @@ mod validate;
 pub use fault::{Fault, FaultKind};
 pub use options::{Options, WORKERS};
 pub(crate) use validate::Given;
-pub use validate::{validate, validate_for_tile};
+pub use validate::{evaluate, validate, validate_for_tile};
 
 use crate::types::Position;
 
@@ -99,6 +99,23 @@ impl<'a> Argument<'a> {
 }
 
 impl Data {
+    /// A vector counts as one row, and a member as none.
+    pub fn rows(&self) -> &[Vec<u8>] {
+        match self {
+            Data::Member(_) => &[],
+            Data::Vector(bytes) => std::slice::from_ref(bytes),
+            Data::Rows(rows) => rows,
+        }
+    }
+
+    pub fn rows_mut(&mut self) -> &mut [Vec<u8>] {
+        match self {
+            Data::Member(_) => &mut [],
+            Data::Vector(bytes) => std::slice::from_mut(bytes),
+            Data::Rows(rows) => rows,
+        }
+    }
+
     pub fn as_argument(&mut self) -> Argument<'_> {
         match self {
             Data::Member(bits) => Argument::Member(*bits),

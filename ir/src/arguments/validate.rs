@@ -52,6 +52,11 @@ pub fn validate_for_tile(signature: &Signature, arguments: &[Argument]) -> Resul
     Ok(())
 }
 
+/// The value of an extent, or of part of a `requires`. Only the arguments that it names need be valid.
+pub fn evaluate(expr: &Expr, signature: &Signature, arguments: &[Argument]) -> Result<u32, Fault> {
+    Given { signature, arguments }.evaluate(expr).map_err(|kind| kind.at(signature.at))
+}
+
 fn wrong(field: &Field, cause: String) -> FaultKind {
     FaultKind::Argument(format!("`{}` {cause}", field.name))
 }
