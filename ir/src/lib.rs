@@ -11,5 +11,6 @@ pub mod layout;
 pub mod loops;
 pub mod signature;
 pub mod target;
+pub mod tile;
 pub mod types;
 pub mod vliw;

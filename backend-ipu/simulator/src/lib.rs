@@ -1,3 +1,128 @@
 //! Internal to codelet: a simulator of one IPU tile.
+//!
+//! In:  a linked image, a tile with its inputs in memory, and a launch.
+//! Out: the outputs in that memory and each worker's slots, or a fault that names the line and the worker.
+//!
+//! Workers issue round-robin, as on the hardware. A launch that has a contract is also checked against it.
 
 #![forbid(unsafe_code)]
+
+mod checker;
+mod definedness;
+mod profile;
+mod regions;
+mod trace;
+
+pub use profile::Profile;
+pub use trace::Trace;
+
+use checker::Checker;
+use codelet_ir::image::Image;
+use codelet_ir::tile::{Context, Engine, Fault, Launch, Outcome, Program, Stop, Tile, WORKERS};
+use std::ops::Range;
+
+/// Watches a run.
+pub trait Observer {
+    /// The bundle at `pc` has run, in the context's slot number `slot`, and left it as `context`.
+    fn issued(&mut self, pc: u32, slot: u64, context: &Context);
+}
+
+impl<A: Observer, B: Observer> Observer for (A, B) {
+    fn issued(&mut self, pc: u32, slot: u64, context: &Context) {
+        self.0.issued(pc, slot, context);
+        self.1.issued(pc, slot, context);
+    }
+}
+
+impl<O: Observer> Observer for Option<O> {
+    fn issued(&mut self, pc: u32, slot: u64, context: &Context) {
+        if let Some(observer) = self {
+            observer.issued(pc, slot, context);
+        }
+    }
+}
+
+/// An image, decoded once for any number of launches.
+pub struct Simulator {
+    program: Program,
+}
+
+impl Simulator {
+    pub fn new(image: &Image) -> Simulator {
+        Simulator { program: Program::new(image) }
+    }
+
+    pub fn image(&self) -> &Image {
+        &self.program.image
+    }
+
+    pub fn run(&self, tile: &mut Tile, launch: &Launch) -> Result<Outcome, Fault> {
+        self.launch(tile, launch, None)
+    }
+
+    pub fn observe(&self, tile: &mut Tile, launch: &Launch, observer: &mut dyn Observer) -> Result<Outcome, Fault> {
+        self.launch(tile, launch, Some(observer))
+    }
+
+    fn launch(&self, tile: &mut Tile, launch: &Launch, observer: Option<&mut dyn Observer>) -> Result<Outcome, Fault> {
+        let checker = launch.contract.as_ref().map(|contract| Checker::new(&self.program, launch, contract));
+        let mut engine = RoundRobin { program: &self.program, step_limit: launch.step_limit, checker, observer };
+        self.program.launch(tile, launch, &mut engine)
+    }
+}
+
+struct RoundRobin<'a, 'o> {
+    program: &'a Program,
+    step_limit: u64,
+    checker: Option<Checker<'a>>,
+    observer: Option<&'o mut dyn Observer>,
+}
+
+impl RoundRobin<'_, '_> {
+    /// Issues the next bundle of one context, and gives the slots that it takes.
+    #[inline(always)]
+    fn issue(&mut self, tile: &mut Tile, id: usize) -> Result<u8, Stop> {
+        let context = &mut tile.contexts[id];
+        let (pc, slot) = (context.pc, context.slots);
+        let step = self.program.fetch(context, self.step_limit)?;
+        if let Some(checker) = &mut self.checker {
+            checker.check(step, context, &tile.memory)?;
+        }
+        self.program.execute(step, context, &mut tile.memory)?;
+        if let Some(observer) = &mut self.observer {
+            observer.issued(pc, slot, context);
+        }
+        Ok(step.slots)
+    }
+}
+
+impl Engine for RoundRobin<'_, '_> {
+    fn started(&mut self, context: &Context) {
+        if let Some(checker) = &mut self.checker {
+            checker.start(context);
+        }
+    }
+
+    fn run(&mut self, tile: &mut Tile, ids: Range<usize>) -> Result<(), Fault> {
+        // Guess: a long instruction holds its own worker, and no other, for its worst-case time.
+        let mut busy = [0; WORKERS + 1];
+        let mut running = ids.len();
+        let mut id = ids.start;
+        while running > 0 {
+            if busy[id] > 0 {
+                busy[id] -= 1;
+            } else if tile.contexts[id].event.is_none() {
+                match self.issue(tile, id) {
+                    Ok(slots) => busy[id] = slots - 1,
+                    Err(stop) => return Err(self.program.fault(*stop, id, tile.contexts[id].pc)),
+                }
+                running -= usize::from(tile.contexts[id].event.is_some());
+            }
+            id = if id + 1 == ids.end { ids.start } else { id + 1 };
+        }
+        if let Some(checker) = &mut self.checker {
+            checker.synchronise();
+        }
+        Ok(())
+    }
+}

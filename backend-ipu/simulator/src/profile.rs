@@ -1,0 +1,121 @@
+//! How often each bundle ran, over any number of launches: for coverage, and as a listing.
+
+use crate::Observer;
+use codelet_ir::image::Image;
+use codelet_ir::isa::{Form, Opcode};
+use codelet_ir::tile::Context;
+use codelet_ir::vliw::{Bundle, Op};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
+
+/// Displays as the listing of every section that ran, followed by its loops.
+pub struct Profile<'a> {
+    image: &'a Image,
+    base: u32,
+    /// One count for each word of code, summed over the contexts.
+    runs: Vec<u64>,
+}
+
+impl Observer for Profile<'_> {
+    fn issued(&mut self, pc: u32, _slot: u64, _context: &Context) {
+        if let Some(runs) = self.runs.get_mut(pc.wrapping_sub(self.base) as usize / 4) {
+            *runs += 1;
+        }
+    }
+}
+
+impl<'a> Profile<'a> {
+    pub fn new(image: &'a Image) -> Profile<'a> {
+        let base = image.target.memory().start;
+        let words = image.code.last_key_value().map_or(0, |(last, _)| last.saturating_sub(base) as usize / 4 + 1);
+        Profile { image, base, runs: vec![0; words] }
+    }
+
+    /// How often the bundle at `address` ran.
+    pub fn runs(&self, address: u32) -> u64 {
+        self.runs.get(address.wrapping_sub(self.base) as usize / 4).copied().unwrap_or(0)
+    }
+
+    /// Every bundle of the image, with its address and how often it ran.
+    pub fn bundles(&self) -> impl Iterator<Item = (u32, &'a Bundle, u64)> {
+        self.within(0..u32::MAX)
+    }
+
+    /// The form of each instruction that ran; a form may come more than once.
+    pub fn forms(&self) -> impl Iterator<Item = (Opcode, &'static Form)> {
+        let ops = self.bundles().filter(|&(_, _, runs)| runs > 0).flat_map(|(_, bundle, _)| bundle.ops());
+        ops.filter_map(|op| Some((op.instr.opcode, op.instr.form()?)))
+    }
+
+    fn within(&self, addresses: Range<u32>) -> impl Iterator<Item = (u32, &'a Bundle, u64)> {
+        self.image.code.range(addresses).map(|(&address, bundle)| (address, bundle, self.runs(address)))
+    }
+
+    /// The slots spent on the bundles in `addresses` for which `counts` holds.
+    fn slots(&self, addresses: Range<u32>, counts: impl Fn(&Bundle) -> bool) -> u64 {
+        let chosen = self.within(addresses).filter(|(_, bundle, _)| counts(bundle));
+        chosen.map(|(_, bundle, runs)| runs * u64::from(bundle.slots(self.image.target))).sum()
+    }
+
+    /// The body of each `rpt`, and the span of each backward branch, that ran.
+    fn loops(&self) -> impl Iterator<Item = (&'a Op, Range<u32>)> {
+        self.bundles().filter(|&(_, _, runs)| runs > 0).filter_map(|(address, bundle, _)| {
+            let op = bundle.main.as_ref()?;
+            let (number, next) = (op.instr.operands.last()?.imm()? as u32, address + bundle.bytes());
+            match op.instr.opcode {
+                Opcode::Rpt => Some((op, next..next + 8 * (number + 1))),
+                Opcode::Bri | Opcode::Brz | Opcode::Brnz | Opcode::Brneg | Opcode::Brpos | Opcode::Brnzdec => {
+                    (number <= address).then_some((op, number..next))
+                }
+                _ => None,
+            }
+        })
+    }
+}
+
+fn percent(part: u64, whole: u64) -> f64 {
+    100.0 * part as f64 / whole.max(1) as f64
+}
+
+impl fmt::Display for Profile<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let total = self.slots(0..u32::MAX, |_| true);
+        let labels: BTreeMap<u32, &str> =
+            self.image.symbols.iter().map(|(name, at)| (at.address, name.as_str())).collect();
+        let place = |bundle: &Bundle| bundle.ops().next().map(|op| self.image.describe(op.at)).unwrap_or_default();
+        let width = self.bundles().map(|(_, bundle, _)| place(bundle).len()).max().unwrap_or(0);
+        writeln!(f, "{:>10} {:>6}  {:<width$}  ({total} slots on all workers together)", "slots", "share", "line")?;
+        for section in self.image.sections.iter().filter(|section| section.is_code) {
+            let addresses = section.address..section.address + section.size;
+            if self.slots(addresses.clone(), |_| true) == 0 {
+                continue;
+            }
+            for (address, bundle, _) in self.within(addresses) {
+                if let Some(label) = labels.get(&address) {
+                    writeln!(f, "{:20}{:width$} {label}:", "", "")?;
+                }
+                let (count, share) = match self.slots(address..address + 1, |_| true) {
+                    0 => ("-".into(), String::new()),
+                    slots => (slots.to_string(), format!("{:.1}%", percent(slots, total))),
+                };
+                writeln!(f, "{count:>10} {share:>6}  {:<width$}    {bundle}", place(bundle))?;
+            }
+        }
+        let is_idle = |half: &Option<Op>| half.as_ref().is_none_or(|op| op.instr.is_nop());
+        for (op, body) in self.loops() {
+            let slots = self.slots(body.clone(), |_| true);
+            writeln!(
+                f,
+                "loop of `{}` at {}: {} bundles, {} trips, {slots} slots; main lane idle {:.0}%, aux lane idle {:.0}%",
+                op.instr.opcode,
+                self.image.describe(op.at),
+                self.within(body.clone()).count(),
+                self.runs(body.start),
+                percent(self.slots(body.clone(), |bundle| is_idle(&bundle.main)), slots),
+                percent(self.slots(body, |bundle| is_idle(&bundle.aux)), slots),
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,206 @@
+//! The memory that a contract allows, which of its bits are defined, and who has written each word.
+
+use codelet_ir::image::Image;
+use codelet_ir::signature::{Access, Slot};
+use codelet_ir::target::Target;
+use codelet_ir::tile::{Contract, FaultKind, Launch, Mode, SUPERVISOR, Stop, Use, WORKERS};
+
+const NOBODY: u8 = u8::MAX;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Input,
+    /// Only defined values may be stored.
+    Output,
+    /// Anything may be stored, by the owner if there is one.
+    Temporary {
+        owner: Option<usize>,
+    },
+}
+
+struct Region<'a> {
+    name: &'a str,
+    start: u32,
+    end: u32,
+    kind: Kind,
+    /// For a temporary region, the undefined bits of each byte.
+    undefined: Vec<u8>,
+    /// The context that has written each word since the last `synchronise`; empty if none has.
+    writers: Vec<u8>,
+}
+
+impl Region<'_> {
+    fn is_open_to(&self, context: usize) -> bool {
+        !matches!(self.kind, Kind::Temporary { owner: Some(owner) } if owner != context)
+    }
+
+    fn undefined(&self, address: u32) -> u8 {
+        self.undefined.get((address - self.start) as usize).copied().unwrap_or(0)
+    }
+}
+
+/// Sorted, and without overlaps.
+pub struct Regions<'a>(Vec<Region<'a>>);
+
+impl<'a> Regions<'a> {
+    pub fn new(image: &'a Image, launch: &Launch, contract: &'a Contract) -> Regions<'a> {
+        let memory = image.target.memory();
+        let mut regions = Vec::new();
+        let mut add = |name, start: u32, size: u32, kind, undefined: u8| {
+            let [start, end] = [start, start.saturating_add(size)].map(|at| at.clamp(memory.start, memory.end));
+            let tracked = if matches!(kind, Kind::Temporary { .. }) { end - start } else { 0 };
+            regions.push(Region {
+                name,
+                start,
+                end,
+                kind,
+                undefined: vec![undefined; tracked as usize],
+                writers: vec![],
+            });
+        };
+        for buffer in &contract.buffers {
+            let kind = if buffer.access == Access::In { Kind::Input } else { Kind::Output };
+            add(buffer.name.as_str(), buffer.address, buffer.size, kind, 0);
+        }
+        for section in image.sections.iter().filter(|section| !section.is_code) {
+            add(section.name.as_str(), section.address, section.size, Kind::Temporary { owner: None }, 0);
+        }
+        let contexts = match launch.mode {
+            Mode::Vertex | Mode::Function { .. } => 1,
+            Mode::MultiVertex => WORKERS,
+            Mode::Supervisor { .. } => WORKERS + 1,
+        };
+        for id in 0..contexts {
+            let (private, pointer) = launch.private_memory(id);
+            let kind = Kind::Temporary { owner: (id != SUPERVISOR).then_some(id) };
+            if let Mode::Function { convention, arguments } = &launch.mode {
+                let scratch = launch.worker_bases[0].saturating_add(4 * convention.scratch.start);
+                add("scratch", scratch, 4 * convention.scratch.len() as u32, kind, !0);
+                if convention.has_stack {
+                    add("the stack", private.start, pointer - private.start, kind, !0);
+                    let words = arguments.iter().filter(|(slot, _)| matches!(slot, Slot::Stack(_))).count();
+                    add("the arguments", pointer, 4 * words as u32, kind, 0);
+                }
+            } else {
+                add(
+                    if id == SUPERVISOR { "the stack" } else { "stack and scratch" },
+                    private.start,
+                    private.len() as u32,
+                    kind,
+                    !0,
+                );
+            }
+        }
+        regions.sort_by_key(|region| (region.start, region.end));
+        // Inputs may overlap each other; each byte then goes to the first.
+        let mut covered = 0;
+        for region in &mut regions {
+            region.start = region.start.max(covered);
+            region.end = region.end.max(region.start);
+            covered = region.end;
+        }
+        Regions(regions)
+    }
+
+    pub fn synchronise(&mut self) {
+        self.0.iter_mut().for_each(|region| region.writers.clear());
+    }
+
+    /// The number of regions that start at or below `address`.
+    #[inline(always)]
+    fn rank(&self, address: u32) -> usize {
+        self.0.partition_point(|region| region.start <= address)
+    }
+
+    #[inline(always)]
+    fn holding(&self, address: u32, context: usize) -> Option<usize> {
+        self.rank(address).checked_sub(1).filter(|&at| address < self.0[at].end && self.0[at].is_open_to(context))
+    }
+
+    /// Where an address lies, in terms of the nearest region.
+    #[cold]
+    fn place(&self, address: u32) -> String {
+        let distance =
+            |region: &&Region| region.start.saturating_sub(address).max((address + 1).saturating_sub(region.end));
+        let Some(region) = self.0.iter().min_by_key(distance) else { return "there are no buffers".into() };
+        let name = match region.kind {
+            Kind::Temporary { owner: Some(owner) } => format!("{} of worker {owner}", region.name),
+            Kind::Temporary { owner: None } => region.name.to_string(),
+            Kind::Input | Kind::Output => format!("`{}`", region.name),
+        };
+        match address {
+            _ if address < region.start => format!("{} bytes before {name}", region.start - address),
+            _ if address >= region.end => format!("{} bytes past the end of {name}", address - region.end),
+            _ => format!("byte {} of {name}", address - region.start),
+        }
+    }
+
+    /// The undefined bits of a load, lowest byte first.
+    #[inline]
+    pub fn load(&self, address: u32, bytes: u32, context: usize) -> Result<u128, Stop> {
+        let end = address + bytes;
+        let region = self.holding(address, context).map(|at| &self.0[at]);
+        if region.is_some_and(|region| end <= region.end && region.undefined.is_empty()) {
+            return Ok(0);
+        }
+        // Reading may start at the 8-byte boundary below a region.
+        let allows = |region: &Region| {
+            region.is_open_to(context) && region.start & !7 <= address && end <= region.end + Target::OVER_READ_BYTES
+        };
+        let near = self.0[..self.rank(address | 7)].iter().rev();
+        if !near.take_while(|region| end <= region.end + Target::OVER_READ_BYTES).any(allows) {
+            return Err(Box::new(FaultKind::OverRead { address, place: self.place(address) }));
+        }
+        let undefined = |byte| self.holding(byte, context).map_or(!0, |at| self.0[at].undefined(byte));
+        Ok((address..end).rev().fold(0, |bits, byte| bits << 8 | u128::from(undefined(byte))))
+    }
+
+    /// Checks the store of one word, in which the bits `changed` differ from what memory holds.
+    #[inline]
+    pub fn store(&mut self, address: u32, changed: u32, undefined: u32, context: usize) -> Result<(), Stop> {
+        let outside =
+            |regions: &Self, address| Box::new(FaultKind::StoreOutside { address, place: regions.place(address) });
+        let mut is_allowed = false;
+        let mut byte = address;
+        while byte < address + 4 {
+            let shift = 8 * (byte - address);
+            let Some(at) = self.holding(byte, context).filter(|&at| self.0[at].kind != Kind::Input) else {
+                if (changed >> shift) as u8 != 0 {
+                    return Err(outside(self, byte));
+                }
+                byte += 1;
+                continue;
+            };
+            let region = &mut self.0[at];
+            let count = (region.end.min(address + 4) - byte) as usize;
+            if region.kind != Kind::Output {
+                let offset = (byte - region.start) as usize;
+                region.undefined[offset..][..count].copy_from_slice(&(undefined >> shift).to_le_bytes()[..count]);
+            } else if (undefined >> shift) << (32 - 8 * count) != 0 {
+                let first = byte + (undefined >> shift).trailing_zeros() / 8;
+                return Err(Box::new(FaultKind::Undefined(Use::Output(self.place(first)))));
+            }
+            self.claim(at, byte, context)?;
+            is_allowed = true;
+            byte += count as u32;
+        }
+        if is_allowed { Ok(()) } else { Err(outside(self, address)) }
+    }
+
+    #[inline(always)]
+    fn claim(&mut self, at: usize, address: u32, context: usize) -> Result<(), Stop> {
+        let region = &mut self.0[at];
+        let first = region.start / 4;
+        if region.writers.is_empty() {
+            region.writers.resize((region.end.div_ceil(4) - first) as usize, NOBODY);
+        }
+        match std::mem::replace(&mut region.writers[(address / 4 - first) as usize], context as u8) {
+            other if other == NOBODY || usize::from(other) == context => Ok(()),
+            other => Err(Box::new(FaultKind::Race {
+                address: address & !3,
+                other: other.into(),
+                place: self.place(address),
+            })),
+        }
+    }
+}

@@ -1,0 +1,378 @@
+//! Decodes an image into steps, once for any number of launches.
+//!
+//! Nothing is refused here: an instruction that cannot run becomes a step that faults when it is reached.
+
+use super::step::*;
+use super::{DataMap, Fault, FaultKind, WordOp};
+use crate::arith::elementary::Function;
+use crate::arith::{Rounding, permute};
+use crate::image::Image;
+use crate::isa::{self, Class, Instr, Lane, Opcode, Operand, Reg, RegSet};
+use crate::loops::CompareOp;
+use crate::target::Target;
+use crate::vliw::Bundle;
+
+/// `$m14` and `$a8` to `$a13`. Guess: reading one is an error.
+const EMPTY_REGISTERS: RegSet = RegSet(0x3F00_4000);
+/// The operand of `sync` that waits for the workers.
+const LOCAL_ZONE: u32 = 2;
+
+pub struct Program {
+    pub image: Image,
+    pub map: DataMap,
+    base: u32,
+    /// One for each word of code.
+    steps: Vec<Option<Step>>,
+}
+
+impl Program {
+    pub fn new(image: &Image) -> Program {
+        let (target, region) = (image.target, image.target.plain_region());
+        let mut steps = Vec::new();
+        let mut end = region.start;
+        for (&address, bundle) in image.code.range(region.clone()) {
+            steps.resize((address - region.start) as usize / 4, None);
+            steps.push(Some(decode(image, address, bundle)));
+            end = address + bundle.bytes();
+        }
+        let map = DataMap { target, start: end.next_multiple_of(Target::BANK_BYTES), end: target.memory().end };
+        Program { image: image.clone(), map, base: region.start, steps }
+    }
+
+    #[inline(always)]
+    pub fn step(&self, address: u32) -> Option<&Step> {
+        // The rotation sends a misaligned address out of range.
+        self.steps.get(address.wrapping_sub(self.base).rotate_right(2) as usize)?.as_ref()
+    }
+
+    /// Adds to a fault where it happened.
+    #[cold]
+    pub fn fault(&self, kind: FaultKind, context: usize, pc: u32) -> Fault {
+        let bundle = self.image.code.get(&pc);
+        let is_aux = matches!(kind, FaultKind::FloatingPoint { .. } | FaultKind::Undefined(super::Use::Arithmetic));
+        let op = bundle.and_then(|bundle| if is_aux { bundle.ops().last() } else { bundle.ops().next() });
+        let place = op.map_or_else(|| format!("{pc:#x}"), |op| self.image.describe(op.at));
+        Fault { kind, context, pc, place, instruction: bundle.map(Bundle::to_string).unwrap_or_default() }
+    }
+}
+
+fn decode(image: &Image, address: u32, bundle: &Bundle) -> Step {
+    let mut step = Step {
+        main: Main::Nop,
+        aux: Aux::Nop,
+        aux_to: [Register::SINK; 2],
+        next: address + bundle.bytes().max(4),
+        slots: bundle.slots(image.target).max(1) as u8,
+        for_supervisor: None,
+    };
+    for op in bundle.ops().filter(|op| !op.instr.is_nop()) {
+        if let Err(fault) = decode_half(image, &op.instr, &mut step) {
+            return Step { main: Main::Fail(Box::new(fault)), aux: Aux::Nop, for_supervisor: None, ..step };
+        }
+    }
+    step
+}
+
+fn decode_half(image: &Image, instr: &Instr, step: &mut Step) -> Result<(), FaultKind> {
+    let form = instr.form().ok_or(FaultKind::Invalid("its operands fit no form"))?;
+    if instr.reads().intersects(EMPTY_REGISTERS) {
+        return Err(FaultKind::Invalid("it reads a register that holds nothing"));
+    }
+    if form.mode != isa::Mode::Both {
+        step.for_supervisor = Some(form.mode == isa::Mode::Supervisor);
+    }
+    let operands = Operands(instr);
+    if form.lane == Lane::Main {
+        step.main = operands.main(image, step.next)?;
+        return Ok(());
+    }
+    step.aux = operands.aux(image.target)?;
+    if let Some(to) = operands.destination() {
+        for word in 0..to.width.min(2) {
+            step.aux_to[word as usize] = Register::of(to).plus(word).written();
+        }
+    }
+    Ok(())
+}
+
+/// An instruction whose operands are known to fit a form.
+#[derive(Clone, Copy)]
+struct Operands<'a>(&'a Instr);
+
+impl Operands<'_> {
+    fn reg(self, at: usize) -> Option<Reg> {
+        self.0.operands.get(at)?.reg()
+    }
+
+    fn register(self, at: usize) -> Register {
+        self.reg(at).map_or(Register::ZERO, Register::of)
+    }
+
+    /// The last operand, or 0 if that is no number.
+    fn number(self) -> u32 {
+        self.0.operands.last().and_then(|operand| operand.imm()).unwrap_or(0) as u32
+    }
+
+    fn source(self, at: usize) -> Source {
+        let constant = self.0.operands.get(at).and_then(|operand| operand.imm());
+        constant.map_or_else(|| self.register(at).into(), |value| (value as u32).into())
+    }
+
+    fn destination(self) -> Option<Reg> {
+        self.0.registers().find(|(_, role)| role.writes()).map(|(reg, _)| reg)
+    }
+
+    fn access(self, at: usize, kind: AccessKind, bytes: u8) -> Access {
+        Access { kind, register: self.register(at), bytes }
+    }
+
+    /// A load of as many bytes as operand `at` holds.
+    fn load(self, at: usize) -> Access {
+        self.access(at, AccessKind::Load, 4 * self.reg(at).map_or(1, |reg| reg.width))
+    }
+
+    fn store(self, at: usize) -> Access {
+        Access { kind: AccessKind::Store, ..self.load(at) }
+    }
+
+    /// An operation on words, for either lane.
+    fn word(self) -> Option<(WordOp, Source, Source)> {
+        use Opcode::*;
+        let (a, b) = (self.source(1), self.source(2));
+        let op = match self.0.opcode {
+            // These give 0 whatever the register holds, even if it is unset.
+            Sub | Xor | Andc | Andc64 if a == b => return Some((WordOp::Or, 0.into(), 0.into())),
+            Add => WordOp::Add,
+            Sub => WordOp::Sub,
+            Mul => WordOp::Mul,
+            Min => WordOp::Min,
+            Max => WordOp::Max,
+            Cmpeq => WordOp::Equal,
+            Cmpne => WordOp::NotEqual,
+            Cmpslt => WordOp::Less,
+            Cmpult => WordOp::Below,
+            Shl => WordOp::ShiftLeft,
+            Shr => WordOp::ShiftRight,
+            Shrs => WordOp::ShiftRightSigned,
+            And | And64 => WordOp::And,
+            Andc | Andc64 => WordOp::AndNot,
+            Or | Or64 | Setzi | Atom => WordOp::Or,
+            Xor => WordOp::Xor,
+            Xnor | Not | Not64 => WordOp::Xnor,
+            Abs => WordOp::Abs,
+            Clz => WordOp::LeadingZeros,
+            Cms => WordOp::LeadingSigns,
+            Popc => WordOp::CountOnes,
+            Bitrev8 => WordOp::ReverseInBytes,
+            _ => WordOp::Permute(self.permute()?),
+        };
+        Some((op, a, b))
+    }
+
+    fn permute(self) -> Option<permute::Permute> {
+        use Opcode::*;
+        let is_broadcast = matches!(self.0.operands.get(1), Some(Operand::Broadcast(..)));
+        Some(match self.0.opcode {
+            Sort4x16lo if is_broadcast => permute::ROLL16,
+            Sort4x16hi if is_broadcast => permute::Permute([0, 1, 6, 7]),
+            Sort4x16lo => permute::SORT4X16LO,
+            Sort4x16hi => permute::SORT4X16HI,
+            Roll16 => permute::ROLL16,
+            Roll8l => permute::ROLL8L,
+            Roll8r => permute::ROLL8R,
+            Shuf8x8lo => permute::SHUF8X8LO,
+            Shuf8x8hi => permute::SHUF8X8HI,
+            Sort8x8lo => permute::SORT8X8LO,
+            Sort8x8hi => permute::SORT8X8HI,
+            Sort8 => permute::SORT8,
+            Swap8 => permute::SWAP8,
+            _ => return None,
+        })
+    }
+
+    fn main(self, image: &Image, next: u32) -> Result<Main, FaultKind> {
+        use Opcode::*;
+        let [first, second] = [self.register(0), self.register(1)];
+        let branch = |test| Main::Control(Control::Branch { test, on: first, target: self.number() });
+        let exit = |test| Main::Control(Control::Exit { test, on: first });
+        let index = self.0.csr().unwrap_or(0);
+        Ok(match self.0.opcode {
+            Bri => branch(Test::Always),
+            Brz => branch(Test::Zero),
+            Brnz => branch(Test::NotZero),
+            Brneg => branch(Test::Negative),
+            Brpos => branch(Test::NotNegative),
+            Exitz => exit(Test::Zero),
+            Exitnz => exit(Test::NotZero),
+            Exitneg => exit(Test::Negative),
+            Exitpos => exit(Test::NotNegative),
+            Brnzdec => Main::Control(Control::CountDown { counter: first, target: self.number() }),
+            Call => Main::Control(Control::Call { link: first, target: self.number() }),
+            Br => Main::Control(Control::Jump(first)),
+            Rpt => Main::Control(self.repeat(image, next)?),
+            Get => Main::Get { to: first, index },
+            Put => Main::Put { index, from: second },
+            Run | Runall => {
+                Main::Run { entry: first, base: second, offset: 4 * self.number(), all: self.0.opcode == Runall }
+            }
+            Sync if self.number() == LOCAL_ZONE => Main::Sync,
+            Sync => return Err(FaultKind::NotModelled("synchronising with other tiles")),
+            Trap => return Err(FaultKind::Invalid("`trap` stops the context")),
+            _ => Main::Data(self.data()?),
+        })
+    }
+
+    fn repeat(self, image: &Image, first: u32) -> Result<Control, FaultKind> {
+        let end = first + 8 * (self.number() + 1);
+        let may_repeat =
+            |bundle: &Bundle| bundle.is_pair() && bundle.ops().all(|op| op.instr.opcode.class() == Class::Plain);
+        if !first.is_multiple_of(8) || !(first..end).step_by(8).all(|at| image.code.get(&at).is_some_and(may_repeat)) {
+            return Err(FaultKind::Invalid("the body of an `rpt` must be aligned bundles of plain instructions"));
+        }
+        Ok(Control::Repeat { count: self.source(0), end })
+    }
+
+    fn data(self) -> Result<Data, FaultKind> {
+        use {AccessKind::*, Opcode::*};
+        let [r0, r1, r2, r3] = [0, 1, 2, 3].map(|at| self.register(at));
+        if let Some((op, a, b)) = self.word() {
+            return Ok(Data::Word { op, to: r0, a, b });
+        }
+        let steps = self.0.opcode.mnemonic().ends_with("step");
+        let single = |access| Data::Single { access, base: r1, delta: r2, offset: self.source(3), steps };
+        let sparse = |dense, sparse, shift| Data::Sparse { dense, sparse, pointer: r1, base: r2, delta: r3, shift };
+        let next_delta = |bytes| self.access(3, Load, bytes);
+        let part = |at, bytes| Access { kind: Load, register: r0.plus(at), bytes };
+        Ok(match self.0.opcode {
+            Movnz => Data::MoveIf { to: r0, condition: r1, value: r2 },
+            Tapack => Data::Pack { to: r0, addresses: [r1, r2, r3] },
+            Ldz8 | Ldz8step => single(self.access(0, Load, 1)),
+            Lds8 | Lds8step => single(self.access(0, LoadSigned, 1)),
+            Ldz16 | Ldz16step => single(self.access(0, Load, 2)),
+            Lds16 | Lds16step => single(self.access(0, LoadSigned, 2)),
+            Ldb16 | Ldb16step => single(self.access(0, LoadBroadcast, 2)),
+            Ld32 | Ld32step | Ld64 | Ld64step | Ld128 | Ld128step => single(self.load(0)),
+            St32 | St32step | St64 | St64step => single(self.store(0)),
+            Stm32 | Stm32step => {
+                Data::Single { access: self.store(0), base: Register::ZERO, delta: r1, offset: r2.into(), steps }
+            }
+            Ld2x64pace | Ld64a32pace | Ld64b16pace
+                if self.reg(0).zip(self.reg(1)).is_some_and(|(a, b)| a.overlaps(b)) =>
+            {
+                return Err(FaultKind::Invalid("the two destinations of a dual load must differ"));
+            }
+            Ld2x64pace | Ld64a32pace => self.paced([Some(self.load(0)), Some(self.load(1)), None]),
+            Ld64b16pace => self.paced([Some(self.load(0)), Some(self.access(1, LoadBroadcast, 2)), None]),
+            Ldst64pace => self.paced([Some(self.load(0)), None, Some(self.store(1))]),
+            Ld2xst64pace => self.paced([Some(part(0, 8)), Some(part(2, 8)), Some(self.store(1))]),
+            St64pace => self.paced([None, None, Some(self.store(0))]),
+            Ld64a32 => sparse(part(2, 8), part(1, 4), 0),
+            Ldd16a32 | Ldd16a64 => sparse(next_delta(2), self.load(0), 0),
+            Ldd16b16 => sparse(next_delta(2), self.access(0, LoadBroadcast, 2), 0),
+            Ldd16v2a32 => sparse(next_delta(4), self.load(0), 16),
+            Ldb16b16 => Data::TwoHalves { to: r0, base: r1, deltas: r2, steps: r3 },
+            Ld64putcs | Ld128putcs => return Err(FaultKind::NotModelled("loading weights for the matrix units")),
+            _ => return Err(FaultKind::NotModelled("this instruction")),
+        })
+    }
+
+    /// Deals the immediate's selectors out to the accesses that are present.
+    fn paced(self, accesses: [Option<Access>; 3]) -> Data {
+        let mut selectors = (0..3).map(|n| (self.number() >> (2 * n) & 3) as u8);
+        let accesses = accesses.map(|access| Some((access?, selectors.next()?)));
+        let count = self.0.operands.len();
+        Data::Paced { accesses, addresses: self.register(count - 3), strides: self.register(count - 2) }
+    }
+
+    fn aux(self, target: Target) -> Result<Aux, FaultKind> {
+        use Opcode::*;
+        if let Some((op, a, b)) = self.word() {
+            let is_pair = self.reg(0).is_some_and(|reg| reg.width == 2);
+            let high = |low: Source| match low.register {
+                register if is_pair && register != Register::ZERO => register.plus(1).into(),
+                _ => 0.into(),
+            };
+            return Ok(Aux::Words { op, operands: [[a, b], [high(a), high(b)]] });
+        }
+        let pick = |first, second| {
+            let operands = [self.register(1).plus(first), self.register(2).plus(second)];
+            Aux::Words { op: WordOp::Or, operands: operands.map(|register| [register.into(), 0.into()]) }
+        };
+        let index = self.0.csr().unwrap_or(0);
+        Ok(match self.0.opcode {
+            Sort4x32lo => pick(0, 0),
+            Sort4x32hi => pick(1, 1),
+            Roll32 => pick(1, 0),
+            Uget => Aux::Get { index },
+            Uput => Aux::Put { index, from: self.register(1) },
+            _ => Aux::Float(self.float(target)?),
+        })
+    }
+
+    fn float(self, target: Target) -> Result<Float, FaultKind> {
+        use Opcode::*;
+        let (opcode, immediate) = (self.0.opcode, self.number());
+        let name = opcode.mnemonic();
+        let op = match opcode {
+            F32int => {
+                FloatOp::Round(Rounding::from_code(immediate).ok_or(FaultKind::Invalid("no such rounding mode"))?)
+            }
+            F16v2gina | F32v2gina if immediate > 1 && target == Target::Ipu1 => {
+                return Err(FaultKind::Invalid("this tile has one set of accumulators"));
+            }
+            F16v2gina | F32v2gina | F32v2aop | F16v4stacc | F16v4istacc => {
+                let known = if opcode == F32v2aop {
+                    1
+                } else if name.ends_with("gina") {
+                    4
+                } else {
+                    2
+                };
+                (immediate < known)
+                    .then_some(FloatOp::Other(opcode))
+                    .ok_or(FaultKind::NotModelled("this flag value"))?
+            }
+            _ if name.ends_with("amp") || name.ends_with("slic") => {
+                return Err(FaultKind::NotModelled("the matrix unit (AMP and SLIC)"));
+            }
+            _ if name.starts_with("f8") => return Err(FaultKind::NotModelled("8-bit floating point")),
+            _ => lanewise(name).unwrap_or(FloatOp::Other(opcode)),
+        };
+        let mut sources = self.0.registers().filter(|(_, role)| role.reads());
+        let mut source = || sources.next().map_or((Register::ZERO, 0), |(reg, _)| (Register::of(reg), reg.width));
+        let broadcast = if let Some(&Operand::Broadcast(_, kind)) = self.0.operands.get(1) { Some(kind) } else { None };
+        let words = self.destination().map_or(0, |reg| reg.width);
+        Ok(Float { op, x: source(), y: source(), broadcast, words, immediate: immediate as u16 })
+    }
+}
+
+/// A lanewise mnemonic is a type, perhaps a number of lanes, and an operation.
+fn lanewise(mnemonic: &str) -> Option<FloatOp> {
+    let (ty, rest) = mnemonic.split_at_checked(3)?;
+    let op = match rest.trim_start_matches("v2").trim_start_matches("v4") {
+        "add" => LaneOp::Add,
+        "sub" => LaneOp::Sub,
+        "mul" => LaneOp::Mul,
+        "absadd" => LaneOp::AbsAdd,
+        "min" => LaneOp::Min,
+        "max" => LaneOp::Max,
+        "absmax" => LaneOp::AbsMax,
+        "clamp" => LaneOp::Clamp,
+        "cmpeq" => LaneOp::Compare(CompareOp::Eq),
+        "cmpne" => LaneOp::Compare(CompareOp::Ne),
+        "cmplt" => LaneOp::Compare(CompareOp::Lt),
+        "cmple" => LaneOp::Compare(CompareOp::Le),
+        "cmpgt" => LaneOp::Compare(CompareOp::Gt),
+        "cmpge" => LaneOp::Compare(CompareOp::Ge),
+        "exp" => LaneOp::Elementary(Function::Exp),
+        "exp2" => LaneOp::Elementary(Function::Exp2),
+        "ln" => LaneOp::Elementary(Function::Ln),
+        "log2" => LaneOp::Elementary(Function::Log2),
+        "tanh" => LaneOp::Elementary(Function::Tanh),
+        "sigm" => LaneOp::Elementary(Function::Sigmoid),
+        "oorx" => LaneOp::Elementary(Function::Rsqrt),
+        "sufromui" => LaneOp::Centred,
+        _ => return None,
+    };
+    Some(if ty == "f32" { FloatOp::Singles(op) } else { FloatOp::Halves(op) })
+}

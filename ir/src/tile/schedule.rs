@@ -1,0 +1,238 @@
+//! The course of a launch: entry state, the supervisor's launches, and what is checked at the end.
+//!
+//! The supervisor runs alone until it has to wait, and then the workers that it started run together.
+//! That is one of the orders that the hardware allows to code which does not poll.
+
+use super::step::Register;
+use super::{Context, Event, Fault, FaultKind, Launch, Mode, Outcome, Program, SUPERVISOR, Tile, WORKERS};
+use crate::arith::{FpControl, Fpu, Generator};
+use crate::isa::{Reg, RegSet};
+use crate::signature::{Convention, Slot};
+use crate::target::Target;
+use std::ops::Range;
+
+/// A way to run contexts.
+pub trait Engine {
+    /// Tells that a context has just been given its entry state.
+    fn started(&mut self, _context: &Context) {}
+
+    /// Runs the contexts in `ids` until each has an event.
+    fn run(&mut self, tile: &mut Tile, ids: Range<usize>) -> Result<(), Fault>;
+}
+
+impl Slot {
+    /// `None` for a word on the stack.
+    pub fn register(self) -> Option<Register> {
+        match self {
+            Slot::Main(number) => Some(Register::of(Reg::m(number))),
+            Slot::Aux(number) => Some(Register::of(Reg::a(number))),
+            Slot::Stack(_) => None,
+        }
+    }
+}
+
+impl Launch {
+    /// The stack and the scratch area of a context, and where its stack pointer starts.
+    pub fn private_memory(&self, id: usize) -> (Range<u32>, u32) {
+        let stack = self.contract.as_ref().map_or(0, |contract| contract.stack.saturating_add(7) & !7);
+        let (top, pointer) = match &self.mode {
+            Mode::Supervisor { stack } if id == SUPERVISOR => (*stack, *stack),
+            mode => {
+                let base = self.worker_bases[id % WORKERS];
+                let arguments = if let Mode::Function { arguments, .. } = mode { arguments.as_slice() } else { &[] };
+                let words = arguments.iter().filter(|(slot, _)| slot.register().is_none()).count() as u32;
+                (base.saturating_add(Target::SCRATCH_BYTES), base.saturating_sub((4 * words).next_multiple_of(8)))
+            }
+        };
+        (pointer.saturating_sub(stack)..top, pointer)
+    }
+}
+
+impl Program {
+    pub fn launch(&self, tile: &mut Tile, launch: &Launch, engine: &mut dyn Engine) -> Result<Outcome, Fault> {
+        let junk = Generator::for_workers(launch.junk)[0];
+        let mut run = Run { program: self, tile, launch, engine, junk, outcome: Outcome::default() };
+        run.prepare()?;
+        match &launch.mode {
+            Mode::Vertex => run.vertex(1)?,
+            Mode::MultiVertex => run.vertex(WORKERS)?,
+            Mode::Supervisor { .. } => run.supervisor()?,
+            Mode::Function { convention, arguments } => run.function(convention, arguments)?,
+        }
+        let worker_slots = std::array::from_fn(|id| run.tile.contexts[id].slots);
+        Ok(Outcome { worker_slots, supervisor_steps: run.tile.contexts[SUPERVISOR].slots, ..run.outcome })
+    }
+}
+
+struct Run<'a> {
+    program: &'a Program,
+    tile: &'a mut Tile,
+    launch: &'a Launch,
+    engine: &'a mut dyn Engine,
+    junk: Generator,
+    outcome: Outcome,
+}
+
+/// Half of all junk is a signalling NaN, both as an `f32` and in its low half.
+fn junk(generator: &mut Generator) -> u32 {
+    let bits = generator.step();
+    if bits >> 63 == 0 { bits as u32 } else { bits as u32 & 0x803F_81FF | 0x7F80_7C01 }
+}
+
+impl Run<'_> {
+    fn fault(&self, kind: FaultKind, id: usize) -> Fault {
+        self.program.fault(kind, id, self.tile.contexts[id].pc)
+    }
+
+    fn refuse(&self, reason: &'static str) -> Fault {
+        self.program.fault(FaultKind::BadLaunch(reason), 0, self.launch.entry)
+    }
+
+    fn prepare(&mut self) -> Result<(), Fault> {
+        if self.tile.memory.target() != self.program.image.target {
+            return Err(self.refuse("the tile and the code are for different targets"));
+        }
+        for section in &self.program.image.sections {
+            if section.is_code && section.data.is_empty() {
+                continue;
+            }
+            let Some(place) = self.tile.memory.slice_mut(section.address, section.size as usize) else {
+                return Err(self.refuse("a section lies outside the tile"));
+            };
+            let mut bytes = section.data.iter();
+            place.fill_with(|| bytes.next().copied().unwrap_or(0));
+        }
+        for (id, context) in self.tile.contexts.iter_mut().enumerate() {
+            context.slots = 0;
+            if let Some(generator) = self.launch.generators.as_ref().and_then(|generators| generators.get(id)) {
+                context.generator = *generator;
+            }
+        }
+        self.outcome.success = true;
+        Ok(())
+    }
+
+    /// Guess: registers, accumulators, `$TAS`, scratch and stack may hold anything at entry.
+    fn start(&mut self, id: usize, entry: u32, vertex_base: u32, control: FpControl) -> Result<(), Fault> {
+        let context = &mut self.tile.contexts[id];
+        if context.slots == 0 {
+            let (private, _) = self.launch.private_memory(id);
+            let Some(bytes) = self.tile.memory.slice_mut(private.start, private.len()) else {
+                return Err(self.refuse("a stack or a scratch area lies outside the tile"));
+            };
+            for word in bytes.as_chunks_mut::<4>().0 {
+                *word = junk(&mut self.junk).to_le_bytes();
+            }
+            context.accumulators.0.fill_with(|| junk(&mut self.junk));
+            (context.tas, context.debug_data) = (junk(&mut self.junk), 0);
+        }
+        for reg in RegSet::GENERAL.iter() {
+            context.set(Register::of(reg), junk(&mut self.junk));
+        }
+        context.registers[Register::WORKER_BASE.index()] = self.launch.worker_bases[id % WORKERS];
+        context.registers[Register::VERTEX_BASE.index()] = vertex_base;
+        context.status_junk = junk(&mut self.junk);
+        (context.repeat_count, context.repeat_first, context.repeat_end) = (0, 0, 0);
+        (context.pc, context.fpu, context.is_called, context.event) = (entry, Fpu::new(control), false, None);
+        self.engine.started(context);
+        Ok(())
+    }
+
+    fn finish_workers(&mut self, count: usize) -> Result<(), Fault> {
+        self.engine.run(self.tile, 0..count)?;
+        self.outcome.success &=
+            self.tile.contexts[..count].iter().all(|worker| worker.event == Some(Event::Exit(true)));
+        Ok(())
+    }
+
+    fn vertex(&mut self, workers: usize) -> Result<(), Fault> {
+        for id in 0..workers {
+            self.start(id, self.launch.entry, self.launch.vertex_base, self.launch.fp_control)?;
+        }
+        self.finish_workers(workers)
+    }
+
+    /// Starts a context that is to return through `link`.
+    fn call(&mut self, id: usize, link: Reg, has_stack: bool) -> Result<&mut Context, Fault> {
+        self.start(id, self.launch.entry, self.launch.vertex_base, self.launch.fp_control)?;
+        let context = &mut self.tile.contexts[id];
+        context.is_called = true;
+        if has_stack {
+            context.set(Register::of(Reg::SP), self.launch.private_memory(id).1);
+        }
+        context.set(Register::of(link), Context::RETURN_ADDRESS);
+        Ok(context)
+    }
+
+    fn check_preserved(&self, before: &Context, preserved: RegSet) -> Result<(), Fault> {
+        let after = &self.tile.contexts[before.id];
+        let changed = preserved.iter().find(|&reg| before.get(Register::of(reg)) != after.get(Register::of(reg)));
+        match changed {
+            Some(reg) if self.launch.contract.is_some() => Err(self.fault(FaultKind::Clobbered(reg), before.id)),
+            _ => Ok(()),
+        }
+    }
+
+    fn function(&mut self, convention: &Convention, arguments: &[(Slot, u32)]) -> Result<(), Fault> {
+        self.call(0, Reg::m(convention.link), convention.has_stack)?;
+        for &(slot, value) in arguments {
+            if let Some(register) = slot.register() {
+                self.tile.contexts[0].set(register, value);
+            } else if let Slot::Stack(word) = slot {
+                let address = self.launch.private_memory(0).1.saturating_add(word.saturating_mul(4));
+                let written = self.tile.memory.write(address, &value.to_le_bytes());
+                written.ok_or_else(|| self.refuse("an argument lies outside the tile"))?;
+            }
+        }
+        let before = self.tile.contexts[0].clone();
+        self.engine.run(self.tile, 0..1)?;
+        let after = &self.tile.contexts[0];
+        if after.event != Some(Event::Return) {
+            return Err(self.fault(FaultKind::ExitFromFunction, 0));
+        }
+        self.outcome.result = convention.result.and_then(|(_, slot)| slot.register()).map(|result| after.get(result));
+        let stack = if convention.has_stack { Reg::SP.into() } else { RegSet::EMPTY };
+        let declared = RegSet(u32::from(convention.preserves_main) | u32::from(convention.preserves_aux) << 16);
+        self.check_preserved(&before, declared | stack)
+    }
+
+    fn supervisor(&mut self) -> Result<(), Fault> {
+        let vertex_base = self.launch.vertex_base;
+        let before = self.call(SUPERVISOR, Reg::LR, true)?;
+        before.set(Register::of(Reg::m(0)), vertex_base);
+        let before = before.clone();
+        let mut waiting = 0;
+        loop {
+            self.engine.run(self.tile, SUPERVISOR..SUPERVISOR + 1)?;
+            let supervisor = &mut self.tile.contexts[SUPERVISOR];
+            let (event, control) = (supervisor.event.take(), supervisor.fpu.control);
+            match event {
+                Some(Event::Run { stride: Some(_), .. }) if waiting > 0 => {
+                    return Err(self.fault(FaultKind::Invalid("`runall` while workers may be running"), SUPERVISOR));
+                }
+                Some(Event::Run { entry, vertex_base, stride: Some(stride) }) => {
+                    for id in 0..WORKERS {
+                        self.start(id, entry, vertex_base.wrapping_add(id as u32 * stride), control)?;
+                    }
+                    waiting = WORKERS;
+                }
+                // Guess: `run` takes the workers in order.
+                Some(Event::Run { entry, vertex_base, stride: None }) => {
+                    if waiting == WORKERS {
+                        self.finish_workers(std::mem::take(&mut waiting))?;
+                    }
+                    self.start(waiting, entry, vertex_base, control)?;
+                    waiting += 1;
+                }
+                Some(Event::Sync) => self.finish_workers(std::mem::take(&mut waiting))?,
+                _ => {
+                    self.finish_workers(waiting)?;
+                    let preserved = [Reg::m(7), Reg::m(8), Reg::m(9), Reg::SP].map(RegSet::from);
+                    return self.check_preserved(&before, preserved.into_iter().fold(RegSet::EMPTY, |a, b| a | b));
+                }
+            }
+            // No supervisor event is bundled, so the next instruction is one word on.
+            self.tile.contexts[SUPERVISOR].pc += 4;
+        }
+    }
+}
