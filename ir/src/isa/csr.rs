@@ -42,8 +42,8 @@ pub const NAMED: [(&str, u32, Mode); 23] = [
     ("REPEAT_END", REPEAT_END, Mode::Worker),
     ("FP_ICTL", FP_ICTL, Mode::Supervisor),
     ("CCCSLOAD", CCCSLOAD, Mode::Supervisor),
-    ("COUNT_L", COUNT_L, Mode::Both),
-    ("COUNT_U", COUNT_U, Mode::Both),
+    ("COUNT_L", COUNT_L, Mode::Worker),
+    ("COUNT_U", COUNT_U, Mode::Worker),
     ("DBG_DATA", DBG_DATA, Mode::Both),
     ("DBG_BRK_ID", DBG_BRK_ID, Mode::Both),
     ("CTXT_STS", CTXT_STS, Mode::Supervisor),
@@ -68,7 +68,14 @@ pub fn name(index: u32) -> Option<&'static str> {
 }
 
 pub fn from_name(name: &str) -> Option<(u32, Mode)> {
-    NAMED.iter().find(|csr| csr.0 == name).map(|csr| (csr.1, csr.2))
+    NAMED.iter().find(|csr| csr.0 == name).map(|csr| (csr.1, csr.2)).or_else(|| weight(name))
+}
+
+/// `CWEI_n_k`: word k of the weights of matrix unit n, which lie past the upper registers.
+fn weight(name: &str) -> Option<(u32, Mode)> {
+    let (unit, word) = name.strip_prefix("CWEI_")?.split_once('_')?;
+    let (unit, word) = (unit.parse::<u32>().ok()?, word.parse::<u32>().ok()?);
+    (unit < 16 && word < 4).then(|| (2 * UPPER + 4 * unit + word, Mode::Supervisor))
 }
 
 /// The hidden state that the register at `index` gives access to.

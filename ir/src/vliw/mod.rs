@@ -3,9 +3,14 @@
 //! It is exact. What a function holds is what is emitted, word for word: nobody adds padding, expands a macro or
 //! reorders it later, so sizes and slot counts can be read from it.
 
+mod parse;
+mod print;
 mod symbol;
+mod verify;
 
-pub use symbol::{mangle, symbol};
+pub use parse::{ParseError, parse};
+pub use symbol::{is_symbol, mangle, symbol};
+pub use verify::{VerifyError, verify};
 
 use crate::isa::{Instr, Label, Lane, Opcode, Operand};
 use crate::signature::Kind;

@@ -34,3 +34,8 @@ pub fn mangle(class: &str) -> String {
     }
     symbol
 }
+
+/// Whether `text` can stand in assembly as a symbol, and means nothing more there.
+pub fn is_symbol(text: &str) -> bool {
+    text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}

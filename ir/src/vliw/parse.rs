@@ -1,0 +1,202 @@
+//! Reads the text form of a VLIW module. It checks each instruction alone; the rest is for [`super::verify`].
+
+use super::print::VERSION;
+use super::{Bundle, Function, Item, Module, Op, Repeat};
+use crate::isa::{Instr, Label, Opcode, Operand, Spelt, csr};
+use crate::signature::{Convention, Kind, Slot};
+use crate::target::Target;
+use crate::types::{Position, Type};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {message}")]
+pub struct ParseError {
+    pub line: usize,
+    pub message: String,
+}
+
+pub fn parse(text: &str) -> Result<Module, ParseError> {
+    let mut parser = Parser { lines: text.trim_start_matches('\u{feff}').lines(), line: 0, module: Module::default() };
+    match parser.module() {
+        Ok(()) => Ok(parser.module),
+        Err(message) => Err(ParseError { line: parser.line.max(1), message }),
+    }
+}
+
+struct Parser<'a> {
+    lines: std::str::Lines<'a>,
+    line: usize,
+    module: Module,
+}
+
+impl<'a> Parser<'a> {
+    fn next_line(&mut self) -> Option<&'a str> {
+        self.lines.by_ref().inspect(|_| self.line += 1).map(str::trim).find(|line| !line.is_empty())
+    }
+
+    fn module(&mut self) -> Result<(), String> {
+        let version = self.next_line().and_then(|line| line.strip_prefix("vliw ")?.parse::<u32>().ok());
+        let version = version.ok_or("expected `vliw` and a version")?;
+        if version != VERSION {
+            return Err(format!("this is VLIW IR version {version}, and this release reads version {VERSION}"));
+        }
+        while let Some(line) = self.next_line() {
+            match first_word(line) {
+                ("target", name) => self.module.target = Target::from_name(name).ok_or_else(|| bad("target", name))?,
+                ("file", name) => self.module.files.push(unescape(name)?),
+                (kind, header) => {
+                    let mut function = header_line(kind, header)?;
+                    while let Some(item) = self.item()? {
+                        function.items.push(item);
+                    }
+                    self.module.functions.push(function);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` at the end of the function.
+    fn item(&mut self) -> Result<Option<Item>, String> {
+        let line = self.next_line().ok_or("the function has no `end`")?;
+        if line == "end" {
+            return Ok(None);
+        } else if let Some(text) = line.strip_prefix("//") {
+            return Ok(Some(Item::Comment(unescape(text.trim_start())?)));
+        } else if let Some(label) = line.strip_suffix(':').and_then(label) {
+            return Ok(Some(Item::Label(label)));
+        }
+        let bundle = self.bundle(line)?;
+        let Some(rpt) = bundle.main.as_ref().filter(|op| op.instr.opcode == Opcode::Rpt) else {
+            return Ok(Some(Item::Bundle(bundle)));
+        };
+        let mut repeat =
+            Repeat { count: rpt.instr.operands[0], at: rpt.at, partner: bundle.aux.clone(), body: Vec::new() };
+        for _ in 0..=rpt.instr.operands[1].imm().unwrap_or(0) {
+            let line = self.next_line().filter(|&line| line != "end").ok_or("the `rpt` body is cut short")?;
+            repeat.body.push(self.bundle(line)?);
+        }
+        Ok(Some(Item::Repeat(repeat)))
+    }
+
+    fn bundle(&self, line: &str) -> Result<Bundle, String> {
+        let (code, places) = line.split_once('#').unwrap_or((line, ""));
+        let mut places = places.split_whitespace();
+        let mut op = |text: &str| -> Result<Op, String> {
+            let at = places.next().map(|place| position(place).ok_or_else(|| bad("position", place))).transpose()?;
+            Ok(Op::new(instr(text.trim(), self.module.target)?, at.unwrap_or_default()))
+        };
+        let Some(inner) = code.trim().strip_prefix('{') else { return Ok(Bundle::lone(op(code)?)) };
+        let (main, aux) =
+            inner.strip_suffix('}').and_then(|inner| inner.split_once(';')).ok_or("expected `{ main ; aux }`")?;
+        Ok(Bundle::pair(op(main)?, op(aux)?))
+    }
+}
+
+fn bad(what: &str, text: &str) -> String {
+    format!("`{}` is not a valid {what}", text.chars().take(60).collect::<String>())
+}
+
+fn first_word(line: &str) -> (&str, &str) {
+    line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim_start()))
+}
+
+fn header_line(kind: &str, header: &str) -> Result<Function, String> {
+    let kind = match kind {
+        "vertex" => Kind::Vertex,
+        "multivertex" => Kind::MultiVertex,
+        "function" => Kind::Function(Convention {
+            arguments: Vec::new(),
+            link: 0,
+            preserves_main: 0,
+            preserves_aux: 0,
+            scratch: 0..0,
+            has_stack: false,
+            result: None,
+        }),
+        _ => return Err(bad("kind of function", kind)),
+    };
+    let mut words = header.split_whitespace();
+    let symbol = words.next().ok_or("expected a symbol")?.to_string();
+    let mut function = Function { symbol, kind, stack_bytes: 0, padded: false, items: Vec::new() };
+    for word in words {
+        attribute(&mut function, word).ok_or_else(|| bad("attribute here", word))?;
+    }
+    Ok(function)
+}
+
+fn attribute(function: &mut Function, word: &str) -> Option<()> {
+    let (key, value) = word.split_once('=').unwrap_or((word, ""));
+    match (key, &mut function.kind) {
+        ("stack", _) => function.stack_bytes = number(value)?,
+        ("padded", _) => function.padded = true,
+        ("link", Kind::Function(convention)) => convention.link = number(value)?,
+        ("keeps_m", Kind::Function(convention)) => convention.preserves_main = number(value)?,
+        ("keeps_a", Kind::Function(convention)) => convention.preserves_aux = number(value)?,
+        ("has_stack", Kind::Function(convention)) => convention.has_stack = true,
+        ("scratch", Kind::Function(convention)) => {
+            let (start, end) = value.split_once("..")?;
+            convention.scratch = number(start)?..number(end)?;
+        }
+        ("argument", Kind::Function(convention)) => {
+            convention.arguments.push(value.split_terminator(',').map(home).collect::<Option<_>>()?);
+        }
+        ("result", Kind::Function(convention)) => {
+            let (ty, slot) = value.split_once(',')?;
+            convention.result = Some((Type::from_name(ty)?, home(slot)?));
+        }
+        _ => return None,
+    }
+    Some(())
+}
+
+fn home(text: &str) -> Option<Slot> {
+    match text.split_at_checked(1)? {
+        ("m", n) => number(n).map(Slot::Main),
+        ("a", n) => number(n).map(Slot::Aux),
+        ("s", n) => number(n).map(Slot::Stack),
+        _ => None,
+    }
+}
+
+fn number<T: TryFrom<i64>>(text: &str) -> Option<T> {
+    text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| i64::from_str_radix(hex, 16)).ok()?.try_into().ok()
+}
+
+fn label(text: &str) -> Option<Label> {
+    number(text.strip_prefix(".L")?).map(Label)
+}
+
+fn position(text: &str) -> Option<Position> {
+    let [file, line, column] = text.split(':').map(number).collect::<Option<Vec<u32>>>()?[..] else { return None };
+    Some(Position { file, line, column })
+}
+
+fn instr(text: &str, target: Target) -> Result<Instr, String> {
+    let (mnemonic, operands) = first_word(text);
+    let operands = operands.split_terminator(',').map(|text| operand(text.trim())).collect::<Result<Vec<_>, _>>()?;
+    Instr::from_spelling(mnemonic, &operands, target)
+}
+
+fn operand(text: &str) -> Result<Spelt, String> {
+    if let Some(register) = Spelt::register(text)? {
+        return Ok(register);
+    }
+    let control = || text.strip_prefix('$').and_then(csr::from_name).map(|(index, _)| csr::operand(index));
+    let value = number(text).or_else(|| number::<u32>(text).map(|word| word as i32)).or_else(control);
+    value
+        .map(Operand::Imm)
+        .or_else(|| label(text).map(Operand::Label))
+        .map(Spelt::from)
+        .ok_or_else(|| bad("operand", text))
+}
+
+fn unescape(text: &str) -> Result<String, String> {
+    let mut pieces = text.split('%');
+    let mut bytes = pieces.next().unwrap_or("").as_bytes().to_vec();
+    for piece in pieces {
+        let byte = piece.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok());
+        bytes.push(byte.ok_or_else(|| bad("escaped text", text))?);
+        bytes.extend(piece[2..].bytes());
+    }
+    String::from_utf8(bytes).map_err(|_| bad("escaped text", text))
+}
