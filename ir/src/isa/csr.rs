@@ -14,6 +14,8 @@ pub const WORKER_BASE: u32 = 3;
 pub const REPEAT_COUNT: u32 = 4;
 pub const REPEAT_FIRST: u32 = 5;
 pub const REPEAT_END: u32 = 6;
+/// The supervisor's register at the index of a worker's `$VERTEX_BASE`.
+pub const CR: u32 = 2;
 pub const FP_ICTL: u32 = 32;
 pub const CCCSLOAD: u32 = 80;
 pub const COUNT_L: u32 = 96;
@@ -32,7 +34,7 @@ pub const PRNG_SEED: u32 = 263;
 pub const TAS: u32 = 264;
 
 /// Each register's name without its `$`, its index, and who can reach it.
-pub const NAMED: [(&str, u32, Mode); 23] = [
+pub const NAMED: [(&str, u32, Mode); 24] = [
     ("PC", PC, Mode::Both),
     ("WSR", WSR, Mode::Worker),
     ("VERTEX_BASE", VERTEX_BASE, Mode::Worker),
@@ -40,6 +42,7 @@ pub const NAMED: [(&str, u32, Mode); 23] = [
     ("REPEAT_COUNT", REPEAT_COUNT, Mode::Worker),
     ("REPEAT_FIRST", REPEAT_FIRST, Mode::Worker),
     ("REPEAT_END", REPEAT_END, Mode::Worker),
+    ("CR", CR, Mode::Supervisor),
     ("FP_ICTL", FP_ICTL, Mode::Supervisor),
     ("CCCSLOAD", CCCSLOAD, Mode::Supervisor),
     ("COUNT_L", COUNT_L, Mode::Worker),

@@ -161,6 +161,12 @@ fn expand_alias(mnemonic: &str, operands: &[Operand]) -> Result<Instr, String> {
 /// Fills in what the short forms of a real mnemonic leave out.
 fn complete(opcode: Opcode, operands: &[Operand]) -> Result<Instr, String> {
     let mut instr = Instr::new(opcode, operands.iter().copied());
+    if opcode.has_optional_delta() {
+        // Graphcore's assembler takes any register in an address by its number, and PopLibs has `$azero` there.
+        for operand in instr.operands.iter_mut().skip(1).filter(|operand| **operand == Reg::AZERO.into()) {
+            *operand = Reg::MZERO.into();
+        }
+    }
     match (opcode, operands) {
         (Opcode::Sub, &[to, from @ Operand::Reg(_), Operand::Imm(value)]) => {
             let negated = value.checked_neg().filter(|&value| Immediate::Signed(16).accepts(value));

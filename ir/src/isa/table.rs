@@ -103,7 +103,7 @@ table! {
     LOAD "=a2 =a m2+= m u4": Ld64a32pace Ld64b16pace;
     MOVE "=a2 a2 m2+= m u4": Ldst64pace;
     MOVE "=a4 a2 m2+= m u6": Ld2xst64pace;
-    STORE "a2 m2+= m u2": St64pace;
+    STORE "a2 m2+= m u4": St64pace;
 
     // Sparse loads
     LOAD "&a4 m++ m m": Ld64a32;
@@ -173,10 +173,18 @@ table! {
     ACCUMULATE "=a2 a2 a2 u8": F16v4istacc;
 
     // The matrix units
-    ACCUMULATE "=a2 a a2 u8": F32sisoamp F32sisoslic;
-    ACCUMULATE "=a2 a2 a2 u8": F16v4sisoamp F16v4sisoslic;
-    ACCUMULATE "=a a2 a2 u8": F16v4sihoamp F16v4sihoslic;
-    ACCUMULATE "=a a2 a u8": F16v4hihoamp F16v4hihoslic;
+    ACCUMULATE "=a2 a a2 u6": F32sisoamp F32sisoslic;
+    ACCUMULATE "=a2 a2 a2 u6": F16v4sisoamp F16v4sisoslic;
+    ACCUMULATE "=a a2 a2 u6": F16v4sihoamp F16v4sihoslic;
+    ACCUMULATE "=a a2 a u6": F16v4hihoamp F16v4hihoslic;
+    ACCUMULATE "ipu2: =a2 a a2 u6": F32sisov2amp;
+    ACCUMULATE "ipu2: =a2 a2 a2 u6": F16v4hihov4amp F16v4hihov4slic;
+    ACCUMULATE "ipu21: =a2 a2 a2 u6": F8v8hihov4amp F8v8hihov4slic;
+
+    // FP8
+    FLOAT "ipu21: =a a": F8v2tof16 F8v4class F16v2tof8;
+    FLOAT "ipu21: =a2 a": F8v4tof16;
+    FLOAT "ipu21: =a2 a4": F16v8tof8;
 
     // Random numbers
     DRAW "=a": Urand32 F16v2grand;
