@@ -33,6 +33,9 @@ pub enum Code {
     SharedWord = 412,
     Unused = 500,
     OutField = 501,
+    NotForTile = 600,
+    Fault = 700,
+    Internal = 900,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -46,15 +46,15 @@ pub struct Outcome {
 }
 
 /// Something that a kernel did, after which engines need not agree.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 pub enum Unspecified {
-    /// A bit cast observed a NaN.
+    #[error("a bit cast sees a NaN")]
     NanBits,
-    /// A signalling NaN reached `min`, `max` or `clamp`.
+    #[error("a signalling NaN reaches `min`, `max` or `clamp`")]
     SignallingNan,
-    /// An element of an `out` field or of a local array was read before it was written.
+    #[error("an element of an `out` field or of a local array is read before it is written")]
     Unwritten,
-    /// A `bool` in memory was neither 0 nor 1.
+    #[error("a `bool` in memory is neither 0 nor 1")]
     InvalidBool,
 }
 

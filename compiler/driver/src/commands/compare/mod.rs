@@ -1,0 +1,206 @@
+//! `codelet compare`: the engines against each other, and against a hand-written original or its record.
+
+mod json;
+mod text;
+
+use std::path::PathBuf;
+
+use codelet_ir::signature::Signature;
+use codelet_testsuite::case::CaseFile;
+use codelet_testsuite::compare::{Comparison, KernelReport, Original};
+use codelet_testsuite::golden::Golden;
+use codelet_testsuite::program::Program;
+use codelet_testsuite::stored;
+use codelet_testsuite::tile::Code;
+
+use crate::error::{Error, Result};
+use crate::options::{self, CpuOption, Execution, Preprocessor, SizeOption, TargetOption, fail};
+use crate::output;
+
+const EXAMPLES: &str = "\
+Examples:
+  codelet compare axpy.vtx
+  codelet compare axpy.vtx --against original.S -I include --record axpy.golden.json
+  codelet compare axpy.vtx --golden axpy.golden.json --html axpy.html
+  codelet compare sort.vtx --cases worklists.json --case two-runs";
+
+/// Check that the engines agree, and compare with a hand-written original
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[arg(value_name = "FILE.vtx")]
+    file: PathBuf,
+    /// The original to compare with; repeat it to link several files
+    #[arg(long, value_name = "ORIGINAL.S")]
+    against: Vec<PathBuf>,
+    #[command(flatten)]
+    preprocessor: Preprocessor,
+    /// Store the original's results as a golden record
+    #[arg(long, value_name = "FILE", requires = "against")]
+    record: Option<PathBuf>,
+    /// Compare with a golden record, on its cases
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["against", "cases"])]
+    golden: Option<PathBuf>,
+    /// A case file [default: FILE.cases.json if there is one, else cases made from the declaration]
+    #[arg(long, value_name = "FILE")]
+    cases: Option<PathBuf>,
+    /// Run only the cases of this name
+    #[arg(long, value_name = "NAME")]
+    case: Vec<String>,
+    /// Compare only this kernel
+    #[arg(long, value_name = "NAME")]
+    vertex: Option<String>,
+    /// Varies the cases that are made from the declaration
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    seed: u32,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    execution: Execution,
+    #[command(flatten)]
+    target: TargetOption,
+    #[command(flatten)]
+    size: SizeOption,
+    #[command(flatten)]
+    cpu: CpuOption,
+}
+
+impl Args {
+    pub fn run(self) -> Result {
+        let mut program = options::load(&self.file, self.size.for_target(self.target.target))?;
+        program.cpu = self.cpu.cpu;
+        let kernels = options::select(&program, self.vertex.as_deref())?;
+        program.assembled().map_err(|failure| fail(&program, failure))?;
+        let assembly = self.preprocessor.assemble(&self.against, self.target.target)?;
+        let (golden, cases) = (self.read_golden()?, self.read_cases(&program)?);
+        for path in self.record.iter() {
+            let named = self.against.iter().chain(&self.cases).chain(&self.golden).cloned();
+            output::keep_inputs(path, named.chain(program.module.files.iter().map(PathBuf::from)))?;
+        }
+        let tolerance = golden.as_ref().map_or(cases.tolerance.as_ref(), |golden| golden.tolerance.as_ref());
+        let comparison = |kernel| {
+            let original = self.original(&program.kernel(kernel).signature, assembly.as_ref(), golden.as_ref())?;
+            let settings = self.execution.settings();
+            Ok(Comparison { original, tolerance, settings, seed: self.seed, ..Comparison::new(&program, kernel) })
+        };
+        let mut comparisons = kernels.into_iter().map(comparison).collect::<Result<Vec<_>>>()?;
+        comparisons.retain(|each| program.kernel(each.kernel).body.is_some() || assembly.is_some());
+        if comparisons.is_empty() {
+            return Err(Error::file(&self.file, "a declaration with no body can only be run with --against"));
+        }
+        let reports = self.compare(&mut comparisons, &cases)?;
+        let repeat = |kernel: &KernelReport, case: &str| self.repeat(&kernel.name, case);
+        output::print(if self.json {
+            json::render(&reports, &repeat)
+        } else {
+            text::render(&reports, tolerance, &repeat)
+        })?;
+        if let Some(path) = &self.record {
+            output::write_file(path, stored::print(&self.to_record(&reports, cases)).as_bytes())?;
+        }
+        if reports.iter().all(KernelReport::agrees) { Ok(()) } else { Err(Error::Reported) }
+    }
+
+    /// Drops the kernels that none of the chosen cases is for.
+    fn compare(&self, comparisons: &mut Vec<Comparison>, cases: &CaseFile) -> Result<Vec<KernelReport>> {
+        let wanted = |name: &str| self.case.is_empty() || self.case.iter().any(|case| case == name);
+        let is_chosen = !self.case.is_empty() || self.cases.is_some();
+        let mut reports = Vec::new();
+        comparisons.retain(|comparison| {
+            let report = comparison.run(cases, &wanted);
+            let is_kept = !is_chosen || !report.cases.is_empty() || !report.refused.is_empty();
+            reports.extend(is_kept.then_some(report));
+            is_kept
+        });
+        match (&self.cases, reports.is_empty()) {
+            (_, false) => Ok(reports),
+            (Some(path), _) if self.case.is_empty() => Err(Error::file(path, "it has no case for this kernel")),
+            _ => Err(Error::Usage(format!("there is no case named `{}`", self.case.join("` or `")))),
+        }
+    }
+
+    fn read_golden(&self) -> Result<Option<Golden>> {
+        let Some(path) = &self.golden else { return Ok(None) };
+        let golden = Golden::read(path).map_err(Error::input)?;
+        if golden.target != self.target.target.name() {
+            return Err(Error::file(path, format!("it was recorded with --target {:.20}", golden.target)));
+        }
+        Ok(Some(golden))
+    }
+
+    fn read_cases(&self, program: &Program) -> Result<CaseFile> {
+        let beside = Some(CaseFile::beside(&self.file)).filter(|path| path.exists() && self.golden.is_none());
+        let Some(path) = self.cases.clone().or(beside) else { return Ok(CaseFile::default()) };
+        CaseFile::read(&path, program).map_err(Error::input)
+    }
+
+    fn original<'a>(
+        &self,
+        signature: &Signature,
+        assembly: Option<&'a Code>,
+        golden: Option<&'a Golden>,
+    ) -> Result<Original<'a>> {
+        match (assembly, golden.zip(self.golden.as_ref())) {
+            (Some(code), _) if code.bytes(signature).is_none() => {
+                Err(Error::file(&self.against[0], code.missing(signature)))
+            }
+            (Some(code), _) => Ok(Original::Assembly(code)),
+            (_, Some((golden, path))) => golden.entry(signature).map(Original::Golden).ok_or_else(|| {
+                Error::file(path, format!("it has no record of `{}`", codelet_ir::vliw::symbol(signature)))
+            }),
+            (None, None) => Ok(Original::None),
+        }
+    }
+
+    fn to_record(&self, reports: &[KernelReport], cases: CaseFile) -> Golden {
+        let names: Vec<_> = self.against.iter().filter_map(|path| Some(path.file_name()?.to_string_lossy())).collect();
+        Golden {
+            version: stored::VERSION,
+            about: format!("Simulated results of {}.", names.join(", ")),
+            target: self.target.target.to_string(),
+            tolerance: cases.tolerance,
+            entries: reports.iter().filter_map(KernelReport::entry).collect(),
+        }
+    }
+
+    /// The command that runs one case again.
+    fn repeat(&self, kernel: &str, case: &str) -> String {
+        let path = |path: &PathBuf| path.display().to_string();
+        let mut words = vec!["codelet".to_string(), "compare".into(), path(&self.file)];
+        let mut add =
+            |flag: &str, values: Vec<String>| words.extend(values.into_iter().flat_map(|value| [flag.into(), value]));
+        add("--against", self.against.iter().map(path).collect());
+        add("-I", self.preprocessor.include.iter().map(path).collect());
+        add("-D", self.preprocessor.define.clone());
+        add("--golden", self.golden.iter().map(path).collect());
+        add("--cases", self.cases.iter().map(path).collect());
+        add("--seed", [self.seed].iter().filter(|&&seed| seed != 0).map(u32::to_string).collect());
+        add("--step-limit", self.execution.step_limit.iter().map(u64::to_string).collect());
+        add(
+            "--target",
+            [self.target.target]
+                .iter()
+                .filter(|&&target| target != Default::default())
+                .map(ToString::to_string)
+                .collect(),
+        );
+        add("--cpu", self.cpu.cpu.iter().map(ToString::to_string).collect());
+        add("--vertex", vec![kernel.into()]);
+        add("--case", vec![case.into()]);
+        words.extend(self.size.for_target(self.target.target).optimise_for_size.then(|| "-Os".into()));
+        words.extend(self.execution.nan_on_overflow.then(|| "--nan-on-overflow".into()));
+        words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// A word as a POSIX shell reads it back.
+fn quote(word: &str) -> String {
+    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-./=+".contains(c)) {
+        return word.into();
+    }
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+/// Makes the command that repeats a case of a kernel.
+type Repeat<'a> = &'a dyn Fn(&KernelReport, &str) -> String;

@@ -1,0 +1,127 @@
+//! A comparison as a table for each kernel.
+
+use std::fmt::Write;
+
+use codelet_testsuite::case::Tolerance;
+use codelet_testsuite::compare::{CaseReport, Culprit, KernelReport, Method};
+
+use super::Repeat;
+
+/// Later differences are seldom news, and their rows still show them.
+const MOST_DETAILED: usize = 5;
+
+pub fn render(reports: &[KernelReport], tolerance: Option<&Tolerance>, repeat: Repeat) -> String {
+    let kernels: Vec<String> =
+        reports.iter().map(|report| table(report) + &findings(report, repeat) + &summary(report, tolerance)).collect();
+    kernels.join("\n")
+}
+
+pub fn verdict(case: &CaseReport) -> String {
+    let culprits = case.findings.iter().map(|finding| match finding.culprit {
+        Culprit::Input => "INVALID INPUT".to_string(),
+        culprit => format!("{culprit} DIFFERS"),
+    });
+    match case.method {
+        _ if !case.findings.is_empty() => culprits.collect::<Vec<_>>().join(", "),
+        Method::Exact => "agree".into(),
+        Method::Tolerance => "agree within the tolerance".into(),
+        Method::Statistical => "agree in distribution".into(),
+        Method::SlotsOnly if case.slots.is_none() => "ran".into(),
+        Method::SlotsOnly => "engines agree".into(),
+        Method::Unspecified => "not compared".into(),
+    }
+}
+
+fn or_dash(value: Option<impl ToString>) -> String {
+    value.map_or("-".into(), |value| value.to_string())
+}
+
+fn table(report: &KernelReport) -> String {
+    let width = report.cases.iter().map(|case| case.case.name.chars().count()).max().unwrap_or(0).clamp(4, 60);
+    let row = |[name, launches, ours, original, ratio, verdict]: [&str; 6]| {
+        let theirs = report.original_bytes.map_or(String::new(), |_| format!(" {original:>9} {ratio:>6}"));
+        format!("  {name:width$} {launches:>8} {ours:>9}{theirs}  {verdict}\n")
+    };
+    let rows = report.cases.iter().map(|case| {
+        let (name, ratio) =
+            (case.case.name.escape_debug().to_string(), case.ratio().map(|ratio| format!("{ratio:.2}")));
+        row([
+            &name,
+            &case.launches.to_string(),
+            &or_dash(case.slots),
+            &or_dash(case.original_slots()),
+            &or_dash(ratio),
+            &verdict(case),
+        ])
+    });
+    format!(
+        "{}\n{}{}",
+        report.name,
+        row(["case", "launches", "slots", "original", "ratio", "result"]),
+        rows.collect::<String>()
+    )
+}
+
+fn findings(report: &KernelReport, repeat: Repeat) -> String {
+    let mut text = String::new();
+    for case in report.cases.iter().filter(|case| !case.findings.is_empty()).take(MOST_DETAILED) {
+        let _ = writeln!(text, "\n  case {}:", case.case.name.escape_debug());
+        for finding in &case.findings {
+            let blame = match finding.culprit {
+                Culprit::Input => "the input is refused".into(),
+                Culprit::Engine(engine) => format!("the engine `{engine}` is at fault, which is a bug in codelet"),
+                Culprit::Original if case.slots.is_none() => "the original is at fault".into(),
+                Culprit::Original => "the original is at fault, judged by the reference interpreter".into(),
+            };
+            let _ = writeln!(text, "    {blame}:\n      {}", finding.detail);
+        }
+        let _ = writeln!(text, "    repeat with: {}", repeat(report, &case.case.name));
+    }
+    text
+}
+
+fn summary(report: &KernelReport, tolerance: Option<&Tolerance>) -> String {
+    let mut lines = notes(report, tolerance);
+    lines.extend(report.shortage().map(|cause| format!("error: {cause}")));
+    let (total, wrong) = (report.cases.len(), report.cases.iter().filter(|case| !case.findings.is_empty()).count());
+    let compared = report.cases.iter().filter(|case| case.method != Method::Unspecified).count();
+    lines.push(match (wrong, report.bytes) {
+        (0, None) => format!("{total} cases ran; with no body, there is nothing to compare their results with"),
+        (0, _) => format!("{compared} cases agree in interp, host, vliw and sim"),
+        _ => format!("{wrong} of {total} cases differ"),
+    });
+    lines.push(match report.original_bytes {
+        Some(original) => format!("code bytes: {} against the original's {original}", or_dash(report.bytes)),
+        None => format!("code bytes: {}", or_dash(report.bytes)),
+    });
+    if let (Some(mean), Some((case, worst))) = (report.mean_ratio(), report.worst()) {
+        let name = case.case.name.escape_debug();
+        lines.push(format!("simulated slots over the original's: geometric mean {mean:.3}, worst {worst:.3} ({name})"));
+    }
+    lines.iter().fold("\n".into(), |text, line| text + "  " + line + "\n")
+}
+
+pub fn notes(report: &KernelReport, tolerance: Option<&Tolerance>) -> Vec<String> {
+    let uses = |method| report.cases.iter().any(|case| case.method == method && case.slots.is_some());
+    let mut notes = Vec::new();
+    if uses(Method::Statistical) {
+        notes.push("the original draws in another order, so its results were compared by two-sample tests".to_string());
+    }
+    if uses(Method::SlotsOnly) {
+        notes.push("the original draws in another order, so only its slots can be compared with a record".into());
+    }
+    if let Some(Tolerance { absolute, relative, reason }) = tolerance.filter(|_| uses(Method::Tolerance)) {
+        notes.push(format!("the tolerance is {absolute} absolute and {relative} relative: {reason}"));
+    }
+    let mut noted = report.cases.iter().flat_map(|case| case.notes.iter().map(move |note| (&case.case.name, note)));
+    if let Some((name, note)) = noted.next() {
+        notes.push(format!("in case {name} and {} more, {note}", noted.count()).replace(" and 0 more,", ","));
+    }
+    if let Some((name, fault)) = report.refused.first().filter(|_| !report.mostly_refused) {
+        let count = report.refused.len();
+        notes.push(format!(
+            "{count} left out, since the kernel faults on them; a `requires` may be missing. Case {name}: {fault}"
+        ));
+    }
+    notes.into_iter().map(|note| format!("note: {note}")).collect()
+}

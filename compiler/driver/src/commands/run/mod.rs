@@ -1,0 +1,173 @@
+//! `codelet run`: one kernel on the user's data, in one engine.
+
+mod inputs;
+mod results;
+
+use std::io::{BufWriter, stderr};
+use std::path::PathBuf;
+
+use codelet_backend_ipu::simulator::{Profile, Trace};
+use codelet_ir::arguments::{self, Data, Fault, FaultKind};
+use codelet_ir::signature::Signature;
+use codelet_testsuite::engine::{Engine, Failure, Launch, Output, Settings};
+use codelet_testsuite::program::Program;
+use codelet_testsuite::tile::Code;
+
+use crate::error::{Error, Result};
+use crate::options::{self, CpuOption, Execution, Preprocessor, SizeOption, TargetOption, fail};
+use crate::output;
+use inputs::Inputs;
+
+const EXAMPLES: &str = "\
+Examples:
+  codelet run axpy.vtx 'y=[1,2]' 'x=[3,4]' a=0.5
+  codelet run axpy.vtx --on sim --json y=@y.npy x=@x.npy a=0.5 --save y=result.npy
+  codelet run noise.vtx out.len=1000 --seed 7
+  codelet run axpy.vtx --asm original.S -I include --profile 'y=[1,2]' 'x=[3,4]' a=0.5";
+
+/// Run a kernel on literals or .npy files
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[arg(value_name = "FILE.vtx")]
+    file: PathBuf,
+    /// a=0.5, x=[1,2], rows=[[1],[2,3]] or x=@x.npy; for an output, y.len=8 or rows.len=[1,2]
+    #[arg(value_name = "FIELD=VALUE")]
+    fields: Vec<String>,
+    /// The kernel to run, if the file has several
+    #[arg(long, value_name = "NAME")]
+    vertex: Option<String>,
+    /// The engine [default: host, or sim with --asm, --trace, --profile or --traps]
+    #[arg(long, value_enum, value_name = "ENGINE")]
+    on: Option<On>,
+    /// Run this assembly in place of the kernel's body; repeat it to link several files
+    #[arg(long, value_name = "ORIGINAL.S")]
+    asm: Vec<PathBuf>,
+    #[command(flatten)]
+    preprocessor: Preprocessor,
+    /// Print the outputs as JSON
+    #[arg(long)]
+    json: bool,
+    /// Write an output to a .npy file instead of printing it
+    #[arg(long, value_name = "FIELD=FILE.npy")]
+    save: Vec<String>,
+    /// Seeds the workers' random generators
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    seed: u64,
+    /// Write every slot to standard error: worker, bundle and registers written
+    #[arg(long)]
+    trace: bool,
+    /// Write the listing to standard error, with slots per line and the idle lanes of each loop
+    #[arg(long)]
+    profile: bool,
+    /// Stop the simulator at an invalid float operation, a division by zero or an overflow
+    #[arg(long)]
+    traps: bool,
+    /// Let assembly do whatever hardware would: no checks of over-reads, unset values or races
+    #[arg(long, requires = "asm")]
+    lenient: bool,
+    #[command(flatten)]
+    execution: Execution,
+    #[command(flatten)]
+    target: TargetOption,
+    #[command(flatten)]
+    size: SizeOption,
+    #[command(flatten)]
+    cpu: CpuOption,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum On {
+    /// The reference interpreter
+    Interp,
+    /// Native code, for data of any size
+    Host,
+    /// The tile's bundles, as native code
+    Vliw,
+    /// The tile simulator, which counts slots
+    Sim,
+}
+
+impl Args {
+    pub fn run(self) -> Result {
+        let engine = self.engine()?;
+        let mut program = options::load(&self.file, self.size.for_target(self.target.target))?;
+        program.cpu = self.cpu.cpu;
+        let [index] = options::select(&program, self.vertex.as_deref())?[..] else {
+            return Err(Error::Usage(format!("choose a kernel with --vertex: {}", program.names())));
+        };
+        let signature = &program.kernel(index).signature;
+        let saves = results::saves(signature, &self.save)?;
+        saves.iter().try_for_each(|(_, path)| output::keep_inputs(path, &program.module.files))?;
+        let Inputs { fields, shapes } = Inputs::read(signature, &self.fields)?;
+        let original = self.preprocessor.assemble(&self.asm, self.target.target)?;
+        let result =
+            self.execute(&program, index, engine, original.as_ref(), fields).map_err(|failure| match failure {
+                Failure::Kernel(Fault { kind: FaultKind::Argument(cause), .. }) => Error::Usage(cause),
+                failure => fail(&program, failure),
+            })?;
+        if let Some((what, at)) = result.unspecified {
+            output::message(
+                "warning",
+                &format!("{}:{}: {what}, so engines may differ", program.module.files[at.file as usize], at.line),
+            );
+        }
+        results::write(signature, &result, &saves, &shapes, self.json)
+    }
+
+    fn engine(&self) -> Result<Engine> {
+        let needs_simulator = self.trace || self.profile || self.traps;
+        match self.on.map(|on| Engine::ALL[on as usize]) {
+            None => Ok(if needs_simulator || !self.asm.is_empty() { Engine::Sim } else { Engine::Host }),
+            Some(engine) if needs_simulator && engine != Engine::Sim => {
+                Err(Error::Usage("--trace, --profile and --traps need --on sim".into()))
+            }
+            Some(engine) if !self.asm.is_empty() && !engine.is_on_tile() => {
+                Err(Error::Usage("--asm needs --on sim or --on vliw".into()))
+            }
+            Some(engine) => Ok(engine),
+        }
+    }
+
+    fn execute(
+        &self,
+        program: &Program,
+        index: usize,
+        engine: Engine,
+        original: Option<&Code>,
+        mut fields: Vec<Data>,
+    ) -> std::result::Result<Output, Failure> {
+        let (kernel, launch) = (program.kernel(index), Launch::seeded(self.seed));
+        let settings = Settings { traps: self.traps, lenient: self.lenient, ..self.execution.settings() };
+        if !engine.is_on_tile() || original.is_none() && kernel.body.is_none() {
+            let mut print = |line: &str| output::log(&format!("{line}\n"));
+            let mut options = arguments::Options { print: Some(&mut print), ..launch.options(&settings) };
+            let outcome = program.run_in_place(index, engine, &mut arguments::borrow(&mut fields), &mut options)?;
+            return Ok(Output::new(fields, outcome));
+        }
+        program.check(index, &fields, &launch, &settings)?;
+        let code = original.map_or_else(|| program.code(engine), Ok)?;
+        if self.trace || self.profile {
+            self.observe(code, &kernel.signature, &fields, &launch, &settings)
+        } else {
+            code.run(&kernel.signature, engine, &fields, &launch, &settings)
+        }
+    }
+
+    fn observe(
+        &self,
+        code: &Code,
+        signature: &Signature,
+        fields: &[Data],
+        launch: &Launch,
+        settings: &Settings,
+    ) -> std::result::Result<Output, Failure> {
+        let trace = self.trace.then(|| Trace::new(code.image(), BufWriter::new(stderr())));
+        let mut observers = (trace, self.profile.then(|| Profile::new(code.image())));
+        let result = code.observe(signature, fields, launch, settings, &mut observers);
+        // The trace is flushed before the profile, and a reader that has left is no error.
+        drop(observers.0.map(Trace::finish));
+        observers.1.into_iter().for_each(|profile| output::log(&profile.to_string()));
+        result
+    }
+}

@@ -1,0 +1,132 @@
+//! The flags that several commands share, and the loading of what they name.
+
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use codelet_backend_ipu::assembler::{self, Source};
+use codelet_backend_native::Cpu;
+use codelet_compiler::tile;
+use codelet_ir::target::Target;
+use codelet_testsuite::engine::{Failure, Settings};
+use codelet_testsuite::pending::front;
+use codelet_testsuite::program::Program;
+use codelet_testsuite::tile::Code;
+
+use crate::error::{Error, Result};
+use crate::output;
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct TargetOption {
+    /// The generation of tile
+    #[arg(long, default_value = "ipu2", value_parser = target_parser())]
+    pub target: Target,
+}
+
+fn target_parser() -> impl TypedValueParser<Value = Target> {
+    PossibleValuesParser::new(Target::ALL.map(Target::name)).map(|name| Target::from_name(&name).unwrap_or_default())
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct SizeOption {
+    /// -Os makes tile code small rather than fast
+    #[arg(short = 'O', value_name = "s", value_parser = ["s"], hide_possible_values = true)]
+    optimise: Option<String>,
+}
+
+impl SizeOption {
+    pub fn for_target(&self, target: Target) -> tile::Options {
+        tile::Options { target, optimise_for_size: self.optimise.is_some() }
+    }
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct CpuOption {
+    /// The instructions of host code: sse4, avx, avx2, avx512 or neon [default: the best of this machine]
+    #[arg(long, value_name = "LEVEL")]
+    pub cpu: Option<Cpu>,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Preprocessor {
+    /// A folder in which assembly finds its includes
+    #[arg(short = 'I', value_name = "DIR")]
+    pub include: Vec<PathBuf>,
+    /// A macro for assembly; the value defaults to 1
+    #[arg(short = 'D', value_name = "NAME=VALUE")]
+    pub define: Vec<String>,
+}
+
+impl Preprocessor {
+    pub fn options(&self, target: Target) -> assembler::Options {
+        let define = |text: &String| {
+            let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+            (name.to_string(), value.to_string())
+        };
+        let (include_dirs, defines) = (self.include.clone(), self.define.iter().map(define).collect());
+        assembler::Options { target, include_dirs, defines, ..Default::default() }
+    }
+
+    /// Assembles and links the files, if there are any.
+    pub fn assemble(&self, files: &[PathBuf], target: Target) -> Result<Option<Code>> {
+        if files.is_empty() {
+            return Ok(None);
+        }
+        let sources = files.iter().map(|path| Source::read(path).map_err(Error::input)).collect::<Result<Vec<_>>>()?;
+        Ok(Some(Code::new(assembler::assemble(&sources, &self.options(target)).map_err(Error::input)?)))
+    }
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Execution {
+    /// Stop after this many loop trips, or on the tile this many slots of one worker
+    #[arg(long, value_name = "N")]
+    pub step_limit: Option<u64>,
+    /// An f16 overflow gives NaN instead of saturating
+    #[arg(long)]
+    pub nan_on_overflow: bool,
+}
+
+impl Execution {
+    pub fn settings(&self) -> Settings {
+        let (limit, nan_on_overflow) = (self.step_limit, self.nan_on_overflow);
+        Settings { trip_limit: limit, slot_limit: limit, nan_on_overflow, ..Settings::default() }
+    }
+}
+
+pub fn read_source(path: &Path) -> Result<String> {
+    front::read_source(path).map_err(|cause| Error::file(path, cause))
+}
+
+/// Reads and checks a source file, and prints its diagnostics.
+pub fn load(path: &Path, options: tile::Options) -> Result<Program> {
+    let program = Program::from_source(&path.display().to_string(), &read_source(path)?, options);
+    output::diagnostics(program.as_ref().map_or_else(|report| report, |program| &program.report));
+    program.map_err(|_| Error::Reported)
+}
+
+/// Prints a failure with an excerpt, if it has a place in the source.
+pub fn fail(program: &Program, failure: impl Into<Failure>) -> Error {
+    let failure = failure.into();
+    match program.diagnose(&failure) {
+        Some(report) => {
+            output::diagnostics(&report);
+            Error::Reported
+        }
+        None => Error::input(failure),
+    }
+}
+
+/// The kernel that `--vertex` names, or without it all of them; there is at least one.
+pub fn select(program: &Program, vertex: Option<&str>) -> Result<Vec<usize>> {
+    let file = &program.module.files[0];
+    match vertex {
+        _ if program.module.kernels.is_empty() => {
+            Err(Error::Input(format!("{file} exports no vertex and no function")))
+        }
+        None => Ok((0..program.module.kernels.len()).collect()),
+        Some(name) => match program.find(name) {
+            Some(index) => Ok(vec![index]),
+            None => Err(Error::Usage(format!("{file} has no `{name}`; it exports {}", program.names()))),
+        },
+    }
+}

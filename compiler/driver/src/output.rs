@@ -1,0 +1,105 @@
+//! Everything that a command writes: results on standard output, messages on standard error, and files.
+
+use std::fs;
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+use std::sync::OnceLock;
+
+use codelet_compiler::diagnostics::Report;
+use serde_json::json;
+
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum MessageFormat {
+    #[default]
+    Human,
+    /// One JSON object a line
+    Json,
+}
+
+static MESSAGE_FORMAT: OnceLock<MessageFormat> = OnceLock::new();
+
+impl MessageFormat {
+    pub fn choose(self) {
+        MESSAGE_FORMAT.get_or_init(|| self);
+    }
+
+    fn current() -> MessageFormat {
+        MESSAGE_FORMAT.get().copied().unwrap_or_default()
+    }
+}
+
+/// Writes to standard output. A reader that has left, such as `head`, is no error.
+pub fn print(bytes: impl AsRef<[u8]>) -> Result {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::Input(format!("standard output: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes to standard error, where a failure has nowhere to be reported.
+pub fn log(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// An `error` or a `warning` that has no place in a source file.
+pub fn message(severity: &str, message: &str) {
+    let rendered = format!("{severity}: {message}");
+    match MessageFormat::current() {
+        MessageFormat::Human => log(&format!("{rendered}\n")),
+        MessageFormat::Json => {
+            let object = json!({
+                "severity": severity, "code": null, "message": message,
+                "spans": [], "notes": [], "help": null, "rendered": rendered,
+            });
+            log(&format!("{object}\n"));
+        }
+    }
+}
+
+pub fn diagnostics(report: &Report) {
+    let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    match MessageFormat::current() {
+        MessageFormat::Human => log(&report.to_text(colour)),
+        MessageFormat::Json => log(&report.to_json()),
+    }
+}
+
+/// Writes a file whole or not at all. `-` is standard output.
+pub fn write_file(path: &Path, bytes: &[u8]) -> Result {
+    if path == Path::new("-") {
+        return print(bytes);
+    }
+    replace(path, bytes).map_err(|cause| Error::file(path, cause))
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let old = fs::metadata(path).ok();
+    // A device or a pipe must be written to, not replaced.
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return fs::write(path, bytes);
+    }
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let file = tempfile::Builder::new().prefix(".codelet").make_in(folder, |path| fs::File::create_new(path));
+    // The cause would name the temporary file, which means nothing to the user.
+    let mut file = file.map_err(|cause| io::Error::from(cause.kind()))?;
+    file.as_file_mut().write_all(bytes)?;
+    if let Some(old) = old {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Refuses an output that would replace one of the inputs.
+pub fn keep_inputs<P: AsRef<Path>>(output: &Path, inputs: impl IntoIterator<Item = P>) -> Result {
+    let Ok(target) = fs::canonicalize(output) else { return Ok(()) };
+    if inputs.into_iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == target)) {
+        return Err(Error::Usage(format!("{} is an input, and would be overwritten", output.display())));
+    }
+    Ok(())
+}

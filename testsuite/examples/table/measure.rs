@@ -1,0 +1,103 @@
+//! Measures each kernel that has a golden record: `kernels/NAME.vtx` against `golden/NAME.json`.
+
+use std::path::{Path, PathBuf};
+
+use codelet_compiler::tile::{LoopReport, Options};
+use codelet_testsuite::case::CaseFile;
+use codelet_testsuite::compare::{Comparison, KernelReport, Original};
+use codelet_testsuite::engine::Engine;
+use codelet_testsuite::golden::Golden;
+use codelet_testsuite::program::Program;
+
+/// The files whose originals were the first target; the other records follow them.
+pub const HEADLINE: [&str; 5] =
+    ["truncated_normal", "compare_and_swap", "slice_copy", "packed_gfloat_params", "scaled_add_2d"];
+
+pub fn folder() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+pub struct Family {
+    pub name: String,
+    pub golden: Golden,
+}
+
+/// One entry point.
+pub struct Row {
+    pub family: String,
+    pub fast: KernelReport,
+    /// With `-Os`.
+    pub small: KernelReport,
+    /// The innermost loop with the most source trips for each slot.
+    pub best_loop: Option<LoopReport>,
+    /// Of the whole file, less blank lines and comments.
+    pub lines: usize,
+}
+
+impl Family {
+    pub fn all() -> Result<Vec<Family>, String> {
+        let files = std::fs::read_dir(folder().join("golden")).map_err(|cause| cause.to_string())?;
+        let records =
+            files.flatten().map(|file| file.path()).filter(|path| path.extension().is_some_and(|e| e == "json"));
+        let family = |path: PathBuf| {
+            let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            Ok(Family { name, golden: Golden::read(&path).map_err(|error| error.to_string())? })
+        };
+        let mut families = records.map(family).collect::<Result<Vec<_>, String>>()?;
+        families.sort_by_key(|family| {
+            (HEADLINE.iter().position(|&name| name == family.name).unwrap_or(usize::MAX), family.name.clone())
+        });
+        Ok(families)
+    }
+
+    pub fn program(&self, optimise_for_size: bool) -> Result<Program, String> {
+        let source = folder().join("kernels").join(&self.name).with_extension("vtx");
+        let program = Program::read(&source, Options { optimise_for_size, ..Options::default() })?;
+        program.assembled().map_err(|failure| failure.located(&program.module.files))?;
+        Ok(program)
+    }
+
+    /// The comparison with the record of each entry point.
+    pub fn comparisons<'a>(
+        &'a self,
+        program: &'a Program,
+        engines: &'a [Engine],
+    ) -> Result<Vec<Comparison<'a>>, String> {
+        let comparison = |entry: &'a codelet_testsuite::golden::Entry| {
+            let kernel =
+                program.find(&entry.symbol).ok_or(format!("{}.vtx does not export `{}`", self.name, entry.symbol))?;
+            let (original, tolerance) = (Original::Golden(entry), self.golden.tolerance.as_ref());
+            Ok(Comparison { original, tolerance, engines, ..Comparison::new(program, kernel) })
+        };
+        self.golden.entries.iter().map(comparison).collect()
+    }
+
+    pub fn measure(&self, engines: &[Engine]) -> Result<Vec<Row>, String> {
+        let (fast, small) = (self.program(false)?, self.program(true)?);
+        let source = fast.report.sources.files[0].text.lines().map(str::trim);
+        let lines = source.filter(|line| !line.is_empty() && !line.starts_with("//")).count();
+        let reports = &fast.compiled().map_err(|failure| failure.to_string())?.reports;
+        let row = |(fast, small): (Comparison, Comparison)| {
+            let [fast, small] = [fast, small].map(|comparison| comparison.run(&CaseFile::default(), &|_| true));
+            let loops = reports.iter().filter(|report| report.symbol == fast.symbol).flat_map(|report| &report.loops);
+            let cheaper = |a: &&LoopReport, b: &&LoopReport| (a.slots * b.lanes).cmp(&(b.slots * a.lanes));
+            let best_loop = loops.filter(|each| each.is_innermost).min_by(cheaper).cloned();
+            Row { family: self.name.clone(), fast, small, best_loop, lines }
+        };
+        Ok(self.comparisons(&fast, engines)?.into_iter().zip(self.comparisons(&small, engines)?).map(row).collect())
+    }
+}
+
+impl Row {
+    pub fn is_headline(&self) -> bool {
+        HEADLINE.contains(&self.family.as_str())
+    }
+
+    pub fn problems(&self) -> Vec<String> {
+        self.fast
+            .problems()
+            .into_iter()
+            .chain(self.small.problems().into_iter().map(|text| format!("-Os: {text}")))
+            .collect()
+    }
+}

@@ -1,0 +1,114 @@
+//! The measurements as a Markdown table and as an SVG chart.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use codelet_testsuite::statistics::geometric_mean;
+
+use super::measure::{Row, folder};
+
+const START: &str = "<!-- table: start -->\n";
+const END: &str = "<!-- table: end -->";
+
+/// The files of the manual that hold the figures, each with its up-to-date text.
+pub fn pages(rows: &[Row]) -> Result<[(PathBuf, String); 2], String> {
+    let (page, chart_file) = (folder().join("../spec/performance.md"), folder().join("../spec/performance.svg"));
+    let text =
+        std::fs::read_to_string(&page).map_err(|cause| format!("{}: {cause}", page.display()))?.replace("\r\n", "\n");
+    let marks = text.split_once(START).zip(text.split_once(END));
+    let ((before, _), (_, after)) = marks.ok_or(format!("{} has lost the marks around its table", page.display()))?;
+    Ok([(page, format!("{before}{START}{}{END}{after}", table(rows))), (chart_file, chart(rows))])
+}
+
+fn ratio(ratio: Option<f64>) -> String {
+    ratio.map_or("-".into(), |ratio| format!("{ratio:.3}"))
+}
+
+fn groups(rows: &[Row]) -> impl Iterator<Item = &[Row]> {
+    rows.chunk_by(|a, b| a.is_headline() == b.is_headline())
+}
+
+pub fn table(rows: &[Row]) -> String {
+    let header = [
+        "Entry point",
+        "Slots",
+        "Worst case",
+        "Loop",
+        "Bound",
+        "Bytes",
+        "Original",
+        "`-Os` slots",
+        "`-Os` bytes",
+        "Lines",
+    ];
+    let mut lines = vec![header.map(String::from)];
+    for group in groups(rows) {
+        lines.extend(group.iter().map(cells));
+        let mut means: [String; 10] = Default::default();
+        means[0] = "**Geometric mean**".into();
+        means[1] = format!("**{}**", ratio(geometric_mean(group.iter().filter_map(|row| row.fast.mean_ratio()))));
+        means[7] = format!("**{}**", ratio(geometric_mean(group.iter().filter_map(|row| row.small.mean_ratio()))));
+        lines.push(means);
+    }
+    let widths: [usize; 10] =
+        std::array::from_fn(|column| lines.iter().map(|line| line[column].len()).max().unwrap_or(0));
+    lines.insert(1, widths.map(|width| "-".repeat(width)));
+    let line = |cells: &[String; 10]| {
+        cells.iter().zip(widths).fold("|".into(), |line: String, (cell, width)| format!("{line} {cell:width$} |"))
+            + "\n"
+    };
+    lines.iter().map(line).collect()
+}
+
+fn cells(row: &Row) -> [String; 10] {
+    let bytes = |bytes: Option<u32>| bytes.unwrap_or(0).to_string();
+    let (achieved, bound) = row.best_loop.as_ref().map_or(("-".into(), "-".into()), |best| {
+        (format!("{}/{}", best.slots, best.lanes), format!("{}/{}", best.bound, best.lanes))
+    });
+    [
+        format!("`{}`", row.fast.name),
+        ratio(row.fast.mean_ratio()),
+        ratio(row.fast.worst().map(|(_, worst)| worst)),
+        achieved,
+        bound,
+        bytes(row.fast.bytes),
+        bytes(row.fast.original_bytes),
+        ratio(row.small.mean_ratio()),
+        bytes(row.small.bytes),
+        row.lines.to_string(),
+    ]
+}
+
+/// A bar for each headline entry point, against a line for its original.
+fn chart(rows: &[Row]) -> String {
+    const LEFT: f64 = 250.0;
+    const PITCH: usize = 24;
+    let bars: Vec<(&str, f64)> = rows
+        .iter()
+        .filter(|row| row.is_headline())
+        .filter_map(|row| Some((&row.fast.name[..], row.fast.mean_ratio()?)))
+        .collect();
+    let unit = 380.0 / bars.iter().map(|bar| bar.1).fold(1.0, f64::max);
+    let (bottom, original) = (56 + PITCH * bars.len(), LEFT + unit);
+    let title = "Simulated slots over the hand-written original's (lower is faster)";
+    let mut svg = format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 700 {height}\" width=\"700\" height=\"{height}\" role=\"img\" \
+         font-family=\"sans-serif\" font-size=\"13\" fill=\"#1f2328\">\n<title>{title}</title>\n\
+         <rect width=\"700\" height=\"{height}\" rx=\"6\" fill=\"#fff\"/>\n\
+         <text x=\"16\" y=\"24\" font-size=\"15\" font-weight=\"bold\">{title}</text>\n\
+         <path d=\"M{original:.0} 52V{bottom}\" stroke=\"#57606a\" stroke-dasharray=\"4 3\"/>\n\
+         <text x=\"{original:.0}\" y=\"46\" text-anchor=\"middle\" fill=\"#57606a\">PopLibs = 1</text>\n",
+        height = bottom + 12,
+    );
+    for (index, (name, ratio)) in bars.into_iter().enumerate() {
+        let (top, width) = (56 + PITCH * index, ratio * unit);
+        let (baseline, before, after) = (top + 13, LEFT - 8.0, LEFT + width + 6.0);
+        let _ = writeln!(
+            svg,
+            "<text x=\"{before}\" y=\"{baseline}\" text-anchor=\"end\">{name}</text>\
+             <rect x=\"{LEFT}\" y=\"{top}\" width=\"{width:.0}\" height=\"17\" rx=\"2\" fill=\"#2f6fb7\"/>\
+             <text x=\"{after:.0}\" y=\"{baseline}\">{ratio:.2}</text>"
+        );
+    }
+    svg + "</svg>\n"
+}

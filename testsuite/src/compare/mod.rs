@@ -1,0 +1,190 @@
+//! The differential engine.
+//!
+//! In:  a kernel, cases, and perhaps a hand-written original or its golden record.
+//! Out: for each case, the slots of both and whatever disagrees with the reference interpreter.
+//!
+//! The interpreter is the judge. It shares no optimisation with the other engines, so when they all agree with it
+//! and the original does not, the difference is the original's.
+
+mod original;
+mod report;
+
+use codelet_ir::arguments::{self, Data, FaultKind};
+use codelet_ir::signature::{Shape, Signature};
+
+pub use report::{CaseReport, Culprit, Finding, KernelReport, Method};
+
+use crate::case::{self, Case, CaseFile, Tolerance};
+use crate::difference;
+use crate::engine::{Engine, Failure, Launch, Output, Settings};
+use crate::golden::Entry;
+use crate::program::{Program, draws};
+use crate::tile::Code;
+
+#[derive(Clone, Copy, Default)]
+pub enum Original<'a> {
+    #[default]
+    None,
+    Assembly(&'a Code),
+    Golden(&'a Entry),
+}
+
+#[derive(Clone, Copy)]
+pub struct Comparison<'a> {
+    pub program: &'a Program,
+    /// An index into the program's kernels.
+    pub kernel: usize,
+    pub original: Original<'a>,
+    pub tolerance: Option<&'a Tolerance>,
+    /// Those that are compared with the interpreter.
+    pub engines: &'a [Engine],
+    pub settings: Settings,
+    /// Varies the cases made from the declaration.
+    pub seed: u32,
+}
+
+/// A case, built, and what the interpreter makes of it.
+struct Trial {
+    fields: Vec<Data>,
+    launches: Vec<Launch>,
+    /// One for each launch if the kernel draws, else one for all; none if it has no body.
+    expected: Vec<Output>,
+}
+
+impl Trial {
+    fn expected(&self, launch: usize) -> Option<&Output> {
+        self.expected.get(launch).or(self.expected.first())
+    }
+}
+
+impl<'a> Comparison<'a> {
+    /// Of all the engines, with no original.
+    pub fn new(program: &'a Program, kernel: usize) -> Comparison<'a> {
+        let (original, engines) = (Original::None, &Engine::ALL[1..]);
+        Comparison { program, kernel, original, tolerance: None, engines, settings: Settings::default(), seed: 0 }
+    }
+
+    fn signature(&self) -> &'a Signature {
+        &self.program.kernel(self.kernel).signature
+    }
+
+    /// Runs the cases of the golden record if there is one, else those of `file`, whose names pass `wanted`.
+    pub fn run(&self, file: &CaseFile, wanted: &dyn Fn(&str) -> bool) -> KernelReport {
+        let (signature, files) = (self.signature(), &self.program.module.files);
+        let mut generated = case::Generated::default();
+        let cases: Vec<&Case> = match self.original {
+            Original::Golden(entry) => entry.cases.iter().map(|record| &record.case).collect(),
+            _ => {
+                if file.generated {
+                    let (kernel, target) = (self.program.kernel(self.kernel), self.program.options.target);
+                    generated = case::generate(kernel, target, self.seed, &self.settings, wanted);
+                }
+                file.cases.iter().filter(|case| case.is_for(signature)).chain(&generated.cases).collect()
+            }
+        };
+        let is_endless = generated.refused.iter().any(|(_, fault)| matches!(fault.kind, FaultKind::StepLimit(_)));
+        KernelReport {
+            name: signature.name.clone(),
+            symbol: codelet_ir::vliw::symbol(signature),
+            cases: cases.into_iter().filter(|case| wanted(&case.name)).map(|case| self.case(case)).collect(),
+            bytes: self.program.assembled().ok().and_then(|code| code.bytes(signature)),
+            original_bytes: match self.original {
+                Original::None => None,
+                Original::Assembly(code) => code.bytes(signature),
+                Original::Golden(entry) => Some(entry.bytes),
+            },
+            refused: generated.refused.iter().map(|(name, fault)| (name.clone(), fault.located(files))).collect(),
+            mostly_refused: is_endless || generated.refused.len() > generated.cases.len(),
+        }
+    }
+
+    pub fn case(&self, case: &Case) -> CaseReport {
+        let mut report = CaseReport::new(case);
+        let trial = match self.prepare(case) {
+            Ok(trial) => trial,
+            Err(detail) => {
+                report.findings.push(Finding { culprit: Culprit::Input, detail });
+                return report;
+            }
+        };
+        report.launches = trial.launches.len();
+        report.elements = self.elements(&trial.fields);
+        if let Some((what, at)) = trial.expected.iter().find_map(|output| output.unspecified) {
+            report.method = Method::Unspecified;
+            report.notes.push(format!("line {}: {what}, so engines may differ", at.line));
+            return report;
+        }
+        for &engine in self.engines.iter().filter(|_| !trial.expected.is_empty()) {
+            match self.check_engine(engine, &trial) {
+                Ok(slots) => report.slots = slots.or(report.slots),
+                Err(detail) => report.findings.push(Finding { culprit: Culprit::Engine(engine), detail }),
+            }
+        }
+        match self.original {
+            Original::None => {}
+            Original::Assembly(code) => self.check_assembly(code, &trial, &mut report),
+            Original::Golden(entry) => {
+                if let Some(record) = entry.cases.iter().find(|record| record.case == *case) {
+                    self.check_record(record, &trial, &mut report);
+                }
+            }
+        }
+        report
+    }
+
+    fn prepare(&self, case: &Case) -> Result<Trial, String> {
+        let (kernel, files) = (self.program.kernel(self.kernel), &self.program.module.files);
+        let (mut fields, launches) = case.build(&kernel.signature)?;
+        let valid = arguments::validate_for_tile(&kernel.signature, &arguments::borrow(&mut fields));
+        valid.map_err(|fault| fault.located(files))?;
+        let count = if draws(kernel) { launches.len() } else { usize::from(kernel.body.is_some()) };
+        let bytes: usize = fields.iter().flat_map(Data::rows).map(Vec::len).sum();
+        if bytes * launches.len() > 1 << 28 {
+            return Err("the launches of one case may be given at most 256 MiB in all".into());
+        }
+        let interpret = |launch| self.program.run(self.kernel, Engine::Interp, &fields, launch, &self.settings);
+        let expected = launches[..count].iter().map(interpret).collect::<Result<_, _>>();
+        Ok(Trial { expected: expected.map_err(|failure| failure.located(files))?, fields, launches })
+    }
+
+    /// Returns the slots, if the engine counts them.
+    fn check_engine(&self, engine: Engine, trial: &Trial) -> Result<Option<u64>, String> {
+        // Off the tile, only the generators tell launches apart.
+        let count = if engine.is_on_tile() { trial.launches.len() } else { trial.expected.len() };
+        let check = |(number, launch): (usize, &Launch)| {
+            let output = self.program.run(self.kernel, engine, &trial.fields, launch, &self.settings);
+            let output = output.map_err(|failure| self.failure_in(trial, number, &failure))?;
+            match trial
+                .expected(number)
+                .and_then(|expected| difference::first(self.signature(), expected, &output, None))
+            {
+                Some(detail) => Err(self.in_launch(trial, number, &detail)),
+                None => Ok(output.slots),
+            }
+        };
+        let slots = trial.launches[..count].iter().enumerate().map(check).collect::<Result<Vec<_>, _>>()?;
+        Ok(slots.into_iter().sum())
+    }
+
+    fn failure_in(&self, trial: &Trial, launch: usize, failure: &Failure) -> String {
+        self.in_launch(trial, launch, &failure.located(&self.program.module.files))
+    }
+
+    /// Adds which launch it was, if there are several.
+    fn in_launch(&self, trial: &Trial, launch: usize, detail: &str) -> String {
+        if trial.launches.len() == 1 {
+            return detail.into();
+        }
+        let spaced = self.signature().fields.iter().zip(&trial.launches[launch].arrangement.spacings);
+        let vectors = spaced.filter(|(field, _)| field.shape != Shape::Member);
+        let offsets: String =
+            vectors.map(|(field, spacing)| format!(", `{}` at +{}", field.name, spacing.offset)).collect();
+        format!("{detail} (launch {}{offsets})", launch + 1)
+    }
+
+    /// The elements of the largest field.
+    fn elements(&self, fields: &[Data]) -> u32 {
+        let count = |(field, data)| crate::fields::lengths(field, data).into_iter().sum();
+        self.signature().fields.iter().zip(fields).map(count).max().unwrap_or(0)
+    }
+}

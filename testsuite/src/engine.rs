@@ -1,0 +1,203 @@
+//! Runs one kernel on one input, in any of the four engines.
+
+use std::fmt;
+
+use codelet_compiler::diagnostics::Code;
+use codelet_compiler::tile;
+use codelet_ir::arguments::{self, Argument, Data, Fault, Outcome, Unspecified};
+use codelet_ir::arith::Generator;
+use codelet_ir::interp;
+use codelet_ir::loops::Kernel;
+use codelet_ir::types::Position;
+
+use crate::placement::{Arrangement, Footprint, Map};
+use crate::program::Program;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Engine {
+    /// The reference interpreter, on the Loop IR before any optimisation.
+    Interp,
+    /// Native code from the Loop IR.
+    Host,
+    /// Native code from the VLIW IR.
+    Vliw,
+    /// The simulator, on the printed assembly.
+    Sim,
+}
+
+impl Engine {
+    pub const ALL: [Engine; 4] = [Engine::Interp, Engine::Host, Engine::Vliw, Engine::Sim];
+
+    pub fn is_on_tile(self) -> bool {
+        matches!(self, Engine::Vliw | Engine::Sim)
+    }
+}
+
+impl fmt::Display for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["interp", "host", "vliw", "sim"][*self as usize])
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    /// The most loop trips off the tile. `None` is a default that grows with the data.
+    pub trip_limit: Option<u64>,
+    /// The most slots of one worker on the tile.
+    pub slot_limit: Option<u64>,
+    /// Whether an `f16` overflow gives NaN instead of saturating.
+    pub nan_on_overflow: bool,
+    /// Whether a floating-point exception stops the simulator.
+    pub traps: bool,
+    /// Turns off the simulator's checks of the contract. The guards are still checked.
+    pub lenient: bool,
+}
+
+/// What differs between the launches of one input.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub arrangement: Arrangement,
+    pub generators: [Generator; 6],
+    /// Chooses what the registers hold at entry.
+    pub junk: u64,
+}
+
+impl Launch {
+    pub fn seeded(seed: u64) -> Launch {
+        Launch { arrangement: Arrangement::default(), generators: Generator::for_workers(seed), junk: seed }
+    }
+
+    pub fn options<'a>(&self, settings: &Settings) -> arguments::Options<'a> {
+        arguments::Options {
+            generators: self.generators,
+            nan_on_overflow: settings.nan_on_overflow,
+            step_limit: settings.trip_limit,
+            ..Default::default()
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Output {
+    /// Every field, written or not.
+    pub fields: Vec<Data>,
+    /// The bits that a function returned.
+    pub result: Option<u32>,
+    /// The slowest worker's, from the simulator.
+    pub slots: Option<u64>,
+    /// Whether some worker's exit condition was false.
+    pub failed: bool,
+    /// The first place after which engines may differ. Only the interpreter looks for one.
+    pub unspecified: Option<(Unspecified, Position)>,
+}
+
+impl Output {
+    pub fn new(fields: Vec<Data>, outcome: Outcome) -> Output {
+        Output { fields, result: outcome.result, unspecified: outcome.unspecified, ..Output::default() }
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Failure {
+    /// The input or the source is at fault.
+    #[error("{0}")]
+    Kernel(#[from] Fault),
+    #[error("{0}")]
+    Compile(#[from] tile::Error),
+    /// The code could not be made, or the fields do not fit.
+    #[error("{0}")]
+    Setup(String),
+    /// The code read, or let a value go, where the contract forbids it. Hardware would have gone on.
+    #[error("{0}")]
+    Contract(String),
+    /// The code did on the tile what it must not.
+    #[error("{0}")]
+    Tile(String),
+}
+
+impl Failure {
+    pub fn setup(cause: impl ToString) -> Failure {
+        Failure::Setup(cause.to_string())
+    }
+
+    pub(crate) fn place(&self) -> Option<(Code, Position)> {
+        let place = match self {
+            Failure::Kernel(fault) => (Code::Fault, fault.at),
+            Failure::Compile(tile::Error::Refused { at, .. }) => (Code::NotForTile, *at),
+            Failure::Compile(tile::Error::Internal { at, .. }) => (Code::Internal, *at),
+            _ => return None,
+        };
+        (place.1.line > 0).then_some(place)
+    }
+
+    /// With its place, given the module's list of files.
+    pub fn located(&self, files: &[String]) -> String {
+        match self.place().and_then(|(_, at)| Some((files.get(at.file as usize)?, at))) {
+            Some((file, at)) => format!("{file}:{}:{}: {self}", at.line, at.column),
+            None => self.to_string(),
+        }
+    }
+}
+
+pub fn interpret(
+    kernel: &Kernel,
+    mut fields: Vec<Data>,
+    launch: &Launch,
+    settings: &Settings,
+) -> Result<Output, Fault> {
+    let outcome = interp::run(kernel, &mut arguments::borrow(&mut fields), &mut launch.options(settings))?;
+    Ok(Output::new(fields, outcome))
+}
+
+impl Program {
+    /// Tile code carries no checks, so `vliw` and `sim` should be given only what `check` has accepted.
+    pub fn run(
+        &self,
+        index: usize,
+        engine: Engine,
+        fields: &[Data],
+        launch: &Launch,
+        settings: &Settings,
+    ) -> Result<Output, Failure> {
+        let kernel = self.kernel(index);
+        if !engine.is_on_tile() || kernel.body.is_none() {
+            let mut fields = fields.to_vec();
+            let outcome =
+                self.run_in_place(index, engine, &mut arguments::borrow(&mut fields), &mut launch.options(settings))?;
+            return Ok(Output::new(fields, outcome));
+        }
+        let output = self.code(engine)?.run(&kernel.signature, engine, fields, launch, settings)?;
+        if output.failed { Err(Failure::Tile("a worker exited with a false status".into())) } else { Ok(output) }
+    }
+
+    /// What `vliw` or `sim` runs.
+    pub fn code(&self, engine: Engine) -> Result<&crate::tile::Code, Failure> {
+        if engine == Engine::Sim { self.assembled() } else { self.linked() }
+    }
+
+    /// Runs `host`, or for any other engine the interpreter, on the caller's memory.
+    pub fn run_in_place(
+        &self,
+        index: usize,
+        engine: Engine,
+        arguments: &mut [Argument],
+        options: &mut arguments::Options,
+    ) -> Result<Outcome, Failure> {
+        match self.kernel(index) {
+            kernel if engine != Engine::Host || kernel.body.is_none() => Ok(interp::run(kernel, arguments, options)?),
+            _ => Ok(self.native(index)?.run(arguments, options)?),
+        }
+    }
+
+    /// Passes an input for the tile through the interpreter, which names the line of any fault.
+    pub fn check(&self, index: usize, fields: &[Data], launch: &Launch, settings: &Settings) -> Result<(), Failure> {
+        let (kernel, mut fields) = (self.kernel(index), fields.to_vec());
+        arguments::validate_for_tile(&kernel.signature, &arguments::borrow(&mut fields))?;
+        let map = Map::new(&kernel.signature, &fields, &launch.arrangement, self.options.target, Footprint::default());
+        map.map_err(Failure::Setup)?;
+        if kernel.body.is_some() {
+            interpret(kernel, fields, launch, settings)?;
+        }
+        Ok(())
+    }
+}

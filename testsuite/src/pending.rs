@@ -1,0 +1,55 @@
+//! Stand-ins for parts that are not connected yet. Each one fails.
+#![allow(dead_code, missing_docs)]
+
+pub mod front {
+    use codelet_compiler::diagnostics::Report;
+    pub struct Lowered {
+        pub module: Option<codelet_ir::loops::Module>,
+        pub report: Report,
+    }
+    pub fn read_source(path: &std::path::Path) -> std::io::Result<String> {
+        std::fs::read_to_string(path)
+    }
+    pub fn lower(
+        _: &str,
+        _: &str,
+        _: &dyn Fn(&std::path::Path) -> std::io::Result<String>,
+        _: &codelet_ir::target::Target,
+    ) -> Lowered {
+        Lowered { module: None, report: Report::default() }
+    }
+}
+
+pub mod host {
+    use codelet_ir::arguments::{Argument, Fault, Options, Outcome};
+    pub enum Compiled {}
+    pub fn prepare(_: &codelet_ir::loops::Kernel) {}
+    impl Compiled {
+        pub fn new<P>(_: P, _: codelet_backend_native::Cpu) -> Result<Compiled, &'static str> {
+            Err("the host engine is not connected")
+        }
+        pub fn run(&self, _: &mut [Argument], _: &mut Options) -> Result<Outcome, Fault> {
+            match *self {}
+        }
+    }
+}
+
+pub mod vliw {
+    use codelet_ir::tile::{Fault, Launch, Outcome, Tile};
+    pub enum Jit {}
+    impl Jit {
+        pub fn new(_: &codelet_ir::image::Image) -> Result<Jit, &'static str> {
+            Err("the vliw engine is not connected")
+        }
+        pub fn run(&self, _: &mut Tile, _: &Launch) -> Result<Outcome, Fault> {
+            match *self {}
+        }
+    }
+}
+
+pub fn print_cpp(
+    _: &[&codelet_ir::signature::Signature],
+    _: &codelet_ir::vliw::Module,
+) -> Result<String, &'static str> {
+    Err("C++ output is not connected")
+}
