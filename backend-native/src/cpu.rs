@@ -62,18 +62,23 @@ impl Cpu {
 
     /// Cranelift's description of this level. Code for an object file is position-independent.
     pub(crate) fn isa(self, triple: Triple, is_object: bool) -> Result<OwnedTargetIsa, Error> {
+        self.isa_with(triple, &[("is_pic", &is_object.to_string())])
+    }
+
+    /// With some of Cranelift's settings changed from ours.
+    pub(crate) fn isa_with(self, triple: Triple, changes: &[(&str, &str)]) -> Result<OwnedTargetIsa, Error> {
         if (self == Cpu::Neon) != matches!(triple.architecture, Architecture::Aarch64(_)) {
             return Err(Error::Target(format!("`{self}` is no level of {}", triple.architecture)));
         }
         let mut flags = settings::builder();
         let verifies = cfg!(debug_assertions).to_string();
-        for (name, value) in [
+        let ours = [
             ("opt_level", "speed"),
-            ("is_pic", &is_object.to_string()),
             ("enable_verifier", &verifies),
             ("enable_probestack", "true"),
             ("probestack_strategy", "inline"),
-        ] {
+        ];
+        for (name, value) in ours.iter().chain(changes) {
             flags.set(name, value).map_err(Error::internal)?;
         }
         let mut builder = isa::lookup(triple).map_err(Error::internal)?;

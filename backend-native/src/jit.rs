@@ -12,10 +12,19 @@ pub(crate) struct Memory(ManuallyDrop<JITModule>);
 
 impl Memory {
     pub fn new(cpu: Cpu) -> Result<Memory, Error> {
+        Memory::with_settings(cpu, &[])
+    }
+
+    /// For code that is already as it should be, where the time to compile it matters most.
+    pub fn quick(cpu: Cpu) -> Result<Memory, Error> {
+        Memory::with_settings(cpu, &[("opt_level", "none"), ("enable_verifier", "false")])
+    }
+
+    fn with_settings(cpu: Cpu, changes: &[(&str, &str)]) -> Result<Memory, Error> {
         if !cpu.is_available() {
             return Err(Error::Target(format!("this processor cannot run `{cpu}` code")));
         }
-        let builder = JITBuilder::with_isa(cpu.isa(Triple::host(), false)?, default_libcall_names());
+        let builder = JITBuilder::with_isa(cpu.isa_with(Triple::host(), changes)?, default_libcall_names());
         Ok(Memory(ManuallyDrop::new(JITModule::new(builder))))
     }
 }

@@ -3,6 +3,7 @@
 mod cpu;
 mod float_mode;
 mod jit;
+pub mod vliw;
 
 pub use cpu::Cpu;
 

@@ -36,6 +36,8 @@ pub enum FaultKind {
     StepLimit(u64),
     #[error("the launch cannot start: {0}")]
     BadLaunch(&'static str),
+    #[error("{0}")]
+    Internal(String),
 
     // What breaks the contract.
     #[error("the store to {address:#x} is outside the outputs ({place})")]
