@@ -3,10 +3,14 @@
 //! In:  a VLIW module, or (in the assembler) text.
 //! Out: decoded bundles by address, and data. Instructions are never encoded, so code reads as zeros.
 
-use crate::isa::{Label, Operand};
+mod flow;
+
+pub use flow::{Node, needed_after};
+
+use crate::isa::{Label, Lane, Operand};
 use crate::target::Target;
 use crate::types::Position;
-use crate::vliw::{Bundle, Function, Item, Module};
+use crate::vliw::{Bundle, Function, Item, Module, Op};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -90,6 +94,7 @@ impl Image {
         if self.symbols.insert(function.symbol.clone(), symbol).is_some() {
             return Err(LinkError::DuplicateSymbol(function.symbol.clone()));
         }
+        self.code.extend(function.padded.then(|| (start, Bundle::lone(Op::nop(Lane::Main)))));
         for mut bundle in function.items.iter().flat_map(Item::bundles) {
             for operand in bundle.ops_mut().flat_map(|op| &mut op.instr.operands) {
                 if let Operand::Label(label) = *operand {

@@ -1,0 +1,97 @@
+#ifndef CODELET_WALK_1
+#define CODELET_WALK_1
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+namespace codelet {
+namespace walk1 {
+
+// A register's bits, and whether they follow from the vertex state alone.
+struct Word {
+  std::uint32_t bits;
+  bool known;
+};
+
+// Memory whose contents are known: the vertex state, or a table of rows.
+struct Block {
+  std::uint32_t address;
+  // If not 0, the contents repeat for this many bytes.
+  std::uint32_t repeats;
+  std::vector<std::uint8_t> bytes;
+
+  void put(std::size_t offset, unsigned size, std::uint64_t value) {
+    bytes.resize(std::max(bytes.size(), offset + size));
+    for (unsigned i = 0; i < size; ++i) bytes[offset + i] = std::uint8_t(value >> 8 * i);
+  }
+  void append(unsigned size, std::uint64_t value) { put(bytes.size(), size, value); }
+};
+
+// One worker's way through the code. Only what decides a branch or a count is computed.
+struct Walk {
+  const std::vector<Block> &blocks;
+  std::map<std::uint32_t, Word> frame;
+  std::uint64_t slots = 0;
+  std::uint32_t coin = 1, guesses = 0;
+
+  explicit Walk(const std::vector<Block> &known) : blocks(known) {}
+
+  Word load(Word at, unsigned size) const {
+    const std::uint32_t mask = 0xFFFFFFFFu >> (32 - 8 * size);
+    const auto kept = frame.find(at.bits & ~3u);
+    if (at.known && kept != frame.end()) return {kept->second.bits >> 8 * (at.bits & 3) & mask, kept->second.known};
+    for (const Block &block : blocks) {
+      const std::uint32_t offset = at.bits - block.address;
+      if (!at.known || offset >= std::max<std::size_t>(block.repeats, block.bytes.size())) continue;
+      std::uint32_t bits = 0;
+      for (unsigned i = 0; i < size; ++i) bits |= std::uint32_t(block.bytes[(offset + i) % block.bytes.size()]) << 8 * i;
+      return {bits, true};
+    }
+    return {0, false};
+  }
+  void store(Word at, Word value) {
+    if (at.known) frame[at.bits] = value;
+  }
+  // A branch on the data goes each way half of the time.
+  bool test(Word condition) {
+    if (condition.known) return condition.bits != 0;
+    ++guesses;
+    coin = coin * 1664525u + 1013904223u;
+    return coin >> 31 != 0;
+  }
+  // A count or a jump that depends on the data is taken as it would be on zeros, within `mask`.
+  std::uint32_t take(Word value, std::uint32_t mask) {
+    guesses += !value.known;
+    return value.bits & mask;
+  }
+  bool endless() const { return guesses > 1u << 24 || slots >> 34 != 0; }
+};
+
+inline Word extend(Word value, unsigned bits) {
+  const std::uint32_t sign = 1u << (bits - 1);
+  return {(value.bits ^ sign) - sign, value.known};
+}
+
+inline std::uint32_t leading_zeros(std::uint32_t bits) { return bits == 0 ? 32 : leading_zeros(bits >> 1) - 1; }
+inline std::uint32_t ones(std::uint32_t bits) { return bits == 0 ? 0 : 1 + ones(bits & (bits - 1)); }
+
+// A worker issues once in six clocks, and the slowest one decides.
+inline std::uint64_t clocks(void (*code)(Walk &, std::uint32_t), const std::vector<Block> &blocks, std::uint32_t workers,
+                            bool *guessed) {
+  std::uint64_t slots = 0;
+  if (guessed) *guessed = false;
+  for (std::uint32_t worker = 0; worker < workers; ++worker) {
+    Walk walk(blocks);
+    code(walk, worker);
+    slots = std::max(slots, walk.slots);
+    if (guessed && walk.guesses != 0) *guessed = true;
+  }
+  return 6 * slots;
+}
+
+} // namespace walk1
+} // namespace codelet
+
+#endif

@@ -1,0 +1,277 @@
+//! Translates the part of a function that decides its branches and counts into C++ that adds up slots.
+//!
+//! An instruction is kept if a branch or an `rpt` count can depend on it, which leaves most loop bodies empty, and then
+//! a loop is one multiplication. Results of the data, of floats and of anything else without a rule below are unknown.
+//! Stores are followed only into the scratch area and the stack, where registers are spilled.
+
+use super::estimate::{STATE_ADDRESS, WORKER_BASE};
+use codelet_ir::image::{Image, LinkError, Node, needed_after};
+use codelet_ir::isa::{Class, Instr, Opcode, Operand, Reg, RegSet, State, csr};
+use codelet_ir::target::Target;
+use codelet_ir::vliw::{Bundle, Function, Module};
+use std::collections::BTreeSet;
+
+const UNKNOWN: &str = "Word{0, false}";
+
+/// The statements of the function's walk.
+pub fn walk(function: &Function, target: Target) -> Result<String, LinkError> {
+    let image = Image::from_module(&Module { target, files: Vec::new(), functions: vec![function.clone()] })?;
+    let nodes = image.flow_graph();
+    let slicer = Slicer { has_stack: function.stack_bytes > 0 };
+    let needed = needed_after(&nodes, |bundle, after| slicer.needed_before(bundle, after));
+    let instrs = || nodes.iter().flat_map(|node| node.bundle.ops()).map(|op| &op.instr);
+    let jumps = instrs().any(|instr| instr.opcode == Opcode::Br);
+    let targets: BTreeSet<u32> = instrs().filter_map(branch_target).collect();
+
+    let mut writer = Writer { text: String::new(), slots: 0 };
+    let mut cases = String::new();
+    let mut index = 0;
+    while let Some(Node { address, bundle, .. }) = nodes.get(index) {
+        if jumps || targets.contains(address) {
+            writer.settle();
+            writer.text += &format!("at_{address:x}:\n");
+            cases += &format!("  case {address:#x}: goto at_{address:x};\n");
+        }
+        writer.slots += bundle.slots(target);
+        writer.text += &slicer.assignments(bundle, needed[index], "  ");
+        index += 1;
+        let Some(instr) = bundle.ops().map(|op| &op.instr).find(|instr| is_control(instr)) else { continue };
+        writer.settle();
+        if instr.opcode != Opcode::Rpt {
+            writer.text += &branch(instr, address + bundle.bytes());
+            continue;
+        }
+        let body = index..=index + instr.operands[1].imm().unwrap_or(0) as usize;
+        let slots: u32 = nodes[body.clone()].iter().map(|node| node.bundle.slots(target)).sum();
+        let kept: String = body.clone().map(|at| slicer.assignments(nodes[at].bundle, needed[at], "    ")).collect();
+        let count = format!("walk.take({}, {:#x})", word(instr.operands[0]), target.max_repeat_count());
+        writer.text += &match kept.as_str() {
+            "" => format!("  walk.slots += {slots} * {count};\n"),
+            _ => format!(
+                "  for (std::uint32_t trips = {count}; trips != 0; --trips, walk.slots += {slots}) {{\n{kept}  }}\n"
+            ),
+        };
+        index = body.end() + 1;
+    }
+    let mut text =
+        String::from("  using namespace walk1;\n  Word m[12] = {}, a[8] = {};\n  (void)m, (void)a, (void)worker;\n");
+    if jumps {
+        text += "  std::uint32_t next = 0;\n";
+        writer.text += &format!("jump:\n  if (walk.endless()) return;\n  switch (next) {{\n{cases}  }}\n");
+    }
+    Ok(text + &writer.text)
+}
+
+/// Gathers the slots of straight code into one addition.
+struct Writer {
+    text: String,
+    slots: u32,
+}
+
+impl Writer {
+    fn settle(&mut self) {
+        if self.slots > 0 {
+            self.text += &format!("  walk.slots += {};\n", std::mem::take(&mut self.slots));
+        }
+    }
+}
+
+fn is_control(instr: &Instr) -> bool {
+    instr.opcode.class() == Class::Control
+}
+
+fn branch_target(instr: &Instr) -> Option<u32> {
+    let is_branch = is_control(instr) && instr.opcode != Opcode::Rpt;
+    instr.operands.last()?.imm().filter(|_| is_branch).map(|address| address as u32)
+}
+
+/// The statement for a control instruction other than `rpt`. `next` is the address after its slot.
+fn branch(instr: &Instr, next: u32) -> String {
+    let first = instr.operands[0];
+    let go = format!("if (walk.endless()) return; goto at_{:x};", branch_target(instr).unwrap_or(0));
+    let when = |test: &str| format!("  if (walk.test({})) {{ ", formula(test, &[first]));
+    match instr.opcode {
+        Opcode::Bri => format!("  {{ {go} }}\n"),
+        Opcode::Brz => format!("{}{go} }}\n", when("x == 0")),
+        Opcode::Brnz => format!("{}{go} }}\n", when("x")),
+        Opcode::Brneg => format!("{}{go} }}\n", when("x >> 31")),
+        Opcode::Brpos => format!("{}{go} }}\n", when("~x >> 31")),
+        Opcode::Brnzdec => format!("{}--{}.bits; {go} }}\n", when("x"), word(first)),
+        Opcode::Call => format!("  {{ {} = Word{{{next:#x}, true}}; {go} }}\n", word(first)),
+        Opcode::Br => format!("  next = walk.take({}, ~0u);\n  goto jump;\n", word(first)),
+        _ => "  return;\n".into(),
+    }
+}
+
+struct Slicer {
+    has_stack: bool,
+}
+
+impl Slicer {
+    fn is_spill(&self, instr: &Instr) -> bool {
+        let bases = RegSet::from(Reg::WORKER_BASE) | if self.has_stack { Reg::SP.into() } else { RegSet::EMPTY };
+        let names_base = |operand: &Operand| operand.reg().is_some_and(|reg| bases.contains(reg));
+        matches!(instr.opcode, Opcode::St32 | Opcode::St64) && instr.operands[1..3].iter().any(names_base)
+    }
+
+    fn needed_before(&self, bundle: &Bundle, after: RegSet) -> RegSet {
+        let (mut written, mut read) = (RegSet::EMPTY, RegSet::EMPTY);
+        for instr in bundle.ops().map(|op| &op.instr) {
+            written |= instr.writes();
+            if is_control(instr) || self.is_spill(instr) {
+                read |= instr.reads();
+            }
+            for reg in (instr.writes() & after & RegSet::GENERAL).iter() {
+                read |= result(instr, reg).map_or(RegSet::EMPTY, |result| result.1);
+            }
+        }
+        ((after - written) | read) & RegSet::GENERAL
+    }
+
+    /// What a slot does, apart from control, to the registers that are needed after it and to spilled values.
+    fn assignments(&self, bundle: &Bundle, needed: RegSet, indent: &str) -> String {
+        let mut text = String::new();
+        let mut values: Vec<(String, String)> = Vec::new();
+        for instr in bundle.ops().map(|op| &op.instr).filter(|instr| !is_control(instr)) {
+            if let (true, Operand::Reg(data)) = (self.is_spill(instr), instr.operands[0]) {
+                for part in 0..data.width {
+                    let at = address(instr, 4 * u32::from(data.width), 4 * u32::from(part));
+                    text += &format!("{indent}walk.store({at}, {});\n", word(data.part(part, 1).into()));
+                }
+            }
+            let value = |reg: Reg| (word(reg.into()), result(instr, reg).map_or(UNKNOWN.into(), |result| result.0));
+            values.extend((instr.writes() & needed & RegSet::GENERAL).iter().map(value));
+        }
+        match &values[..] {
+            [] => text,
+            [(reg, value)] => text + &format!("{indent}{reg} = {value};\n"),
+            _ => {
+                // Every value is read before any is written.
+                let all: Vec<&str> = values.iter().map(|value| value.1.as_str()).collect();
+                let writes: String =
+                    values.iter().enumerate().map(|(at, value)| format!(" {} = new_[{at}];", value.0)).collect();
+                text + &format!("{indent}{{ const Word new_[] = {{{}}};{writes} }}\n", all.join(", "))
+            }
+        }
+    }
+}
+
+/// The bits of an operand that never changes.
+fn constant(operand: Operand) -> Option<u32> {
+    match operand {
+        Operand::Imm(value) => Some(value as u32),
+        Operand::Reg(Reg::WORKER_BASE) => Some(WORKER_BASE),
+        Operand::Reg(Reg::VERTEX_BASE) => Some(STATE_ADDRESS),
+        _ => operand.reg().filter(|reg| reg.is_zero()).map(|_| 0),
+    }
+}
+
+fn word(operand: Operand) -> String {
+    match (constant(operand), operand.reg()) {
+        (None, Some(reg)) if RegSet::GENERAL.contains(reg) => {
+            format!("{}[{}]", ["m", "a"][reg.file as usize], reg.number)
+        }
+        (Some(bits), _) => format!("Word{{{bits:#x}u, true}}"),
+        _ => UNKNOWN.into(),
+    }
+}
+
+/// A `Word` from an expression in which `x`, `y` and `z` are the bits of the operands. It is known if they all are.
+fn formula(expression: &str, operands: &[Operand]) -> String {
+    let bits = |operand: Operand| constant(operand).map_or_else(|| word(operand) + ".bits", |bits| format!("{bits}u"));
+    let spell = |c: char| match "xyz".find(c) {
+        Some(position) => bits(operands[position]),
+        None if c == 'S' => "std::int32_t".into(),
+        None => c.into(),
+    };
+    let variable: BTreeSet<String> = operands
+        .iter()
+        .filter(|&&operand| constant(operand).is_none())
+        .map(|&operand| word(operand) + ".known")
+        .collect();
+    let known = if variable.is_empty() { "true".into() } else { Vec::from_iter(variable).join(" && ") };
+    let expression: String = expression.chars().map(spell).collect();
+    format!("Word{{std::uint32_t({}), {known}}}", expression.replace("LEAD", "leading_zeros").replace("ONE", "ones"))
+}
+
+/// The address, plus `extra`, of a plain or a stepping access of `size` bytes.
+fn address(instr: &Instr, size: u32, extra: u32) -> String {
+    match instr.opcode.has_optional_delta() {
+        true => formula(&format!("x + y + z * {size} + {extra}"), &instr.operands[1..4]),
+        false => formula(&format!("x + y + {extra}"), &instr.operands[1..3]),
+    }
+}
+
+/// The bytes of a plain or stepping load or store.
+fn access_size(opcode: Opcode) -> Option<u32> {
+    use Opcode::*;
+    match opcode {
+        Ldz8 | Lds8 | Ldz8step | Lds8step => Some(1),
+        Ldz16 | Lds16 | Ldb16 | Ldz16step | Lds16step | Ldb16step => Some(2),
+        Ld32 | St32 | Ld32step | St32step => Some(4),
+        Ld64 | St64 | Ld64step | St64step => Some(8),
+        Ld128 | Ld128step => Some(16),
+        _ => None,
+    }
+}
+
+/// The value that `instr` gives the single register `reg`, and the registers that it needs. `None` if it is unknown.
+fn result(instr: &Instr, reg: Reg) -> Option<(String, RegSet)> {
+    use Opcode::*;
+    let set = |operands: &[Operand]| {
+        operands.iter().filter_map(|operand| operand.reg()).fold(RegSet::EMPTY, |set, reg| set | reg.into())
+    };
+    let of = |expression: &str, operands: &[Operand]| Some((formula(expression, operands), set(operands)));
+    let operands = &instr.operands[..];
+    let lane = reg.number.wrapping_sub(operands[0].reg()?.number);
+    if let Some(size) = access_size(instr.opcode) {
+        let is_loaded = instr.hidden_reads() == State::MEMORY && operands[0].reg()?.overlaps(reg);
+        if !is_loaded {
+            return of(&format!("x + y * {size}"), &operands[2..]);
+        }
+        let loaded = format!("walk.load({}, {})", address(instr, size, 4 * u32::from(lane)), size.min(4));
+        let value = match instr.opcode {
+            Lds8 | Lds8step | Lds16 | Lds16step => format!("extend({loaded}, {})", 8 * size),
+            Ldb16 | Ldb16step => return None,
+            _ => loaded,
+        };
+        return Some((value, set(&operands[1..])));
+    }
+    let expression = match instr.opcode {
+        Stm32step => return of("x + y * 4", &operands[1..]),
+        Get if instr.csr() == Some(csr::WSR) => return Some(("Word{worker, true}".into(), RegSet::EMPTY)),
+        Movnz => return of("y != 0 ? z : x", operands),
+        Setzi | Atom => "x",
+        Add => "x + y",
+        Sub => "x - y",
+        Mul => "x * y",
+        And | And64 => "x & y",
+        Andc | Andc64 => "x & ~y",
+        Or | Or64 => "x | y",
+        Not | Not64 => "~x",
+        Xor => "x ^ y",
+        Xnor => "~(x ^ y)",
+        Shl => "x << (y & 31)",
+        Shr => "x >> (y & 31)",
+        Shrs => "S(x) >> (y & 31)",
+        Cmpeq => "x == y",
+        Cmpne => "x != y",
+        Cmpult => "std::int64_t(x) - y < 0",
+        Cmpslt => "S(x) < S(y)",
+        Min => "S(x) < S(y) ? x : y",
+        Max => "S(x) < S(y) ? y : x",
+        Abs => "S(x) < 0 ? 0 - x : x",
+        Clz => "LEAD(x)",
+        Popc => "ONE(x)",
+        Sort4x16lo => "(x & 65535) | y << 16",
+        Sort4x16hi => "x >> 16 | (y & ~65535u)",
+        Roll16 => "x >> 16 | y << 16",
+        _ => return None,
+    };
+    let part = |operand: &Operand| match *operand {
+        Operand::Reg(group) if group.width > 1 => Some(group.part(lane, 1).into()),
+        Operand::Broadcast(..) => None,
+        single => Some(single),
+    };
+    of(expression, &operands[1..].iter().map(part).collect::<Option<Vec<_>>>()?)
+}
