@@ -4,4 +4,5 @@
 
 pub mod analysis;
 pub mod diagnostics;
+pub mod front;
 pub mod tile;

@@ -1,0 +1,56 @@
+//! The front end.
+//!
+//! In:  the text of a `.vtx` file, and a way to read what it imports.
+//! Out: verified Loop IR in which every open order is fixed, and the errors and warnings.
+
+mod fold;
+mod limits;
+mod lower;
+mod order;
+mod program;
+mod promote;
+mod restructure;
+mod syntax;
+
+pub use program::{Loader, read_source};
+
+use crate::diagnostics::Report;
+use codelet_ir::loops::Module;
+use codelet_ir::target::Target;
+use program::Program;
+
+#[derive(Clone, Debug)]
+pub struct Lowered {
+    /// `None` exactly when the report has errors.
+    pub module: Option<Module>,
+    pub report: Report,
+}
+
+/// Inlining recurses as deeply as the limits allow, which is more than a caller's stack may hold.
+const STACK_BYTES: usize = 32 << 20;
+
+/// Checks the file called `name` and lowers everything that it exports.
+pub fn lower(name: &str, text: &str, loader: Loader, target: &Target) -> Lowered {
+    let mut report = Report::default();
+    let program = Program::load(name, text, loader, &mut report);
+    let module = if report.has_errors() {
+        None
+    } else {
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+            let work = thread.spawn_scoped(scope, || run_passes(&program, *target, &mut report));
+            Some(work.expect("a thread starts").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    };
+    report.diagnostics.sort_by_key(|diagnostic| diagnostic.at());
+    Lowered { module: module.filter(|_| !report.has_errors()), report }
+}
+
+fn run_passes(program: &Program, target: Target, report: &mut Report) -> Module {
+    let mut kernels = lower::exports(program, target, report);
+    for kernel in &mut kernels {
+        promote::promote_arrays(kernel);
+        order::fix_orders(kernel, report);
+    }
+    Module { files: report.sources.files.iter().map(|file| file.name.clone()).collect(), kernels }
+}

@@ -1,0 +1,139 @@
+//! Reads and parses a file with its imports, and collects their items by name.
+
+use super::limits;
+use super::syntax::ast::{Item, Name};
+use super::syntax::parse;
+use crate::diagnostics::{Code, Diagnostic, Report, Span};
+use codelet_ir::types::Type;
+use rustc_hash::FxHashMap;
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+
+/// Reads an imported file. The path is already joined to the importing file's folder.
+pub type Loader<'a> = &'a dyn Fn(&Path) -> io::Result<String>;
+
+fn too_large() -> String {
+    format!("source is limited to {} MiB, imports included", limits::SOURCE_BYTES >> 20)
+}
+
+/// Reads a source file from disk. The error says why a file that is too large, or is not UTF-8, is refused.
+pub fn read_source(path: &Path) -> io::Result<String> {
+    let refuse = |message: String| io::Error::new(io::ErrorKind::InvalidData, message);
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(limits::SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limits::SOURCE_BYTES {
+        return Err(refuse(too_large()));
+    }
+    if let [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [1..=0x7F, 0, 1..=0x7F, 0, ..] | [0, 1..=0x7F, 0, 1..=0x7F, ..] =
+        *bytes
+    {
+        return Err(refuse("the file is UTF-16; save it as UTF-8".to_owned()));
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
+        refuse(format!("line {line} is not UTF-8 text; save the file as UTF-8"))
+    })
+}
+
+/// Adds a file to the report's sources, unless that would pass the limit on their size.
+pub(super) fn add_source(name: &str, text: &str, report: &mut Report) -> Option<u32> {
+    let loaded: usize = report.sources.files.iter().map(|file| file.text.len()).sum();
+    if loaded + text.len() <= limits::SOURCE_BYTES {
+        return Some(report.sources.add(name, text));
+    }
+    let file = report.sources.add(name, "");
+    report.add(Diagnostic::error(Code::Limit, Span { file, start: 0, end: 0 }, too_large()));
+    None
+}
+
+#[derive(Default)]
+pub struct Program {
+    pub items: Vec<Item>,
+    by_name: FxHashMap<String, usize>,
+}
+
+impl Program {
+    pub fn load(name: &str, text: &str, loader: Loader, report: &mut Report) -> Program {
+        let mut program = Program::default();
+        let mut seen = vec![identity(Path::new(name))];
+        add_source(name, text, report);
+        let mut file = 0;
+        while (file as usize) < report.sources.files.len() {
+            for item in parse(file, report).items {
+                match item {
+                    Item::Import(path) => import(&path, loader, &mut seen, report),
+                    item => program.define(item, report),
+                }
+            }
+            file += 1;
+        }
+        program
+    }
+
+    pub fn item(&self, name: &str) -> Option<&Item> {
+        self.by_name.get(name).map(|&index| &self.items[index])
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.by_name.keys().map(String::as_str)
+    }
+
+    fn define(&mut self, item: Item, report: &mut Report) {
+        if let Some(name) = item.name() {
+            if let Some(first) = self.item(&name.text).and_then(Item::name) {
+                return report.add(defined_twice(name, first.at));
+            }
+            if Type::from_name(&name.text).is_some() {
+                return report.add(Diagnostic::error(Code::Duplicate, name.at, format!("`{}` is a type", name.text)));
+            }
+            self.by_name.insert(name.text.clone(), self.items.len());
+        }
+        self.items.push(item);
+    }
+}
+
+pub(super) fn defined_twice(name: &Name, first: Span) -> Diagnostic {
+    let error = Diagnostic::error(Code::Duplicate, name.at, format!("`{}` is defined twice", name.text));
+    error.label(first, "first defined here")
+}
+
+/// Loads a file unless it has been loaded, so that imports may repeat and form cycles.
+fn import(path: &Name, loader: Loader, seen: &mut Vec<PathBuf>, report: &mut Report) {
+    let importer = Path::new(&report.sources.file(path.at.file).name);
+    let joined = importer.parent().unwrap_or(Path::new("")).join(&path.text);
+    if seen.len() >= limits::FILES {
+        let message = format!("a program is limited to {} files", limits::FILES);
+        return report.add(Diagnostic::error(Code::Limit, path.at, message));
+    }
+    let identity = identity(&joined);
+    if seen.contains(&identity) {
+        return;
+    }
+    seen.push(identity);
+    match loader(&joined) {
+        Ok(text) => drop(add_source(&joined.to_string_lossy(), &text, report)),
+        Err(error) => {
+            report.add(Diagnostic::error(
+                Code::Import,
+                path.at,
+                format!("cannot read `{}`: {error}", joined.display()),
+            ));
+        }
+    }
+}
+
+/// The same path for every spelling of it. A loader's files need not be on disk.
+fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| {
+        let mut plain = PathBuf::new();
+        for part in path.components() {
+            match part {
+                Component::CurDir => {}
+                Component::ParentDir if plain.file_name().is_some() => drop(plain.pop()),
+                _ => plain.push(part),
+            }
+        }
+        plain
+    })
+}

@@ -1,0 +1,242 @@
+//! The syntax tree.
+
+use crate::diagnostics::Span;
+use codelet_ir::loops::{BinaryOp, CompareOp};
+use codelet_ir::signature::Access;
+use codelet_ir::types::Type;
+
+/// A name, a label or the contents of a string.
+#[derive(Clone, Debug)]
+pub struct Name {
+    pub text: String,
+    pub at: Span,
+}
+
+#[derive(Debug)]
+pub enum Item {
+    Import(Name),
+    Const(Binding),
+    Record(Record),
+    Function(Box<Function>),
+    Export(Export),
+}
+
+/// A `let` or a `const`.
+#[derive(Debug)]
+pub struct Binding {
+    pub name: Name,
+    pub is_mutable: bool,
+    pub ty: Option<TypeExpr>,
+    pub value: Expr,
+}
+
+#[derive(Debug)]
+pub struct Record {
+    pub name: Name,
+    pub members: Vec<(Name, TypeExpr)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FunctionKind {
+    Fn,
+    Vertex,
+    MultiVertex,
+}
+
+/// A vertex or a `fn`.
+#[derive(Debug)]
+pub struct Function {
+    pub kind: FunctionKind,
+    pub name: Name,
+    pub generics: Vec<Generic>,
+    pub params: Vec<Param>,
+    pub result: Option<TypeExpr>,
+    pub result_register: Option<Name>,
+    pub requires: Vec<Expr>,
+    pub link: Option<Name>,
+    /// Each register, or first and last of a run, and whether the last is included.
+    pub preserves: Option<Vec<(Name, Name, bool)>>,
+    pub scratch: Option<Expr>,
+    pub body: Option<Block>,
+}
+
+#[derive(Debug)]
+pub struct Generic {
+    pub name: Name,
+    /// The type of a constant parameter; `None` for a type parameter.
+    pub constant: Option<TypeExpr>,
+    /// The types allowed; any, if empty.
+    pub bounds: Vec<Name>,
+}
+
+#[derive(Debug)]
+pub struct Param {
+    pub name: Name,
+    pub is_mutable: bool,
+    pub access: Option<Access>,
+    pub ty: TypeExpr,
+    pub register: Option<Name>,
+}
+
+#[derive(Debug)]
+pub struct Export {
+    pub name: Name,
+    pub arguments: Vec<Expr>,
+    pub symbol: Option<Name>,
+    pub at: Span,
+}
+
+#[derive(Debug)]
+pub struct TypeExpr {
+    pub kind: TypeKind,
+    pub align: Option<Box<Expr>>,
+    pub like: Option<Name>,
+    /// Those of `LAYOUT_WORDS` that follow the type.
+    pub words: Vec<Name>,
+    pub at: Span,
+}
+
+pub const LAYOUT_WORDS: [&str; 7] = ["interleaved", "short", "scaled32", "scaled64", "scaled128", "compact", "delta"];
+
+#[derive(Debug)]
+pub enum TypeKind {
+    Named(Name),
+    Vector(Box<TypeExpr>, Length),
+}
+
+#[derive(Debug)]
+pub enum Length {
+    /// `[T]`
+    Stored,
+    /// `[T; _]`
+    Unknown,
+    Given(Box<Expr>),
+}
+
+#[derive(Debug)]
+pub struct Block {
+    pub stmts: Vec<Stmt>,
+    /// A last expression with no `;`.
+    pub tail: Option<Box<Expr>>,
+    pub at: Span,
+}
+
+#[derive(Debug)]
+pub enum Stmt {
+    Let(Binding),
+    Const(Binding),
+    Expr(Expr),
+}
+
+#[derive(Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub at: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    Integer(i64),
+
+    Float(f32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Arithmetic(BinaryOp),
+    Compare(CompareOp),
+    AndThen,
+    OrElse,
+}
+
+#[derive(Debug)]
+pub enum ExprKind {
+    Number(Number, Option<Type>),
+    Bool(bool),
+    String(String),
+    Name(Name),
+    /// `T::MAX`
+    Associated(Name, Name),
+    Negate(Box<Expr>),
+    Not(Box<Expr>),
+    /// `&place` or `&mut place`
+    Borrow(Box<Expr>),
+    Binary(Operator, Box<Expr>, Box<Expr>),
+    /// Start, end, and whether the end is included.
+    Range(Option<Box<Expr>>, Option<Box<Expr>>, bool),
+    Index(Box<Expr>, Box<Expr>),
+    Member(Box<Expr>, Name),
+    Call(Call),
+    Array(Vec<Expr>),
+    /// `[value; count]`
+    Repeat(Box<Expr>, Box<Expr>),
+    Record(Name, Vec<(Name, Expr)>),
+    Block(Block),
+    If(Box<Expr>, Block, Option<Box<Expr>>),
+    For(Box<For>),
+    /// A `while`, or with no condition a `loop`.
+    While(Option<Name>, Option<Box<Expr>>, Block),
+    Break(Option<Name>),
+    Continue(Option<Name>),
+    Return(Option<Box<Expr>>),
+    Assign(Option<BinaryOp>, Box<Expr>, Box<Expr>),
+}
+
+/// Also `x.f(y)`, and the conversions `T(x)` and `x as T`.
+#[derive(Debug)]
+pub struct Call {
+    pub name: Name,
+    pub generics: Vec<Expr>,
+    pub arguments: Vec<Expr>,
+    pub is_parallel: bool,
+}
+
+#[derive(Debug)]
+pub struct For {
+    pub label: Option<Name>,
+    pub is_parallel: bool,
+    pub variable: Name,
+    pub over: Expr,
+    pub body: Block,
+}
+
+impl Expr {
+    pub fn name(name: Name) -> Expr {
+        Expr { at: name.at, kind: ExprKind::Name(name) }
+    }
+
+    pub fn as_name(&self) -> Option<&Name> {
+        match &self.kind {
+            ExprKind::Name(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The operands of `a && b && c`, or else the expression itself.
+    pub fn conjuncts(&self) -> Vec<&Expr> {
+        match &self.kind {
+            ExprKind::Binary(Operator::AndThen, left, right) => [left.conjuncts(), right.conjuncts()].concat(),
+            _ => vec![self],
+        }
+    }
+
+    /// The arguments, if this is a call of `name`.
+    pub fn as_call(&self, name: &str) -> Option<&[Expr]> {
+        match &self.kind {
+            ExprKind::Call(call) if call.name.text == name => Some(&call.arguments),
+            _ => None,
+        }
+    }
+}
+
+impl Item {
+    /// The name that the item defines.
+    pub fn name(&self) -> Option<&Name> {
+        match self {
+            Item::Const(binding) => Some(&binding.name),
+            Item::Record(record) => Some(&record.name),
+            Item::Function(function) => Some(&function.name),
+            Item::Import(_) | Item::Export(_) => None,
+        }
+    }
+}

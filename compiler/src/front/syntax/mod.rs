@@ -1,0 +1,11 @@
+//! Source text to syntax trees.
+
+pub mod ast;
+mod exprs;
+mod items;
+pub mod lexer;
+mod parser;
+mod stmts;
+pub mod visit;
+
+pub use parser::parse;

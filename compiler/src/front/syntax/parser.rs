@@ -1,0 +1,218 @@
+//! The parser's cursor over tokens, and its recovery from errors. The rules are in the sibling modules.
+
+use super::ast::{Item, Name};
+use super::lexer::{self, KEYWORDS, Kind, Token};
+use crate::diagnostics::{Code, Diagnostic, Report, Span};
+use crate::front::limits;
+use rustc_hash::FxHashSet;
+
+/// An error that has been reported. The nearest statement or item recovers from it.
+pub struct Failed;
+
+pub type Parse<T> = Result<T, Failed>;
+
+pub struct Parsed {
+    pub items: Vec<Item>,
+    /// Comments included.
+    pub tokens: Vec<Token>,
+    /// Where the symbols start that cling to what follows: prefix operators, and the brackets of parameter lists.
+    pub clinging: FxHashSet<u32>,
+}
+
+pub struct Parser<'a> {
+    text: &'a str,
+    tokens: Vec<Token>,
+    pub(super) next: usize,
+    pub(super) depth: u32,
+    pub(super) report: &'a mut Report,
+    pub(super) clinging: FxHashSet<u32>,
+}
+
+/// Parses a file of `report`, and adds every independent syntax error to it.
+pub fn parse(file: u32, report: &mut Report) -> Parsed {
+    let text = report.sources.file(file).text.clone();
+    let reported = report.diagnostics.len();
+    let tokens = lexer::tokens(file, &text, report);
+    let mut code: Vec<Token> = tokens.iter().copied().filter(|token| token.kind != Kind::Comment).collect();
+    if report.diagnostics.len() > reported {
+        // With characters dropped, the parser would only report the gaps.
+        code.drain(..code.len() - 1);
+    }
+    let mut parser = Parser { text: &text, tokens: code, next: 0, depth: 0, report, clinging: FxHashSet::default() };
+    let items = parser.items();
+    Parsed { items, tokens, clinging: parser.clinging }
+}
+
+impl<'a> Parser<'a> {
+    pub(super) fn token(&self, ahead: usize) -> Token {
+        self.tokens[(self.next + ahead).min(self.tokens.len() - 1)]
+    }
+
+    pub(super) fn peek(&self, ahead: usize) -> &'a str {
+        &self.text[self.token(ahead).at.range()]
+    }
+
+    pub(super) fn kind(&self) -> Kind {
+        self.token(0).kind
+    }
+
+    pub(super) fn here(&self) -> Span {
+        self.token(0).at
+    }
+
+    pub(super) fn previous(&self) -> Span {
+        self.tokens[self.next.saturating_sub(1)].at
+    }
+
+    pub(super) fn at(&self, text: &str) -> bool {
+        self.peek(0) == text
+    }
+
+    pub(super) fn at_name(&self, ahead: usize) -> bool {
+        self.token(ahead).kind == Kind::Name && !KEYWORDS.contains(&self.peek(ahead))
+    }
+
+    pub(super) fn starts_line(&self) -> bool {
+        self.next == 0 || self.text[self.previous().end as usize..self.here().start as usize].contains('\n')
+    }
+
+    pub(super) fn bump(&mut self) -> Name {
+        let name = Name { text: self.peek(0).to_owned(), at: self.here() };
+        self.next = (self.next + 1).min(self.tokens.len() - 1);
+        name
+    }
+
+    pub(super) fn eat(&mut self, text: &str) -> bool {
+        let found = self.at(text);
+        self.next += usize::from(found);
+        found
+    }
+
+    pub(super) fn eat_clinging(&mut self, text: &str) -> bool {
+        if self.at(text) {
+            self.clinging.insert(self.here().start);
+        }
+        self.eat(text)
+    }
+
+    pub(super) fn fail<T>(&mut self, diagnostic: Diagnostic) -> Parse<T> {
+        self.report.add(diagnostic);
+        Err(Failed)
+    }
+
+    pub(super) fn unexpected(&self, wanted: &str) -> Diagnostic {
+        let found = match self.kind() {
+            Kind::End => "the end of the file".to_owned(),
+            _ if KEYWORDS.contains(&self.peek(0)) => format!("the keyword `{}`", self.peek(0)),
+            _ => format!("`{:.40}`", self.peek(0)),
+        };
+        Diagnostic::error(Code::Syntax, self.here(), format!("expected {wanted}, found {found}"))
+    }
+
+    pub(super) fn expected<T>(&mut self, wanted: &str) -> Parse<T> {
+        self.fail(self.unexpected(wanted))
+    }
+
+    pub(super) fn expect(&mut self, text: &str) -> Parse<()> {
+        if self.eat(text) { Ok(()) } else { self.expected(&format!("`{text}`")) }
+    }
+
+    /// A `;` that is missing at the end of a line is reported there, and parsing goes on as if it were present.
+    pub(super) fn semicolon(&mut self) -> Parse<()> {
+        if self.eat(";") {
+            return Ok(());
+        }
+        if !self.starts_line() && !self.at("}") && self.kind() != Kind::End {
+            return self.expected("`;`");
+        }
+        let mut error = self.unexpected("`;`");
+        error.labels[0] = (Span { start: self.previous().end, ..self.previous() }, "add `;` here".to_owned());
+        self.report.add(error);
+        Ok(())
+    }
+
+    pub(super) fn name(&mut self, wanted: &str) -> Parse<Name> {
+        if self.at_name(0) { Ok(self.bump()) } else { self.expected(wanted) }
+    }
+
+    pub(super) fn string(&mut self) -> Parse<Name> {
+        if self.kind() != Kind::String {
+            return self.expected("a string");
+        }
+        let Name { text: quoted, at } = self.bump();
+        let mut text = String::new();
+        let mut characters = quoted[1..quoted.len() - 1].chars();
+        while let Some(character) = characters.next() {
+            text.push(match (character, if character == '\\' { characters.next() } else { None }) {
+                (_, None) => character,
+                (_, Some('n')) => '\n',
+                (_, Some('t')) => '\t',
+                (_, Some(escaped @ ('\\' | '"'))) => escaped,
+                (_, Some(other)) => {
+                    let error = Diagnostic::error(Code::Syntax, at, format!("unknown escape `\\{other}`"));
+                    return self.fail(error.help("the escapes are `\\n`, `\\t`, `\\\\` and `\\\"`"));
+                }
+            });
+        }
+        Ok(Name { text, at })
+    }
+
+    /// Elements with commas between them, and perhaps after the last, up to and including `close`.
+    pub(super) fn list<T>(&mut self, close: &str, mut element: impl FnMut(&mut Self) -> Parse<T>) -> Parse<Vec<T>> {
+        let mut elements = Vec::new();
+        while !self.at(close) {
+            elements.push(element(self)?);
+            if !self.eat(",") && !self.at(close) {
+                return self.expected(&format!("`,` or `{close}`"));
+            }
+        }
+        if close == ">" {
+            self.eat_clinging(close)
+        } else {
+            self.eat(close)
+        };
+        Ok(elements)
+    }
+
+    /// Counts one more level of the tree, until the enclosing `nested` ends.
+    pub(super) fn deepen(&mut self) -> Parse<()> {
+        self.depth += 1;
+        if self.depth <= limits::NESTING {
+            return Ok(());
+        }
+        let message = format!("this is nested more than {} deep", limits::NESTING);
+        let error = Diagnostic::error(Code::Limit, self.here(), message).help("name some of the parts with `let`");
+        self.tokens.drain(self.next..self.tokens.len() - 1);
+        self.fail(error)
+    }
+
+    pub(super) fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parse<T>) -> Parse<T> {
+        let depth = self.depth;
+        let result = self.deepen().and_then(|()| rule(self));
+        self.depth = depth;
+        result
+    }
+
+    /// Skips the statement that began at token `start` and holds an error: to its `;`, or the end of its block.
+    pub(super) fn skip_statement(&mut self, start: usize) {
+        let failed_at = std::mem::replace(&mut self.next, start);
+        let (mut braces, mut brackets) = (0u32, 0u32);
+        while self.kind() != Kind::End && !(self.next > start && self.at_item_start() && self.starts_line()) {
+            let is_past = self.next >= failed_at;
+            match self.peek(0) {
+                "{" => braces += 1,
+                "}" if braces == 0 => return,
+                "}" => braces -= 1,
+                "[" | "(" => brackets += 1,
+                "]" | ")" => brackets = brackets.saturating_sub(1),
+                _ => {}
+            }
+            let last = self.bump().text;
+            let ends = last == ";" && (brackets == 0 || self.starts_line())
+                || last == "}" && !matches!(self.peek(0), "else" | ";" | ")" | ",");
+            if is_past && braces == 0 && ends {
+                return;
+            }
+        }
+    }
+}
