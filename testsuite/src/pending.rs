@@ -34,19 +34,6 @@ pub mod host {
     }
 }
 
-pub mod vliw {
-    use codelet_ir::tile::{Fault, Launch, Outcome, Tile};
-    pub enum Jit {}
-    impl Jit {
-        pub fn new(_: &codelet_ir::image::Image) -> Result<Jit, &'static str> {
-            Err("the vliw engine is not connected")
-        }
-        pub fn run(&self, _: &mut Tile, _: &Launch) -> Result<Outcome, Fault> {
-            match *self {}
-        }
-    }
-}
-
 pub fn print_cpp(
     _: &[&codelet_ir::signature::Signature],
     _: &codelet_ir::vliw::Module,

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use crate::pending::vliw::Jit;
 use codelet_backend_ipu::simulator::{Observer, Profile, Simulator};
+use codelet_backend_native::vliw::Jit;
 use codelet_ir::arguments::Data;
 use codelet_ir::arith::FpControl;
 use codelet_ir::image::Image;

@@ -22,9 +22,9 @@ use codelet_ir::isa::{Opcode, csr};
 use codelet_ir::tile::step::{Aux, Register, Step};
 use codelet_ir::tile::{Context, Engine, Fault, FaultKind, Launch, Memory, Outcome, Program, SUPERVISOR, Stop, Tile};
 use graph::Graph;
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 /// The slots that a worker runs before the next gets a turn, so that one may wait for another.
 const TURN: u64 = 1 << 20;
@@ -64,7 +64,7 @@ pub struct Jit {
     cpu: Cpu,
     /// Whether some instruction changes the floating-point mode or reads the flags.
     touches_mode: bool,
-    compiled: RefCell<(jit::Memory, Vec<Unit>)>,
+    compiled: Mutex<(jit::Memory, Vec<Unit>)>,
 }
 
 impl Jit {
@@ -79,12 +79,12 @@ impl Jit {
                 (Opcode::Uput, Some(csr::FP_CTL)) | (Opcode::Uget, Some(csr::FP_STS))
             )
         });
-        let compiled = RefCell::new((jit::Memory::quick(cpu)?, Vec::new()));
+        let compiled = Mutex::new((jit::Memory::quick(cpu)?, Vec::new()));
         Ok(Jit { program: Program::new(image), cpu, touches_mode, compiled })
     }
 
     pub fn run(&self, tile: &mut Tile, launch: &Launch) -> Result<Outcome, Fault> {
-        let (memory, units) = &mut *self.compiled.borrow_mut();
+        let (memory, units) = &mut *self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
         self.program.launch(tile, launch, &mut Runner { jit: self, memory, units, step_limit: launch.step_limit })
     }
 }

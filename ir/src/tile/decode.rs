@@ -332,11 +332,12 @@ impl Operands<'_> {
                     .then_some(FloatOp::Other(opcode))
                     .ok_or(FaultKind::NotModelled("this flag value"))?
             }
+            _ if let Some(op) = lanewise(name) => op,
             _ if name.ends_with("amp") || name.ends_with("slic") => {
                 return Err(FaultKind::NotModelled("the matrix unit (AMP and SLIC)"));
             }
             _ if name.starts_with("f8") => return Err(FaultKind::NotModelled("8-bit floating point")),
-            _ => lanewise(name).unwrap_or(FloatOp::Other(opcode)),
+            _ => FloatOp::Other(opcode),
         };
         let mut sources = self.0.registers().filter(|(_, role)| role.reads());
         let mut source = || sources.next().map_or((Register::ZERO, 0), |(reg, _)| (Register::of(reg), reg.width));

@@ -141,8 +141,7 @@ fn transcendentals_are_close_to_the_truth() {
         (Function::Rsqrt, |x| 1.0 / x.sqrt(), 1.5),
     ];
     let specials = [0, 1, 0x0080_0000, 0x3F80_0000, 0x7F7F_FFFF, 0x7F80_0000, 0x7FC0_0000];
-    let inputs =
-        (0..SIGN).step_by(100_003).chain((0x3C00_0000..0x4310_0000).step_by(2003)).chain(specials);
+    let inputs = (0..SIGN).step_by(100_003).chain((0x3C00_0000..0x4310_0000).step_by(2003)).chain(specials);
     for (function, truth, bound) in functions {
         for bits in inputs.clone().flat_map(|bits| [bits, bits | SIGN]) {
             let wanted = truth(f32::from_bits(arith::flush(bits)).into());
