@@ -24,8 +24,10 @@ impl Target {
     pub const BANK_BYTES: u32 = 0x4000;
     /// How far past the end of a vector a load may reach.
     pub const OVER_READ_BYTES: u32 = 24;
-    /// Each worker's scratch area above `$mworker_base`. A guess: PopLibs uses 44 bytes of it.
+    /// Each worker's scratch area above `$mworker_base`. Guess: the size.
     pub const SCRATCH_BYTES: u32 = 48;
+    /// As much scratch as PopLibs uses, and so all that the compiler takes unasked.
+    pub const KNOWN_SCRATCH_BYTES: u32 = 44;
     /// The most bundles in the body of an `rpt`.
     pub const MAX_REPEAT_BODY: usize = 256;
 
@@ -84,7 +86,7 @@ impl Target {
     /// The slots that `opcode` holds its worker for, at worst. A bundle costs as much as its slower half.
     pub fn slots(self, opcode: Opcode) -> u32 {
         use Opcode::*;
-        // The base-2 forms are guessed to cost the same as the natural ones.
+        // Guess: the base-2 forms cost the same as the natural ones.
         match opcode {
             F32ln | F32log2 => 6,
             F32sqrt | F32tanh | F32sigm => 5,
