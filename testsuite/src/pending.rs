@@ -33,10 +33,3 @@ pub mod host {
         }
     }
 }
-
-pub fn print_cpp(
-    _: &[&codelet_ir::signature::Signature],
-    _: &codelet_ir::vliw::Module,
-) -> Result<String, &'static str> {
-    Err("C++ output is not connected")
-}

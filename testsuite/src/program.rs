@@ -77,7 +77,8 @@ impl Program {
 
     pub fn cpp(&self) -> Result<String, Failure> {
         let signatures: Vec<&Signature> = self.module.kernels.iter().map(|kernel| &kernel.signature).collect();
-        crate::pending::print_cpp(&signatures, &self.compiled()?.module).map_err(Failure::setup)
+        let printed = codelet_backend_ipu::print_cpp(&signatures, &self.compiled()?.module);
+        printed.map_err(|error| tile::Error::Refused { at: error.at, message: error.message }.into())
     }
 
     /// The name that `assembled` gives to the printed text.

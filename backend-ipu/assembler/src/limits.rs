@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 pub const FILE_BYTES: usize = 4 << 20;
 /// Of includes, macro calls, parentheses, and symbols defined by other symbols.
-pub const DEPTH: usize = 64;
+pub const DEPTH: usize = 256;
 /// The work of one stage on one file, in bytes of text read or produced. Each token or statement costs some more.
 const WORK: usize = 32 << 20;
 

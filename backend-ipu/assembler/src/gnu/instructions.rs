@@ -37,12 +37,13 @@ pub fn immediate(value: i64) -> Result<Operand, String> {
 }
 
 impl Assembler {
-    pub(super) fn instruction(&mut self, mnemonic: &str, text: &str, line: &Line) -> Result<(), String> {
+    pub(super) fn instruction(&mut self, word: &str, text: &str, line: &Line) -> Result<(), String> {
+        let mnemonic = &*word.to_ascii_lowercase();
         let texts = comma_separated(text);
         if mnemonic == "ldconst" {
             return self.load_constant(&texts, line);
         } else if !Instr::is_mnemonic(mnemonic) {
-            return Err(format!("unknown instruction or macro `{}`", excerpt(mnemonic)));
+            return Err(format!("unknown instruction or macro `{}`", excerpt(word)));
         }
         let forms = Opcode::from_mnemonic(mnemonic).map_or(&[][..], Opcode::forms);
         let mut spelt = Vec::new();

@@ -105,7 +105,7 @@ impl Assembler {
                     self.call(&called, std::iter::once(values), &line.origin)
                 }
                 None if word.starts_with('.') => self.directive(&word.to_ascii_lowercase(), rest, line),
-                None => self.instruction(&word.to_ascii_lowercase(), rest, line),
+                None => self.instruction(word, rest, line),
             },
         }
     }

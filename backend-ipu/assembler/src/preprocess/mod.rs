@@ -27,8 +27,9 @@ pub struct Preprocessed {
     pub remarks: Vec<Diagnostic>,
 }
 
-/// What opening a file costs from the budget, besides its text.
+/// What opening a file and reading a line cost from the budget, besides their text.
 const INCLUDE_WORK: usize = 8192;
+const LINE_WORK: usize = 16;
 
 pub fn run(source: &Source, options: &Options, files: &mut Files) -> Result<Preprocessed, Error> {
     let mut macros = Macros::new();
@@ -119,7 +120,10 @@ impl Preprocessor<'_> {
         let text = source.clean_text()?;
         let file = self.files.add(&source.name, &text);
         let at = |line| Origin { file: file.clone(), line, via: via.clone() };
-        self.macros.budget.spend(text.len()).map_err(|message| at(1).error(message))?;
+        self.macros
+            .budget
+            .spend(text.len() + LINE_WORK * text.lines().count())
+            .map_err(|message| at(1).error(message))?;
         let text = splice(&text);
         let mut lexer = Lexer::new(&text);
         let mut conditions = Conditions::default();

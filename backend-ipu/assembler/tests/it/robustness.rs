@@ -80,7 +80,7 @@ fn input_past_a_limit_gets_a_short_message() {
         (" ".repeat(5 << 20), "over the limit"),
         (chain(|n| format!("#define A{n} A{0} A{0}\n", n + 1)) + "A0", "expands to too much"),
         (format!("#define D(x) x x\n{}1{}", "D(".repeat(40), ")".repeat(40)), "expands to too much"),
-        (format!("#define I(x) x\n{}1{}", "I(".repeat(100), ")".repeat(100)), "nest more than"),
+        (format!("#define I(x) x\n{}1{}", "I(".repeat(300), ")".repeat(300)), "nest more than"),
         (".macro M\nM\n.endm\nM".into(), "nest more than"),
         (".macro M x\nM \\x\\x\n.endm\nM x".into(), "expands to too much"),
         (".rept 1 << 60\n.endr".into(), "expands to too much"),

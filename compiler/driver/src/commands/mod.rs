@@ -1,5 +1,6 @@
 //! The command line. Each command is one file, with an `Args` and its `run`.
 
+mod asm;
 mod check;
 mod compare;
 mod compile;
@@ -34,6 +35,7 @@ enum Command {
     Compile(compile::Args),
     Run(run::Args),
     Compare(compare::Args),
+    Asm(asm::Args),
     Check(check::Args),
     Completions(completions::Args),
 }
@@ -45,6 +47,7 @@ impl Cli {
             Command::Compile(args) => args.run(),
             Command::Run(args) => args.run(),
             Command::Compare(args) => args.run(),
+            Command::Asm(args) => args.run(),
             Command::Check(args) => args.run(),
             Command::Completions(args) => args.run(),
         }
