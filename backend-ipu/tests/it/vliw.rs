@@ -67,3 +67,10 @@ fn class_names_are_mangled() {
     assert_eq!(mangle("a::B<half, unsigned, unsigned short>"), "__runCodelet_a__B___half_unsigned_int_unsigned_short");
     assert_eq!(mangle("R<a::K::STRIDED_REDUCE,false>"), "__runCodelet_R___a__K__STRIDED___REDUCE_false");
 }
+
+#[test]
+fn the_manuals_example_is_valid() {
+    let manual = include_str!("../../../spec/vliw-ir.md");
+    let example = manual.split("```vliw\n").nth(1).unwrap().split("```").next().unwrap();
+    assert_eq!(verify(&parse(example).unwrap()), Ok(()));
+}
