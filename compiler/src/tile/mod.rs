@@ -1,8 +1,13 @@
 //! Loop IR to VLIW IR.
 
+mod build;
+mod lower;
 pub mod mir;
+mod optimise;
+mod prepare;
 mod report;
 pub mod schedule;
+mod shape;
 
 pub use report::{KernelReport, LoopReport};
 
@@ -34,6 +39,26 @@ pub enum Error {
 }
 
 /// Compiles every kernel that has a body.
-pub fn compile(_module: &loops::Module, _options: &Options) -> Result<Compiled, Error> {
-    Err(Error::Refused { message: "the tile compiler is not connected".to_owned(), at: Position::default() })
+pub fn compile(module: &loops::Module, options: &Options) -> Result<Compiled, Error> {
+    let kernels = module.kernels.iter().filter(|kernel| kernel.body.is_some());
+    let (functions, reports) = kernels.map(|kernel| compile_kernel(kernel, options)).collect::<Result<_, _>>()?;
+    let module = vliw::Module { target: options.target, files: module.files.clone(), functions };
+    vliw::verify(&module).map_err(|error| Error::Internal {
+        message: error.to_string(),
+        at: Position::default(),
+        reproducer: module.to_string(),
+    })?;
+    Ok(Compiled { module, reports })
+}
+
+fn compile_kernel(kernel: &loops::Kernel, options: &Options) -> Result<(vliw::Function, KernelReport), Error> {
+    let prepared = prepare::prepare(kernel, options);
+    let (function, notes) = lower::lower(&prepared, options);
+    let function = optimise::optimise(function, options);
+    if std::env::var_os("CODELET_DUMP_MIR").is_some() {
+        eprintln!("{}:\n{function}", kernel.signature.name);
+    }
+    let scheduled = schedule::schedule(&function, &kernel.signature, options)?;
+    let report = KernelReport::new(&kernel.signature, &notes, &scheduled);
+    Ok((scheduled.function, report))
 }

@@ -1,5 +1,9 @@
 //! What the compiler did with each loop, for `explain` and the tests.
 
+use super::lower::LoopNote;
+use super::schedule::{Limit, Scheduled};
+use codelet_ir::isa::RegFile;
+use codelet_ir::signature::Signature;
 use codelet_ir::types::Position;
 use codelet_ir::vliw::Bundle;
 
@@ -40,4 +44,45 @@ pub struct LoopReport {
     pub kernel: Vec<Bundle>,
     pub main_registers: u32,
     pub aux_registers: u32,
+}
+
+impl KernelReport {
+    pub(super) fn new(signature: &Signature, notes: &[LoopNote], scheduled: &Scheduled) -> KernelReport {
+        let loops = scheduled.loops.iter().map(|machine| {
+            let note = notes[machine.tag as usize].clone();
+            let registers = |file| machine.registers.iter().filter(|reg| reg.file == file).count() as u32;
+            let limit = match machine.limit {
+                Limit::MainLane => "the main lane",
+                Limit::AuxLane => "the aux lane",
+                Limit::Recurrence => "a dependence from trip to trip",
+                Limit::Registers => "the number of registers",
+            };
+            LoopReport {
+                at: note.at,
+                version: note.version,
+                lanes: note.lanes,
+                why_scalar: note.why_scalar,
+                is_innermost: note.is_innermost,
+                is_repeat: machine.is_repeat,
+                slots: machine.slots,
+                bound: machine.bound,
+                limit: limit.to_owned(),
+                stages: machine.stages,
+                kernel: machine.kernel.clone(),
+                main_registers: registers(RegFile::Main),
+                aux_registers: registers(RegFile::Aux),
+            }
+        });
+        let mut loops: Vec<LoopReport> = loops.collect();
+        loops.sort_by(|a, b| (a.at, a.slots * b.lanes).cmp(&(b.at, b.slots * a.lanes)));
+        let function = &scheduled.function;
+        KernelReport {
+            name: signature.name.clone(),
+            symbol: function.symbol.clone(),
+            bytes: function.bytes(),
+            stack_bytes: function.stack_bytes,
+            spills: scheduled.spills,
+            loops,
+        }
+    }
 }

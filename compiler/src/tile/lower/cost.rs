@@ -1,0 +1,123 @@
+//! Estimates what a group of trips costs, by lowering it into a block that nothing jumps to.
+
+use super::Lowering;
+use super::counted::Counted;
+use crate::tile::build::Facts;
+use crate::tile::mir::{Class, Op, Value};
+use crate::tile::optimise::accumulate::{self, Context};
+use codelet_ir::isa::State;
+use codelet_ir::loops::walk_exprs;
+use rustc_hash::FxHashSet;
+
+/// Slots that each lane is busy for.
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    main: u32,
+    aux: u32,
+}
+
+impl Cost {
+    pub fn slots(self) -> u32 {
+        self.main.max(self.aux).max(1)
+    }
+
+    pub fn per_trip(self, width: u32) -> f32 {
+        self.slots() as f32 / width as f32
+    }
+
+    /// Whether saving one main slot speeds the loop up by a fifth or more.
+    pub fn gains_from_one_access_less(self) -> bool {
+        self.main > self.aux && self.main <= 5
+    }
+}
+
+impl Lowering<'_> {
+    /// The cost of `width` trips of a loop without branches, as its streams are known or as if they were aligned.
+    pub(super) fn cost(&mut self, each: &Counted, width: u32, aligned: bool) -> Cost {
+        let (block, state) = (self.b.block, self.state.clone());
+        self.b.block = self.b.new_block(block);
+        let mut changing = self.changing(each, width);
+        for (slot, facts) in &mut changing {
+            if aligned && each.streams.iter().any(|&id| self.streams[id].pointer == *slot) {
+                *facts = Facts::with_bits(7, 0);
+            }
+        }
+        let header = self.open_loop(changing, each.facts.stored.iter().copied());
+        self.group_of(each, width, 0, None);
+        let carried = self.header_args(&header);
+        let cost = self.count(header.block, carried, each.facts.carried.is_empty());
+        (self.b.block, self.state) = (block, state);
+        cost
+    }
+
+    fn count(&self, block: crate::tile::mir::BlockId, carried: Vec<Value>, may_fuse: bool) -> Cost {
+        let block = &self.b.function[block];
+        let has_effect = |op: Op| matches!(op, Op::Machine(opcode) if opcode.hidden_writes() != State::NONE);
+        let mut varying: FxHashSet<Value> = block.params.iter().copied().collect();
+        for inst in &block.insts {
+            if has_effect(inst.op) || inst.uses().any(|value| varying.contains(&value)) {
+                varying.extend(&inst.results);
+            }
+        }
+        let context =
+            Context { definition: &|value| self.b.definition(value), varies: &|value| varying.contains(&value) };
+        let mut live: FxHashSet<Value> = carried.into_iter().collect();
+        let mut cost = Cost::default();
+        for inst in block.insts.iter().rev() {
+            if !has_effect(inst.op) && !inst.results.iter().any(|value| live.contains(value) && varying.contains(value))
+            {
+                continue;
+            }
+            let fused =
+                inst.results.first().filter(|_| may_fuse).and_then(|&value| accumulate::scaled(&context, value));
+            match fused {
+                Some(fused) => live.extend(fused.operands),
+                None => live.extend(inst.uses()),
+            }
+            let is_main =
+                inst.memory.is_some() || inst.results.first().is_some_and(|&value| self.b.class(value) == Class::Main);
+            match inst.op {
+                Op::ToAux => cost.main += 2,
+                Op::Machine(_) if is_main => cost.main += 1,
+                Op::Machine(opcode) => cost.aux += self.options.target.slots(opcode),
+                _ => {}
+            }
+        }
+        cost
+    }
+
+    /// How many trips run side by side. If just one, `each` says why.
+    pub(super) fn choose_width(&mut self, each: &mut Counted) -> u32 {
+        let Ok(shape) = &each.shape else { return 1 };
+        if let Some(lanes) = each.fold.map(|fold| fold.lanes).or((each.lockstep > 1).then_some(each.lockstep)) {
+            return lanes;
+        }
+        let mut narrowest = each.streams.iter().map(|&id| self.streams[id].size).min().unwrap_or(4);
+        let mut has_floats = false;
+        walk_exprs(each.body, &mut |expr| {
+            if expr.ty.is_float() {
+                (narrowest, has_floats) = (narrowest.min(expr.ty.size()), true);
+            }
+        });
+        let left = self.get(each.left);
+        let most =
+            (8 / narrowest).min(shape.most_lanes).min(self.b.facts(left).max).min(if has_floats { 4 } else { 8 });
+        let widths =
+            [2, 4, 8].into_iter().filter(|&width| width <= most && (each.gap == 1 || each.range.grain == Some(width)));
+        let best = if each.is_straight {
+            let costs: Vec<(u32, f32)> = [1]
+                .into_iter()
+                .chain(widths)
+                .map(|width| (width, self.cost(each, width, width > 1).per_trip(width)))
+                .collect();
+            costs.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(1, |best| best.0)
+        } else {
+            widths.filter(|_| has_floats).max().unwrap_or(1)
+        };
+        if best == 1 {
+            let reason = if has_floats { "lanes would be no faster" } else { "the tile has no integer vectors" };
+            each.shape = Err(reason.to_owned());
+        }
+        best
+    }
+}

@@ -1,0 +1,125 @@
+//! Lowers statements.
+
+use super::Lowering;
+use super::expr::Want;
+use super::flow::{Merge, Slot};
+use crate::analysis::{assigned_in, stored_in};
+use crate::tile::build::Facts;
+use crate::tile::shape::{as_while, can_fault, has_long_division, has_loop};
+use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
+
+/// The chance of a condition that the author calls likely, and of leaving a loop on any one trip.
+const LIKELY: f32 = 0.95;
+pub const LEAVES_LOOP: f32 = 0.125;
+
+fn ends_in_leave(block: &[Stmt]) -> bool {
+    matches!(block.last(), Some(Stmt { kind: StmtKind::Leave(_), .. }))
+}
+
+/// The estimated chance that an `if` takes its first arm.
+pub fn chance_of(stmt: &Stmt) -> f32 {
+    let StmtKind::If { condition, likely, then, .. } = &stmt.kind else { return 0.5 };
+    match (likely, &condition.kind) {
+        (Some(true), _) => LIKELY,
+        (Some(false), _) => 1.0 - LIKELY,
+        _ if ends_in_leave(then) => LEAVES_LOOP,
+        (_, ExprKind::Compare(CompareOp::Eq, ..)) => 0.35,
+        (_, ExprKind::Compare(CompareOp::Ne, ..)) => 0.65,
+        _ => 0.5,
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn block(&mut self, block: &[Stmt]) {
+        for stmt in block {
+            if self.is_reached {
+                self.stmt(stmt);
+            }
+        }
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) {
+        self.b.at = stmt.at;
+        if let Some((label, body)) = as_while(stmt).filter(|found| self.group.shape.divergent.contains_key(&found.0))
+            && self.group.lanes > 1
+        {
+            return self.divergent_loop(label, body);
+        }
+        match &stmt.kind {
+            StmtKind::Assign(var, value) => {
+                // A word that is loaded into a variable is most often on its way to a store or a conversion.
+                let is_word = matches!(value.kind, ExprKind::Load(_)) && value.ty.size() == 4;
+                let value = self.expr_for(value, if is_word { Want::Packed } else { Want::Natural });
+                self.write((*var).into(), value);
+            }
+            StmtKind::Store(place, value) => self.store(place, value),
+            StmtKind::If { condition, then, otherwise, .. } => {
+                let condition = self.scalar(condition);
+                self.either(condition, chance_of(stmt), |this| this.block(then), |this| this.block(otherwise));
+            }
+            StmtKind::For(_) | StmtKind::Reduce(_) => self.counted_loop(stmt),
+            StmtKind::Loop(body) => self.endless_loop(stmt, body),
+            StmtKind::Scope(label, body) => {
+                self.scopes.push((*label, Merge::default()));
+                self.block(body);
+                let (_, merge) = self.scopes.pop().expect("the scope was pushed");
+                self.land(merge);
+            }
+            StmtKind::Leave(label) => {
+                let scope =
+                    self.scopes.iter().rposition(|scope| scope.0 == *label).expect("a leave is inside its scope");
+                let mut merge = std::mem::take(&mut self.scopes[scope].1);
+                self.depart(&mut merge);
+                self.scopes[scope].1 = merge;
+            }
+            StmtKind::Draw(kind, vars) => {
+                for (var, value) in vars.iter().zip(self.draw(kind, vars)) {
+                    self.write((*var).into(), value);
+                }
+            }
+            StmtKind::Assume(condition) => self.assume(condition),
+            StmtKind::Assert(..) | StmtKind::Print(_) => {}
+        }
+    }
+
+    pub(super) fn assume(&mut self, condition: &Expr) {
+        match &condition.kind {
+            ExprKind::Binary(BinaryOp::And, a, b) => [a, b].into_iter().for_each(|part| self.assume(part)),
+            _ if has_long_division(condition) || self.group.lanes > 1 => {}
+            _ => {
+                let holds = self.scalar(condition);
+                self.b.assume(holds, true);
+            }
+        }
+    }
+
+    pub(super) fn changed_by(&self, block: &[Stmt]) -> Vec<(Slot, Facts)> {
+        assigned_in(block).into_iter().map(|var| (var.into(), Facts::UNKNOWN)).collect()
+    }
+
+    /// A loop that starts with a test is entered through one copy of it, and repeats by another at its end.
+    fn endless_loop(&mut self, stmt: &Stmt, body: &[Stmt]) {
+        let first_test = body.first().and_then(|first| match &first.kind {
+            StmtKind::If { condition, then, otherwise, .. } if otherwise.is_empty() && then.len() == 1 => {
+                ends_in_leave(then).then_some(condition)
+            }
+            _ => None,
+        });
+        let (test, rest) = body.split_at(usize::from(first_test.is_some()));
+        self.block(test);
+        if !self.is_reached {
+            return;
+        }
+        let header = self.open_loop(self.changed_by(body), stored_in(body).into_iter());
+        let tag = self.note_loop(stmt.at, 1, Some("it does not count its trips".to_owned()), !has_loop(body));
+        self.b.function[header.block].tag = Some(tag);
+        if let Some(leaves) = first_test.filter(|condition| !can_fault(self.kernel, condition)) {
+            self.assume(&Expr::unary(UnaryOp::Not, leaves.clone()));
+        }
+        self.depth += 1;
+        self.block(rest);
+        self.block(test);
+        self.depth -= 1;
+        self.go_round(&header);
+    }
+}

@@ -1,0 +1,194 @@
+//! Turns the accesses of a loop whose index is linear in the trip into pointers that advance.
+
+use super::Lowering;
+use super::flow::Slot;
+use crate::analysis::{Access, Affine, LoopFacts};
+use crate::tile::build::Facts;
+use crate::tile::mir::Value;
+use crate::tile::shape::can_fault;
+use codelet_ir::isa::Opcode::*;
+use codelet_ir::loops::Array;
+use codelet_ir::types::Type;
+
+/// More pointers than this would crowd the registers, so those with one stride then share one.
+const OWN_POINTERS: usize = 4;
+/// Accesses further apart than this, in elements, get pointers of their own.
+const REACH: i32 = 1000;
+
+pub type StreamId = usize;
+
+#[derive(Clone)]
+pub struct Stream {
+    pub array: Array,
+    /// Bytes in an element.
+    pub size: u32,
+    pub pointer: Slot,
+    /// If the pointer is another stream's: what to add to it.
+    pub base: Option<Value>,
+    /// Bytes from one trip to the next.
+    pub step: Value,
+    /// The same in elements, if it is a constant.
+    pub stride: Option<i32>,
+    pub stores: u32,
+    /// Whether its accesses are at more than one offset.
+    pub is_offset: bool,
+    /// Whether nothing in the loop writes the array.
+    pub is_read_only: bool,
+    /// How far the pointer now lies below the stream, so as to be aligned.
+    pub bias: u32,
+    /// Whether a misaligned load takes the aligned ones around it, one of which the trip before has made.
+    pub is_windowed: bool,
+    /// For the loads now being lowered.
+    pub read_ahead: u8,
+}
+
+#[derive(Clone, Copy)]
+pub struct Route {
+    pub stream: StreamId,
+    /// In bytes above the stream.
+    pub offset: u32,
+}
+
+/// The accesses that will make up one stream.
+pub struct Bundle<'f, 'a> {
+    /// Each with its offset in elements from the lowest.
+    pub accesses: Vec<(&'f Access<'a>, i32)>,
+    pub stride: Affine,
+    /// The index of the lowest, less the stride times the loop's index.
+    pub offset: Affine,
+}
+
+impl Lowering<'_> {
+    pub(super) fn bundle_accesses<'f, 'a>(&mut self, facts: &'f LoopFacts<'a>) -> Vec<Bundle<'f, 'a>> {
+        let mut bundles: Vec<Bundle> = Vec::new();
+        for access in &facts.accesses {
+            let Some((stride, offset)) = access.linear.as_ref().filter(|linear| linear.0 != Affine::number(0)) else {
+                continue;
+            };
+            let is_risky = stride.factors().chain(offset.factors()).any(|factor| can_fault(self.kernel, factor));
+            let has_lanes = self.group.lanes == 1 || self.group.strides.contains_key(&std::ptr::from_ref(access.place));
+            if !has_lanes || (!access.every_trip && (is_risky || !self.is_row_known(access))) {
+                continue;
+            }
+            let near = bundles.iter_mut().find_map(|bundle| {
+                let other = bundle.accesses[0].0.place;
+                let is_alike =
+                    (other.array, &other.row, &bundle.stride) == (access.place.array, &access.place.row, stride);
+                let gap = offset
+                    .minus(&bundle.offset)
+                    .as_constant()
+                    .filter(|gap| is_alike && gap.unsigned_abs() < REACH as u32)?;
+                Some((bundle, gap))
+            });
+            match near {
+                Some((bundle, gap)) => bundle.accesses.push((access, gap)),
+                None => {
+                    bundles.push(Bundle { accesses: vec![(access, 0)], stride: stride.clone(), offset: offset.clone() })
+                }
+            }
+        }
+        for bundle in &mut bundles {
+            let lowest = bundle.accesses.iter().map(|entry| entry.1).min().unwrap_or(0);
+            bundle.offset = bundle.offset.plus(&Affine::number(lowest));
+            bundle.accesses.iter_mut().for_each(|entry| entry.1 -= lowest);
+        }
+        bundles
+    }
+
+    /// Whether the access has no row, or one that is known to exist.
+    pub(super) fn is_row_known(&mut self, access: &Access) -> bool {
+        let (Array::Field(field), Some(row)) = (access.place.array, &access.place.row) else { return true };
+        !can_fault(self.kernel, row) && {
+            let row = self.scalar(row);
+            self.has_row(field, row)
+        }
+    }
+
+    fn affine(&mut self, sum: &Affine, scale: u32) -> Value {
+        let value = self.scalar(&sum.to_expr());
+        self.b.op_with(Mul, value, scale)
+    }
+
+    /// Makes a stream of each bundle, pointing at the trip with index `start`.
+    pub(super) fn open_streams(
+        &mut self,
+        facts: &LoopFacts,
+        bundles: &[Bundle],
+        start: Value,
+        share: bool,
+    ) -> Vec<StreamId> {
+        let share = share || bundles.len() > OWN_POINTERS;
+        let first = self.streams.len();
+        let mut origins: Vec<Value> = Vec::new();
+        for bundle in bundles {
+            let place = bundle.accesses[0].0.place;
+            let size = self.kernel.element_type(place.array).size();
+            let row = place.row.as_ref().map(|row| self.scalar(row));
+            let (origin, step) = (self.array_base(place.array, row), self.affine(&bundle.stride, size));
+            let leader =
+                self.streams[first..].iter().position(|other| share && (other.step, other.size) == (step, size));
+            let (pointer, base) = match leader {
+                Some(leader) => {
+                    let apart = self.b.op(Sub, origin, origins[leader]);
+                    let further = self.affine(&bundle.offset.minus(&bundles[leader].offset), size);
+                    (self.streams[first + leader].pointer, Some(self.b.op(Add, apart, further)))
+                }
+                None => {
+                    let (stride, offset) = (self.affine(&bundle.stride, 1), self.affine(&bundle.offset, 1));
+                    let skipped = self.b.op(Mul, stride, start);
+                    let index = self.b.op(Add, skipped, offset);
+                    let bytes = self.b.op_with(Mul, index, size);
+                    let pointer = self.b.op(Add, origin, bytes);
+                    (self.new_slot(pointer), None)
+                }
+            };
+            for (access, offset) in &bundle.accesses {
+                self.routes.insert(access.place, Route { stream: self.streams.len(), offset: *offset as u32 * size });
+            }
+            origins.push(origin);
+            self.streams.push(Stream {
+                array: place.array,
+                size,
+                pointer,
+                base,
+                step,
+                stride: bundle.stride.as_constant(),
+                stores: bundle.accesses.iter().filter(|entry| entry.0.is_store).count() as u32,
+                is_offset: bundle.accesses.iter().any(|entry| entry.1 != 0),
+                is_read_only: !facts.stored.contains(&place.array),
+                bias: 0,
+                is_windowed: false,
+                read_ahead: 0,
+            });
+        }
+        (first..self.streams.len()).collect()
+    }
+
+    pub(super) fn close_streams(&mut self, ids: &[StreamId]) {
+        let Some(&first) = ids.first() else { return };
+        self.routes.retain(|_, route| route.stream < first);
+        for stream in self.streams.split_off(first) {
+            self.forget(stream.pointer);
+        }
+    }
+
+    /// What is known about the address that a stream has reached.
+    pub(super) fn stream_facts(&mut self, id: StreamId) -> Facts {
+        let pointer = self.get(self.streams[id].pointer);
+        let facts = self.b.facts(pointer);
+        self.streams[id].base.map_or(facts, |base| Facts::of(Add, facts, self.b.facts(base)))
+    }
+
+    /// Adds to a slot that holds a `u32`.
+    pub(super) fn bump(&mut self, slot: Slot, by: Value) {
+        debug_assert_eq!(self.slot_type(slot), Type::U32);
+        let old = self.get(slot);
+        let new = self.b.op(Add, old, by);
+        self.set(slot, new);
+    }
+
+    pub(super) fn bump_by(&mut self, slot: Slot, by: i32) {
+        let by = self.b.int(by as u32);
+        self.bump(slot, by);
+    }
+}

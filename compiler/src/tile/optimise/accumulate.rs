@@ -1,0 +1,294 @@
+//! Uses the accumulators for a multiplication and an addition in one slot, in loops that the aux lane bounds.
+//!
+//! Each form rounds exactly as the separate instructions do, so results do not change.
+
+use super::index::{Index, Plain};
+use crate::tile::Options;
+use crate::tile::mir::{Arg, Args, BlockId, Class, Function, Inst, Op, Value};
+use codelet_ir::arith::{FpControl, Fpu};
+use codelet_ir::isa::Opcode::{self, *};
+use codelet_ir::isa::{State, csr};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub struct Context<'a> {
+    pub definition: &'a dyn Fn(Value) -> Option<(Op, Args)>,
+    /// Whether a value changes from trip to trip.
+    pub varies: &'a dyn Fn(Value) -> bool,
+}
+
+/// A scale that no trip changes. Without a value it is 1.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Scale {
+    value: Option<Value>,
+    negated: bool,
+}
+
+pub struct Fused {
+    op: Op,
+    pub operands: Vec<Value>,
+    /// What `$TAS` must hold.
+    scales: Vec<Scale>,
+}
+
+impl Context<'_> {
+    fn made_by(&self, value: Value, op: Op) -> Option<Args> {
+        (self.definition)(value).filter(|definition| definition.0 == op).map(|definition| definition.1)
+    }
+
+    fn operands<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
+        let args = self.made_by(value, op)?;
+        let values: Vec<Value> =
+            args.iter().filter_map(|arg| if let Arg::Value(value) = arg { Some(*value) } else { None }).collect();
+        values.try_into().ok()
+    }
+
+    fn widened(&self, value: Value) -> Option<Value> {
+        self.operands(value, Op::Machine(F16v2tof32)).map(|[word]| word)
+    }
+
+    /// A sum or difference of pairs, as two terms that each have a scale.
+    fn terms(&self, value: Value) -> Option<[(Scale, Value); 2]> {
+        let ([a, b], subtracts) = match self.operands(value, Op::Machine(F32v2add)) {
+            Some(terms) => (terms, false),
+            None => (self.operands(value, Op::Machine(F32v2sub))?, true),
+        };
+        Some([(a, false), (b, subtracts)].map(|(term, negated)| {
+            match self.made_by(term, Op::Machine(F32v2mul)).as_deref() {
+                Some(&[Arg::BroadcastLow(scale), Arg::Value(x)]) if !(self.varies)(scale) => {
+                    (Scale { value: Some(scale), negated }, x)
+                }
+                _ => (Scale { value: None, negated }, term),
+            }
+        }))
+    }
+
+    fn axpy(&self, value: Value) -> Option<Fused> {
+        let [a, b] = self.terms(value)?;
+        let whole: [Value; 2] =
+            (self.definition)(value)?.1.iter().filter_map(|arg| arg.value()).collect::<Vec<_>>().try_into().ok()?;
+        let (scaled, added) = if b.0.value.is_some() { (b, whole[0]) } else { (a, whole[1]) };
+        (scaled.0.value.is_some() && (b.0.value.is_some() || !b.0.negated)).then(|| Fused {
+            op: Op::Axpy,
+            operands: vec![scaled.1, added],
+            scales: vec![scaled.0],
+        })
+    }
+
+    /// Whether an `f32` scale is exactly some half.
+    fn is_half(&self, scale: Scale) -> bool {
+        match scale.value.map(self.definition) {
+            None | Some(Some((Op::Machine(F16tof32), _))) => true,
+            Some(Some((Op::Const(bits), _))) => half_of(bits).is_some(),
+            _ => false,
+        }
+    }
+
+    fn mix(&self, value: Value) -> Option<Fused> {
+        let [quad] = self.operands(value, Op::Machine(F32v4tof16))?;
+        let [low, high] = self.operands(quad, Op::Join)?;
+        let (low, high) = (self.terms(low)?, self.terms(high)?);
+        let whole = |term: usize| {
+            let [pair] = self.operands(self.widened(low[term].1)?, Op::Part(0))?;
+            let is_same =
+                self.operands(self.widened(high[term].1)?, Op::Part(1))? == [pair] && low[term].0 == high[term].0;
+            (is_same && self.is_half(low[term].0)).then_some(pair)
+        };
+        Some(Fused { op: Op::Mix, operands: vec![whole(0)?, whole(1)?], scales: vec![low[0].0, low[1].0] })
+    }
+
+    /// The halves and the factors of `f32(halves) + x * y`. The first factor may be a single word.
+    fn widened_mac(&self, sum: Value) -> Option<[Value; 3]> {
+        let [a, b] = self.operands(sum, Op::Machine(F32v2add))?;
+        [(a, b), (b, a)].into_iter().find_map(|(halves, product)| {
+            let factors = self.made_by(product, Op::Machine(F32v2mul))?;
+            let is_at_hand = matches!(factors[0], Arg::Value(_)) || !(self.varies)(factors[0].value()?);
+            Some([self.widened(halves)?, factors[0].value()?, factors[1].value()?]).filter(|_| is_at_hand)
+        })
+    }
+
+    /// Narrowed sums of that form: one or two of them.
+    fn widened_macs(&self, value: Value) -> Option<Fused> {
+        let sums = match self.operands(value, Op::Machine(F32v4tof16)) {
+            Some([quad]) => self.operands::<2>(quad, Op::Join)?.to_vec(),
+            None => self.operands::<1>(value, Op::Machine(F32v2tof16))?.to_vec(),
+        };
+        let operands = sums.into_iter().map(|sum| self.widened_mac(sum)).collect::<Option<Vec<_>>>()?.concat();
+        Some(Fused { op: Op::WidenedMac, operands, scales: Vec::new() })
+    }
+}
+
+/// The one instruction through `$TAS` that would give `value`.
+pub fn scaled(context: &Context, value: Value) -> Option<Fused> {
+    context.mix(value).or_else(|| context.axpy(value))
+}
+
+fn half_of(single: u32) -> Option<u16> {
+    let mut fpu = Fpu::new(FpControl(0));
+    let half = fpu.narrow(single);
+    (fpu.widen(half) == single).then_some(half)
+}
+
+type Plan = FxHashMap<Value, Fused>;
+
+pub fn use_accumulators(function: &mut Function, options: &Options) {
+    let index = Index::new(function);
+    let repeats =
+        index.graph.order.iter().filter(|&&id| function[id].repeat().is_some_and(|repeat| repeat.independent));
+    let plans: Vec<(BlockId, Plan)> =
+        repeats.filter_map(|&id| Some((id, best_plan(function, &index, id, options)?))).collect();
+    let mut settings: Vec<(BlockId, Vec<Scale>)> = Vec::new();
+    for (id, plan) in plans {
+        settings.extend(
+            plan.values().next().filter(|fused| !fused.scales.is_empty()).map(|fused| (id, fused.scales.clone())),
+        );
+        apply(function, id, plan);
+    }
+    let is_only_scale = settings.iter().all(|setting| setting.1 == settings[0].1);
+    let mut places: Vec<BlockId> = Vec::new();
+    for (id, scales) in settings {
+        // With one scale in the whole kernel, it is set outside every loop in which it stays the same.
+        let is_outside = |blocks: &[BlockId]| {
+            scales.iter().filter_map(|scale| scale.value).all(|value| !blocks.contains(&index.home[value.index()]))
+        };
+        let around = index
+            .graph
+            .loops
+            .iter()
+            .find(|natural| is_only_scale && natural.blocks.contains(&id) && is_outside(&natural.blocks));
+        let place = index.preheader(around.map_or(id, |natural| natural.header));
+        if !places.contains(&place) {
+            set_scale(function, &index, place, &scales);
+            places.push(place);
+        }
+    }
+}
+
+fn best_plan(function: &Function, index: &Index, id: BlockId, options: &Options) -> Option<Plan> {
+    let block = &function[id];
+    let is_taken =
+        |inst: &Inst| matches!(inst.op, Op::Machine(opcode) if opcode.hidden_reads().intersects(State::ACCUMULATORS));
+    if block.insts.iter().any(is_taken) {
+        return None;
+    }
+    let context =
+        Context { definition: &|value| index.definition(value), varies: &|value| index.home[value.index()] == id };
+    let forms: [&dyn Fn(Value) -> Option<Fused>; 4] =
+        [&|_| None, &|value| context.mix(value), &|value| context.axpy(value), &|value| {
+            context.widened_macs(value).filter(|_| !options.optimise_for_size)
+        }];
+    let plans = forms.into_iter().map(|form| {
+        // A result comes out only when later operands go in, so none may depend on another.
+        let (mut plan, mut delayed) = (Plan::default(), FxHashSet::default());
+        for inst in &block.insts {
+            let fused = inst.results.first().and_then(|&result| form(result)).filter(|fused| {
+                plan.values().all(|other: &Fused| other.scales == fused.scales)
+                    && !fused.operands.iter().any(|operand| delayed.contains(operand))
+            });
+            if fused.is_some() || inst.uses().any(|value| delayed.contains(&value)) {
+                delayed.extend(inst.results.iter().copied());
+            }
+            plan.extend(fused.map(|fused| (inst.results[0], fused)));
+        }
+        if block.exit.uses().iter().any(|value| delayed.contains(value)) { Plan::default() } else { plan }
+    });
+    plans.min_by_key(|plan| bound(function, index, id, plan, options)).filter(|plan| !plan.is_empty())
+}
+
+/// The slots of a trip under a plan.
+fn bound(function: &Function, index: &Index, id: BlockId, plan: &Plan, options: &Options) -> u32 {
+    let block = &function[id];
+    let is_stream = |value: Value| {
+        let is_address =
+            |&(user, at): &(BlockId, usize)| user == id && block.insts.get(at).and_then(Plain::of).is_some();
+        index.uses[value.index()].iter().any(is_address)
+    };
+    let mut live: FxHashSet<Value> = block.exit.uses().into_iter().collect();
+    let (mut main, mut aux) = (0, 0);
+    for inst in block.insts.iter().rev() {
+        let result = inst.results.first();
+        if result.is_some_and(|result| !live.contains(result)) {
+            continue;
+        }
+        match (result.and_then(|result| plan.get(result)), inst.op) {
+            (Some(fused), _) => {
+                aux += if fused.op == Op::WidenedMac { fused.operands.len() as u32 / 3 * 2 } else { 1 };
+                live.extend(&fused.operands);
+                continue;
+            }
+            (_, Op::Machine(Add)) if inst.uses().any(|value| block.params.contains(&value) && is_stream(value)) => {}
+            (_, Op::Machine(_))
+                if inst.memory.is_some() || result.is_some_and(|&result| function.class(result) == Class::Main) =>
+            {
+                main += 1
+            }
+            (_, Op::Machine(opcode)) => aux += options.target.slots(opcode),
+            (_, Op::ToAux) => main += 2,
+            _ => {}
+        }
+        live.extend(inst.uses());
+    }
+    let paced = block.repeat().is_some_and(|repeat| !repeat.apart.is_empty());
+    aux.max(main - u32::from(paced && main > 1))
+}
+
+fn apply(function: &mut Function, id: BlockId, mut plan: Plan) {
+    for mut inst in std::mem::take(&mut function[id].insts) {
+        let mut extra = Vec::new();
+        match inst.results.first().and_then(|result| plan.remove(result)) {
+            Some(fused) if fused.op == Op::WidenedMac => {
+                let mut words: Vec<Arg> = Vec::new();
+                for three in fused.operands.chunks(3) {
+                    let mut args: Vec<Arg> = three.iter().map(|&operand| operand.into()).collect();
+                    if function.class(three[1]) == Class::Aux {
+                        let (pair, join) = function.make(Op::Join, Class::AuxPair, &[args[1]; 2], inst.at);
+                        args[1] = pair.into();
+                        extra.push(join);
+                    }
+                    let (word, mac) = function.make(Op::WidenedMac, Class::Aux, &args, inst.at);
+                    extra.push(mac);
+                    words.push(word.into());
+                }
+                (inst.op, inst.args) = match words.len() {
+                    1 => extra.pop().map(|mac| (mac.op, mac.args)).expect("it was just pushed"),
+                    _ => (Op::Join, words.into()),
+                };
+            }
+            Some(fused) => (inst.op, inst.args) = (fused.op, fused.operands.into_iter().map(Arg::Value).collect()),
+            None => {}
+        }
+        function[id].insts.extend(extra.into_iter().chain([inst]));
+    }
+}
+
+fn set_scale(function: &mut Function, index: &Index, place: BlockId, scales: &[Scale]) {
+    let is_half = scales.len() == 2;
+    let (one, sign, multiply) =
+        if is_half { (0x3C00_3C00, 0x8000_8000, F16v2mul) } else { (0x3F80_0000, 1 << 31, F32mul) };
+    let constant = |function: &mut Function, bits: u32| function.append(place, Op::Const(bits), Class::Aux, &[]);
+    let binary = |function: &mut Function, opcode: Opcode, a: Value, b: Value| {
+        function.append(place, Op::Machine(opcode), Class::Aux, &[a.into(), b.into()])
+    };
+    let mut words = Vec::new();
+    for scale in scales {
+        let flip = if scale.negated { sign } else { 0 };
+        let word = match scale.value.map(|value| (value, index.definition(value))) {
+            None => Err(one),
+            Some((_, Some((Op::Const(bits), _)))) if is_half => Err(half_of(bits).map_or(0, u32::from) * 0x1_0001),
+            Some((_, Some((Op::Const(bits), _)))) => Err(bits),
+            Some((_, Some((_, args)))) if is_half => Ok(args[0].value().expect("a conversion has an operand")),
+            Some((value, _)) => Ok(value),
+        };
+        words.push(match word {
+            Err(bits) => constant(function, bits ^ flip),
+            Ok(word) if scale.negated => {
+                let minus_one = constant(function, one ^ sign);
+                binary(function, multiply, minus_one, word)
+            }
+            Ok(word) => word,
+        });
+    }
+    let word = if is_half { binary(function, Sort4x16lo, words[0], words[1]) } else { words[0] };
+    let args = [Arg::Imm(csr::operand(csr::TAS)), word.into()][..].into();
+    let inst = Inst { op: Op::Machine(Uput), results: Default::default(), args, memory: None, at: function[place].at };
+    function[place].insts.push(inst);
+}

@@ -1,0 +1,170 @@
+//! Folds additions to pointers into the accesses near them, as offsets and post-increments.
+//!
+//! Hardware loops are left alone: there the scheduler chooses which access steps.
+
+use super::index::{Index, Plain, Site};
+use crate::tile::mir::{Arg, BlockId, Class, Function, Inst, Op, Value};
+use codelet_ir::isa::Opcode;
+
+pub fn fold_into_addresses(function: &mut Function) {
+    let index = Index::new(function);
+    let mut new_bases = Vec::new();
+    for &id in index.graph.order.iter().filter(|&&id| function[id].repeat().is_none()).collect::<Vec<_>>() {
+        for at in 0..function[id].insts.len() {
+            let inst = &function[id].insts[at];
+            let (Op::Machine(Opcode::Add), &[a, b]) = (inst.op, &inst.args[..]) else { continue };
+            let sum = inst.results[0];
+            let folded = [(a, b), (b, a)].into_iter().any(|(pointer, step)| {
+                let Some(pointer) = pointer.value() else { return false };
+                let mut fold = Fold { function, index: &index, site: (id, at), pointer, step, sum };
+                fold.as_offsets()
+                    || fold.after_last_access()
+                    || fold.before_first_access().map(|base| new_bases.push(base)).is_some()
+            });
+            if folded {
+                function[id].insts[at] = function.make(Op::Undefined, Class::Main, &[], function[id].at).1;
+            }
+        }
+    }
+    for (block, inst) in new_bases {
+        let user = function[block].insts.iter().position(|other| other.uses().any(|value| value == inst.results[0]));
+        function[block].insts.insert(user.expect("an access takes the base"), inst);
+    }
+}
+
+/// One instruction `sum = pointer + step`.
+struct Fold<'a> {
+    function: &'a mut Function,
+    index: &'a Index,
+    site: Site,
+    pointer: Value,
+    step: Arg,
+    sum: Value,
+}
+
+impl Fold<'_> {
+    /// The access at `site` and its offset, if it takes `value` as its address and in no other way.
+    fn access(&self, (block, at): Site, value: Value) -> Option<(Plain, i32)> {
+        let inst = self.function[block].insts.get(at).filter(|_| self.function[block].repeat().is_none())?;
+        let plain = Plain::of(inst)?;
+        let Arg::Imm(offset) = inst.args[plain.offset()] else { return None };
+        let is_address =
+            inst.args[plain.base..].contains(&value.into()) && inst.uses().filter(|&used| used == value).count() == 1;
+        is_address.then_some((plain, offset))
+    }
+
+    fn as_offsets(&mut self) -> bool {
+        let Arg::Imm(bytes @ 0..) = self.step else { return false };
+        let moved = self.index.uses[self.sum.index()].iter().map(|&site| {
+            let (plain, offset) = self.access(site, self.sum)?;
+            Some((site, plain, offset + bytes / plain.width))
+                .filter(|moved| bytes % plain.width == 0 && moved.2 < 1 << 12)
+        });
+        let Some(moved) = moved.collect::<Option<Vec<_>>>() else { return false };
+        for ((block, at), plain, offset) in moved {
+            let inst = &mut self.function[block].insts[at];
+            inst.rename(&mut |value| *value = if *value == self.sum { self.pointer } else { *value });
+            inst.args[plain.offset()] = Arg::Imm(offset);
+        }
+        true
+    }
+
+    /// The step in units of the access, if a post-increment can take it.
+    fn stride(&self, (block, at): Site, plain: Plain) -> Option<Arg> {
+        let inst = &self.function[block].insts[at];
+        let stores_main = inst.results.is_empty()
+            && inst.args[0].value().is_some_and(|data| self.function.class(data) == Class::Main);
+        let step = match self.step {
+            Arg::Imm(bytes) => {
+                return (bytes % plain.width == 0 && i8::try_from(bytes / plain.width).is_ok())
+                    .then_some(Arg::Imm(bytes / plain.width));
+            }
+            step => step.value().filter(|_| !stores_main)?,
+        };
+        let stride = match self.index.definition(step) {
+            _ if plain.width == 1 => step,
+            Some((Op::Machine(Opcode::Shl), args)) if args[1] == Arg::Imm(plain.width.ilog2() as i32) => {
+                args[0].value()?
+            }
+            _ => return None,
+        };
+        let home = self.index.home[stride.index()];
+        let is_later = self.function[block].insts[at..].iter().any(|inst| inst.results.contains(&stride));
+        (self.index.graph.dominates(home, block) && !is_later).then_some(stride.into())
+    }
+
+    fn make_step(&mut self, (block, at): Site, plain: Plain, base: Arg, stride: Arg) {
+        let inst = &mut self.function[block].insts[at];
+        inst.op = Op::Machine(plain.stepping);
+        inst.args[plain.base..].copy_from_slice(&[base, self.pointer.into(), stride]);
+        inst.results.push(self.sum);
+    }
+
+    /// The part of the address that is not `value`.
+    fn other_part(&self, (block, at): Site, plain: Plain, value: Value) -> Arg {
+        let args = &self.function[block].insts[at].args;
+        if args[plain.base] == value.into() { args[plain.delta()] } else { args[plain.base] }
+    }
+
+    /// The pointer's last use before the addition steps it.
+    fn after_last_access(&mut self) -> bool {
+        let graph = &self.index.graph;
+        let others: Vec<Site> =
+            self.index.uses[self.pointer.index()].iter().copied().filter(|&site| site != self.site).collect();
+        let is_before = |&&(block, at): &&Site| {
+            if block == self.site.0 { at < self.site.1 } else { graph.dominates(block, self.site.0) }
+        };
+        let Some(&last) = others.iter().rfind(is_before) else { return false };
+        let Some((plain, 0)) = self.access(last, self.pointer) else { return false };
+        let Some(stride) = self.stride(last, plain) else { return false };
+        // A pointer that is still needed would have to be copied, which costs as much as the addition.
+        let home = self.index.home[self.pointer.index()];
+        let is_needed =
+            others.iter().any(|&(block, at)| if block == last.0 { at > last.1 } else { self.leads_to(last.0, block) });
+        let loops = [home, last.0, self.site.0].map(|block| graph.loop_of[block.index()]);
+        if is_needed || loops[0] != loops[1] || loops[1] != loops[2] {
+            return false;
+        }
+        self.make_step(last, plain, self.other_part(last, plain, self.pointer), stride);
+        true
+    }
+
+    /// Whether some path without back edges leads from one block to the other.
+    fn leads_to(&self, from: BlockId, to: BlockId) -> bool {
+        let graph = &self.index.graph;
+        let (mut work, mut seen) = (vec![to], rustc_hash::FxHashSet::default());
+        while let Some(block) = work.pop() {
+            if block == from {
+                return true;
+            }
+            if !graph.is_back_edge(from, block) && seen.insert(block) {
+                work.extend(graph.preds[block.index()].iter().filter(|&&pred| !graph.is_back_edge(pred, block)));
+            }
+        }
+        false
+    }
+
+    /// At the top of a loop, the first access through the sum steps the pointer, from a base that is one step up.
+    /// Gives the instruction that makes that base.
+    fn before_first_access(&mut self) -> Option<(BlockId, Inst)> {
+        let (block, graph) = (self.site.0, &self.index.graph);
+        let blocks = &graph.loops[graph.loop_of[block.index()]?].blocks;
+        let first = *self.index.uses[self.sum.index()].first().filter(|site| site.0 == block)?;
+        let (plain, offset) = self.access(first, self.sum)?;
+        let (base, stride) = (self.other_part(first, plain, self.sum), self.stride(first, plain)?);
+        let is_invariant = |arg: Arg| arg.value().is_none_or(|value| !blocks.contains(&self.index.home[value.index()]));
+        let is_carried =
+            self.function[blocks[0]].params.contains(&self.pointer) && self.index.uses[self.pointer.index()].len() == 1;
+        let Arg::Imm(bytes) = self.step else { return None };
+        if !is_carried || !is_invariant(base) {
+            return None;
+        }
+        let (bytes, at) = (bytes + offset * plain.width, self.function[block].at);
+        let (base, inst) = match self.index.is_zero(base) {
+            true => self.function.make(Op::Const(bytes as u32), Class::Main, &[], at),
+            false => self.function.make(Op::Machine(Opcode::Add), Class::Main, &[base, Arg::Imm(bytes)], at),
+        };
+        self.make_step(first, plain, base.into(), stride);
+        Some((block, inst))
+    }
+}

@@ -1,0 +1,93 @@
+//! Changes to the structure of loops: early exits, unrolling and unswitching.
+
+use crate::analysis::{Affine, LoopFacts};
+use crate::tile::shape::{can_fault, has_loop, size};
+use codelet_ir::loops::build::{Builder, not};
+use codelet_ir::loops::{BinaryOp, Block, Expr, For, Kernel, Stmt, StmtKind, walk};
+
+/// The most trips, and the most expression nodes, of a loop that is written out.
+const UNROLLED_TRIPS: i32 = 9;
+const UNROLLED_SIZE: usize = 200;
+/// The most expression nodes in a loop that is copied for each outcome of an invariant test.
+const UNSWITCHED_SIZE: usize = 80;
+
+fn ends_in_leave(block: &[Stmt]) -> bool {
+    matches!(block.last(), Some(Stmt { kind: StmtKind::Leave(_), .. }))
+}
+
+/// Gives every conditional exit the form `if c { ...; leave }`, with what was its other arm after it.
+pub fn straighten_exits(kernel: &mut Kernel) {
+    Builder::replace(kernel, |builder, stmt| {
+        let StmtKind::If { condition, likely, then, otherwise } = &stmt.kind else { return None };
+        let (condition, likely, exit, rest) = match (ends_in_leave(then), ends_in_leave(otherwise)) {
+            (true, _) if !otherwise.is_empty() => (condition.clone(), *likely, then, otherwise),
+            (false, true) => (not(condition.clone()), likely.map(|guess| !guess), otherwise, then),
+            _ => return None,
+        };
+        let test = builder.stmt(StmtKind::If { condition, likely, then: exit.clone(), otherwise: Block::new() });
+        Some([test].into_iter().chain(rest.iter().cloned()).collect())
+    });
+}
+
+/// Writes out innermost loops of a few trips, so that the loop around them becomes the innermost.
+pub fn unroll_short_loops(kernel: &mut Kernel) {
+    Builder::replace(kernel, |builder, stmt| {
+        let StmtKind::For(For { range, lockstep: 1, body }) = &stmt.kind else { return None };
+        let [start, end] = [&range.start, &range.end].map(|bound| bound.as_const().map(|bits| bound.ty.integer(bits)));
+        let trips = i32::try_from(end? - start?).ok().filter(|&trips| trips <= UNROLLED_TRIPS)?;
+        if range.grain.is_some() || has_loop(body) || trips.max(0) as usize * size(body) > UNROLLED_SIZE {
+            return None;
+        }
+        // Consecutive stores are better off as one wide store, which the vectoriser makes.
+        let facts = LoopFacts::new(range.index, body, None);
+        let fills = facts.accesses.iter().any(|access| {
+            let bytes = builder.kernel.element_type(access.place.array).size() * trips.max(0) as u32;
+            access.is_store && access.linear.as_ref().is_some_and(|linear| linear.0 == Affine::number(1)) && bytes >= 8
+        });
+        if fills && facts.carried.is_empty() {
+            return None;
+        }
+        let copies = (0..trips).flat_map(|trip| {
+            let index = Expr::binary(BinaryOp::Add, range.start.clone(), Expr::constant(range.start.ty, trip as u32));
+            let mut copy = body.clone();
+            builder.relabel(&mut copy);
+            [builder.assign(range.index, index)].into_iter().chain(copy)
+        });
+        Some(copies.collect())
+    });
+}
+
+/// Moves tests that no trip changes out of small innermost loops.
+pub fn unswitch(kernel: &mut Kernel) {
+    Builder::replace(kernel, |builder, stmt| match &stmt.kind {
+        StmtKind::For(each) if size(&each.body) <= UNSWITCHED_SIZE => {
+            unswitched(builder, each, 2).map(|test| vec![test])
+        }
+        _ => None,
+    });
+}
+
+fn unswitched(builder: &mut Builder, each: &For, depth: u32) -> Option<Stmt> {
+    let mut has_inner_for = false;
+    walk(&each.body, &mut |stmt| has_inner_for |= matches!(stmt.kind, StmtKind::For(_) | StmtKind::Reduce(_)));
+    if depth == 0 || has_inner_for {
+        return None;
+    }
+    let facts = LoopFacts::new(each.range.index, &each.body, None);
+    let (position, condition, likely, arms) =
+        each.body.iter().enumerate().find_map(|(position, stmt)| match &stmt.kind {
+            StmtKind::If { condition, likely, then, otherwise }
+                if facts.is_invariant(condition) && !can_fault(builder.kernel, condition) =>
+            {
+                Some((position, condition.clone(), *likely, [then, otherwise]))
+            }
+            _ => None,
+        })?;
+    let [then, otherwise] = arms.map(|arm| {
+        let mut copy = each.clone();
+        copy.body.splice(position..=position, arm.iter().cloned());
+        builder.relabel(&mut copy.body);
+        vec![unswitched(builder, &copy, depth - 1).unwrap_or_else(|| builder.stmt(StmtKind::For(copy)))]
+    });
+    Some(builder.stmt(StmtKind::If { condition, likely, then, otherwise }))
+}
