@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use codelet_ir::signature::Signature;
+use codelet_ir::target::Target;
 use serde::{Deserialize, Serialize};
 
 use crate::case::{Case, Tolerance, is_default};
@@ -50,13 +50,14 @@ pub struct Record {
 }
 
 impl Golden {
-    pub fn read(path: &Path) -> Result<Golden, stored::Error> {
-        stored::read(path)
-    }
-
-    pub fn entry(&self, signature: &Signature) -> Option<&Entry> {
-        let symbol = codelet_ir::vliw::symbol(signature);
-        self.entries.iter().find(|entry| entry.symbol == symbol)
+    /// Reads a record that was made for `target`.
+    pub fn read(path: &Path, target: Target) -> Result<Golden, stored::Error> {
+        let golden: Golden = stored::read(path)?;
+        if golden.target != target.name() {
+            let cause = format!("it was recorded for the target {:.20}, not {target}", golden.target);
+            return Err(stored::Error { file: path.display().to_string(), cause });
+        }
+        Ok(golden)
     }
 }
 

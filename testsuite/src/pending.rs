@@ -1,25 +1,6 @@
 //! Stand-ins for parts that are not connected yet. Each one fails.
 #![allow(dead_code, missing_docs)]
 
-pub mod front {
-    use codelet_compiler::diagnostics::Report;
-    pub struct Lowered {
-        pub module: Option<codelet_ir::loops::Module>,
-        pub report: Report,
-    }
-    pub fn read_source(path: &std::path::Path) -> std::io::Result<String> {
-        std::fs::read_to_string(path)
-    }
-    pub fn lower(
-        _: &str,
-        _: &str,
-        _: &dyn Fn(&std::path::Path) -> std::io::Result<String>,
-        _: &codelet_ir::target::Target,
-    ) -> Lowered {
-        Lowered { module: None, report: Report::default() }
-    }
-}
-
 pub mod host {
     use codelet_ir::arguments::{Argument, Fault, Options, Outcome};
     pub enum Compiled {}

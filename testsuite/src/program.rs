@@ -6,13 +6,13 @@ use std::sync::OnceLock;
 use codelet_backend_ipu::assembler::{self, Source};
 use codelet_backend_native::Cpu;
 use codelet_compiler::diagnostics::{Diagnostic, Report};
-use codelet_compiler::tile;
+use codelet_compiler::{front, tile};
 use codelet_ir::image::Image;
 use codelet_ir::loops::{Kernel, Module, lockstep};
 use codelet_ir::signature::Signature;
 
 use crate::engine::Failure;
-use crate::pending::{front, host};
+use crate::pending::host;
 use crate::tile::Code;
 
 pub struct Program {

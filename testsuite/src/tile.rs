@@ -2,8 +2,10 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use codelet_backend_ipu::assembler::{self, Source};
 use codelet_backend_ipu::simulator::{Observer, Profile, Simulator};
 use codelet_backend_native::vliw::Jit;
 use codelet_ir::arguments::Data;
@@ -42,6 +44,12 @@ pub struct Code {
 impl Code {
     pub fn new(image: Image) -> Code {
         Code { simulator: Simulator::new(&image), jit: OnceLock::new() }
+    }
+
+    /// Assembles and links hand-written files, if there are any.
+    pub fn assemble(files: &[PathBuf], options: &assembler::Options) -> Result<Option<Code>, assembler::Error> {
+        let sources = files.iter().map(Source::read).collect::<Result<Vec<_>, _>>()?;
+        (!sources.is_empty()).then(|| assembler::assemble(&sources, options).map(Code::new)).transpose()
     }
 
     pub fn image(&self) -> &Image {

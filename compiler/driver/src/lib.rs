@@ -1,3 +1,44 @@
 //! A compiler for Graphcore IPU vertex kernels.
+//!
+//! [`compile`] turns source into a [`Module`], which gives Graphcore assembly and runs its [`Kernel`]s in any of
+//! four [`Engine`]s, all with the same bits.
+//!
+//! ```
+//! let module = codelet::compile(
+//!     "vertex Axpy(y: inout [f32] align 8, x: in [f32; y.len] align 8, a: f32) {
+//!          parallel for i in 0..y.len { y[i] = a * x[i] + y[i]; }
+//!      }",
+//! )?;
+//! assert!(module.assembly()?.contains("__runCodelet_Axpy"));
+//!
+//! let (mut y, x) = (vec![1.0f32, 2.0], vec![4.0f32, 6.0]);
+//! module.kernel("Axpy")?.call().with("y", &mut y).with("x", &x).with("a", 0.5).run()?;
+//! assert_eq!(y, [3.0, 5.0]);
+//! # Ok::<(), codelet::Error>(())
+//! ```
+//!
+//! # In a build script
+//!
+//! ```no_run
+//! let module = codelet::Options::new().compile_file("src/axpy.vtx")?;
+//! for file in module.files() {
+//!     println!("cargo::rerun-if-changed={}", file.display());
+//! }
+//! let folder = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
+//! std::fs::write(folder.join("axpy.S"), module.assembly()?)?;
+//! std::fs::write(folder.join("axpy.cpp"), module.cpp()?)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod api;
+
+pub use api::call::{Call, Engine, Outcome};
+pub use api::compare::{Compare, Comparison};
+pub use api::error::{Error, ErrorKind};
+pub use api::kernel::{Field, Kernel, Shape, Type};
+pub use api::module::{Module, Options, Target, compile};
+pub use api::value::{Element, Value};
+pub use half::f16;

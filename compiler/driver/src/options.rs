@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use codelet_backend_ipu::assembler::{self, Source};
+use codelet_backend_ipu::assembler;
 use codelet_backend_native::Cpu;
-use codelet_compiler::tile;
+use codelet_compiler::{front, tile};
 use codelet_ir::target::Target;
 use codelet_testsuite::engine::{Failure, Settings};
-use codelet_testsuite::pending::front;
 use codelet_testsuite::program::Program;
 use codelet_testsuite::tile::Code;
 
@@ -66,13 +65,8 @@ impl Preprocessor {
         assembler::Options { target, include_dirs, defines, ..Default::default() }
     }
 
-    /// Assembles and links the files, if there are any.
     pub fn assemble(&self, files: &[PathBuf], target: Target) -> Result<Option<Code>> {
-        if files.is_empty() {
-            return Ok(None);
-        }
-        let sources = files.iter().map(|path| Source::read(path).map_err(Error::input)).collect::<Result<Vec<_>>>()?;
-        Ok(Some(Code::new(assembler::assemble(&sources, &self.options(target)).map_err(Error::input)?)))
+        Code::assemble(files, &self.options(target)).map_err(Error::input)
     }
 }
 

@@ -81,7 +81,7 @@ fn profile(family: &Family, wanted: &str, small: bool) -> Result<(), String> {
     let program = family.program(small)?;
     for comparison in family.comparisons(&program, &[])? {
         let signature = &program.kernel(comparison.kernel).signature;
-        let Original::Golden(entry) = comparison.original else { continue };
+        let Original::Golden(_, entry) = comparison.original else { continue };
         for record in
             entry.cases.iter().filter(|record| record.case.name == name && signature.name.contains(entry_part))
         {

@@ -41,7 +41,7 @@ impl Family {
             files.flatten().map(|file| file.path()).filter(|path| path.extension().is_some_and(|e| e == "json"));
         let family = |path: PathBuf| {
             let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            Ok(Family { name, golden: Golden::read(&path).map_err(|error| error.to_string())? })
+            Ok(Family { name, golden: Golden::read(&path, Default::default()).map_err(|error| error.to_string())? })
         };
         let mut families = records.map(family).collect::<Result<Vec<_>, String>>()?;
         families.sort_by_key(|family| {
@@ -66,8 +66,11 @@ impl Family {
         let comparison = |entry: &'a codelet_testsuite::golden::Entry| {
             let kernel =
                 program.find(&entry.symbol).ok_or(format!("{}.vtx does not export `{}`", self.name, entry.symbol))?;
-            let (original, tolerance) = (Original::Golden(entry), self.golden.tolerance.as_ref());
-            Ok(Comparison { original, tolerance, engines, ..Comparison::new(program, kernel) })
+            Ok(Comparison {
+                original: Original::Golden(&self.golden, entry),
+                engines,
+                ..Comparison::new(program, kernel)
+            })
         };
         self.golden.entries.iter().map(comparison).collect()
     }

@@ -17,7 +17,7 @@ pub use report::{CaseReport, Culprit, Finding, KernelReport, Method};
 use crate::case::{self, Case, CaseFile, Tolerance};
 use crate::difference;
 use crate::engine::{Engine, Failure, Launch, Output, Settings};
-use crate::golden::Entry;
+use crate::golden::{Entry, Golden};
 use crate::program::{Program, draws};
 use crate::tile::Code;
 
@@ -26,7 +26,26 @@ pub enum Original<'a> {
     #[default]
     None,
     Assembly(&'a Code),
-    Golden(&'a Entry),
+    Golden(&'a Golden, &'a Entry),
+}
+
+impl<'a> Original<'a> {
+    /// The kernel's counterpart in the assembly or the record, if either is given.
+    pub fn find(signature: &Signature, assembly: Option<&'a Code>, golden: Option<&'a Golden>) -> Result<Self, String> {
+        let symbol = codelet_ir::vliw::symbol(signature);
+        match (assembly, golden) {
+            (Some(code), _) => {
+                code.bytes(signature).map(|_| Original::Assembly(code)).ok_or_else(|| code.missing(signature))
+            }
+            (None, Some(golden)) => {
+                let entry = golden.entries.iter().find(|entry| entry.symbol == symbol);
+                entry
+                    .map(|entry| Original::Golden(golden, entry))
+                    .ok_or(format!("the record has nothing on `{symbol}`"))
+            }
+            (None, None) => Ok(Original::None),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -35,6 +54,7 @@ pub struct Comparison<'a> {
     /// An index into the program's kernels.
     pub kernel: usize,
     pub original: Original<'a>,
+    /// For the original. `run` takes it from the record or the case file.
     pub tolerance: Option<&'a Tolerance>,
     /// Those that are compared with the interpreter.
     pub engines: &'a [Engine],
@@ -71,9 +91,12 @@ impl<'a> Comparison<'a> {
     /// Runs the cases of the golden record if there is one, else those of `file`, whose names pass `wanted`.
     pub fn run(&self, file: &CaseFile, wanted: &dyn Fn(&str) -> bool) -> KernelReport {
         let (signature, files) = (self.signature(), &self.program.module.files);
+        let tolerance =
+            if let Original::Golden(golden, _) = self.original { &golden.tolerance } else { &file.tolerance };
+        let tolerant = Comparison { tolerance: tolerance.as_ref(), ..*self };
         let mut generated = case::Generated::default();
         let cases: Vec<&Case> = match self.original {
-            Original::Golden(entry) => entry.cases.iter().map(|record| &record.case).collect(),
+            Original::Golden(_, entry) => entry.cases.iter().map(|record| &record.case).collect(),
             _ => {
                 if file.generated {
                     let (kernel, target) = (self.program.kernel(self.kernel), self.program.options.target);
@@ -86,12 +109,13 @@ impl<'a> Comparison<'a> {
         KernelReport {
             name: signature.name.clone(),
             symbol: codelet_ir::vliw::symbol(signature),
-            cases: cases.into_iter().filter(|case| wanted(&case.name)).map(|case| self.case(case)).collect(),
+            cases: cases.into_iter().filter(|case| wanted(&case.name)).map(|case| tolerant.case(case)).collect(),
+            tolerance: tolerance.clone(),
             bytes: self.program.assembled().ok().and_then(|code| code.bytes(signature)),
             original_bytes: match self.original {
                 Original::None => None,
                 Original::Assembly(code) => code.bytes(signature),
-                Original::Golden(entry) => Some(entry.bytes),
+                Original::Golden(_, entry) => Some(entry.bytes),
             },
             refused: generated.refused.iter().map(|(name, fault)| (name.clone(), fault.located(files))).collect(),
             mostly_refused: is_endless || generated.refused.len() > generated.cases.len(),
@@ -123,7 +147,7 @@ impl<'a> Comparison<'a> {
         match self.original {
             Original::None => {}
             Original::Assembly(code) => self.check_assembly(code, &trial, &mut report),
-            Original::Golden(entry) => {
+            Original::Golden(_, entry) => {
                 if let Some(record) = entry.cases.iter().find(|record| record.case == *case) {
                     self.check_record(record, &trial, &mut report);
                 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::case::Case;
+use crate::case::{Case, Tolerance};
 use crate::engine::Engine;
 use crate::golden::{Entry, Record};
 use crate::statistics::geometric_mean;
@@ -12,6 +12,7 @@ pub struct KernelReport {
     pub name: String,
     pub symbol: String,
     pub cases: Vec<CaseReport>,
+    pub tolerance: Option<Tolerance>,
     pub bytes: Option<u32>,
     pub original_bytes: Option<u32>,
     /// Generated cases that were left out since the kernel faults on them, each with the fault.

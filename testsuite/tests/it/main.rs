@@ -1,3 +1,6 @@
-//! The integration tests, in one binary.
+//! Tests that take source all the way through every engine.
 
+mod baseline;
 mod machine;
+mod support;
+mod worklists;

@@ -5,6 +5,7 @@ mod check;
 mod compare;
 mod compile;
 mod completions;
+mod explain;
 mod run;
 
 use crate::error::Result;
@@ -36,6 +37,7 @@ enum Command {
     Run(run::Args),
     Compare(compare::Args),
     Asm(asm::Args),
+    Explain(explain::Args),
     Check(check::Args),
     Completions(completions::Args),
 }
@@ -48,6 +50,7 @@ impl Cli {
             Command::Run(args) => args.run(),
             Command::Compare(args) => args.run(),
             Command::Asm(args) => args.run(),
+            Command::Explain(args) => args.run(),
             Command::Check(args) => args.run(),
             Command::Completions(args) => args.run(),
         }

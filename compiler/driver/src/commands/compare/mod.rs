@@ -1,17 +1,17 @@
 //! `codelet compare`: the engines against each other, and against a hand-written original or its record.
 
+mod chart;
+mod html;
 mod json;
 mod text;
 
 use std::path::PathBuf;
 
-use codelet_ir::signature::Signature;
 use codelet_testsuite::case::CaseFile;
 use codelet_testsuite::compare::{Comparison, KernelReport, Original};
 use codelet_testsuite::golden::Golden;
 use codelet_testsuite::program::Program;
 use codelet_testsuite::stored;
-use codelet_testsuite::tile::Code;
 
 use crate::error::{Error, Result};
 use crate::options::{self, CpuOption, Execution, Preprocessor, SizeOption, TargetOption, fail};
@@ -56,6 +56,9 @@ pub struct Args {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
+    /// Also write one page with a chart of slots against length, and both listings with their profiles
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     #[command(flatten)]
     execution: Execution,
     #[command(flatten)]
@@ -73,16 +76,19 @@ impl Args {
         let kernels = options::select(&program, self.vertex.as_deref())?;
         program.assembled().map_err(|failure| fail(&program, failure))?;
         let assembly = self.preprocessor.assemble(&self.against, self.target.target)?;
-        let (golden, cases) = (self.read_golden()?, self.read_cases(&program)?);
-        for path in self.record.iter() {
+        let golden = self.golden.as_ref().map(|path| Golden::read(path, self.target.target)).transpose();
+        let (golden, cases) = (golden.map_err(Error::input)?, self.read_cases(&program)?);
+        for path in self.record.iter().chain(&self.html) {
             let named = self.against.iter().chain(&self.cases).chain(&self.golden).cloned();
             output::keep_inputs(path, named.chain(program.module.files.iter().map(PathBuf::from)))?;
         }
-        let tolerance = golden.as_ref().map_or(cases.tolerance.as_ref(), |golden| golden.tolerance.as_ref());
         let comparison = |kernel| {
-            let original = self.original(&program.kernel(kernel).signature, assembly.as_ref(), golden.as_ref())?;
+            let original = Original::find(&program.kernel(kernel).signature, assembly.as_ref(), golden.as_ref());
+            let original = original.map_err(|cause| {
+                Error::file(self.golden.iter().chain(&self.against).next().unwrap_or(&self.file), cause)
+            })?;
             let settings = self.execution.settings();
-            Ok(Comparison { original, tolerance, settings, seed: self.seed, ..Comparison::new(&program, kernel) })
+            Ok(Comparison { original, settings, seed: self.seed, ..Comparison::new(&program, kernel) })
         };
         let mut comparisons = kernels.into_iter().map(comparison).collect::<Result<Vec<_>>>()?;
         comparisons.retain(|each| program.kernel(each.kernel).body.is_some() || assembly.is_some());
@@ -91,11 +97,10 @@ impl Args {
         }
         let reports = self.compare(&mut comparisons, &cases)?;
         let repeat = |kernel: &KernelReport, case: &str| self.repeat(&kernel.name, case);
-        output::print(if self.json {
-            json::render(&reports, &repeat)
-        } else {
-            text::render(&reports, tolerance, &repeat)
-        })?;
+        output::print(if self.json { json::render(&reports, &repeat) } else { text::render(&reports, &repeat) })?;
+        if let Some(path) = &self.html {
+            output::write_file(path, html::render(&program.module.files[0], &comparisons, &reports).as_bytes())?;
+        }
         if let Some(path) = &self.record {
             output::write_file(path, stored::print(&self.to_record(&reports, cases)).as_bytes())?;
         }
@@ -120,37 +125,10 @@ impl Args {
         }
     }
 
-    fn read_golden(&self) -> Result<Option<Golden>> {
-        let Some(path) = &self.golden else { return Ok(None) };
-        let golden = Golden::read(path).map_err(Error::input)?;
-        if golden.target != self.target.target.name() {
-            return Err(Error::file(path, format!("it was recorded with --target {:.20}", golden.target)));
-        }
-        Ok(Some(golden))
-    }
-
     fn read_cases(&self, program: &Program) -> Result<CaseFile> {
         let beside = Some(CaseFile::beside(&self.file)).filter(|path| path.exists() && self.golden.is_none());
         let Some(path) = self.cases.clone().or(beside) else { return Ok(CaseFile::default()) };
         CaseFile::read(&path, program).map_err(Error::input)
-    }
-
-    fn original<'a>(
-        &self,
-        signature: &Signature,
-        assembly: Option<&'a Code>,
-        golden: Option<&'a Golden>,
-    ) -> Result<Original<'a>> {
-        match (assembly, golden.zip(self.golden.as_ref())) {
-            (Some(code), _) if code.bytes(signature).is_none() => {
-                Err(Error::file(&self.against[0], code.missing(signature)))
-            }
-            (Some(code), _) => Ok(Original::Assembly(code)),
-            (_, Some((golden, path))) => golden.entry(signature).map(Original::Golden).ok_or_else(|| {
-                Error::file(path, format!("it has no record of `{}`", codelet_ir::vliw::symbol(signature)))
-            }),
-            (None, None) => Ok(Original::None),
-        }
     }
 
     fn to_record(&self, reports: &[KernelReport], cases: CaseFile) -> Golden {

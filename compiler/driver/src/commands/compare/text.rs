@@ -10,13 +10,28 @@ use super::Repeat;
 /// Later differences are seldom news, and their rows still show them.
 const MOST_DETAILED: usize = 5;
 
-pub fn render(reports: &[KernelReport], tolerance: Option<&Tolerance>, repeat: Repeat) -> String {
-    let kernels: Vec<String> =
-        reports.iter().map(|report| table(report) + &findings(report, repeat) + &summary(report, tolerance)).collect();
-    kernels.join("\n")
+pub const HEADER: [&str; 6] = ["case", "launches", "slots", "original", "ratio", "result"];
+
+pub fn render(reports: &[KernelReport], repeat: Repeat) -> String {
+    let kernel = |report: &KernelReport| {
+        let summary: String = summary(report).iter().map(|line| format!("  {line}\n")).collect();
+        format!("{}{}\n{summary}", table(report), findings(report, repeat))
+    };
+    reports.iter().map(kernel).collect::<Vec<_>>().join("\n")
 }
 
-pub fn verdict(case: &CaseReport) -> String {
+pub fn cells(case: &CaseReport) -> [String; 6] {
+    [
+        case.case.name.escape_debug().to_string(),
+        case.launches.to_string(),
+        or_dash(case.slots),
+        or_dash(case.original_slots()),
+        or_dash(case.ratio().map(|ratio| format!("{ratio:.2}"))),
+        verdict(case),
+    ]
+}
+
+fn verdict(case: &CaseReport) -> String {
     let culprits = case.findings.iter().map(|finding| match finding.culprit {
         Culprit::Input => "INVALID INPUT".to_string(),
         culprit => format!("{culprit} DIFFERS"),
@@ -38,28 +53,12 @@ fn or_dash(value: Option<impl ToString>) -> String {
 
 fn table(report: &KernelReport) -> String {
     let width = report.cases.iter().map(|case| case.case.name.chars().count()).max().unwrap_or(0).clamp(4, 60);
-    let row = |[name, launches, ours, original, ratio, verdict]: [&str; 6]| {
+    let row = |[name, launches, ours, original, ratio, verdict]: [String; 6]| {
         let theirs = report.original_bytes.map_or(String::new(), |_| format!(" {original:>9} {ratio:>6}"));
         format!("  {name:width$} {launches:>8} {ours:>9}{theirs}  {verdict}\n")
     };
-    let rows = report.cases.iter().map(|case| {
-        let (name, ratio) =
-            (case.case.name.escape_debug().to_string(), case.ratio().map(|ratio| format!("{ratio:.2}")));
-        row([
-            &name,
-            &case.launches.to_string(),
-            &or_dash(case.slots),
-            &or_dash(case.original_slots()),
-            &or_dash(ratio),
-            &verdict(case),
-        ])
-    });
-    format!(
-        "{}\n{}{}",
-        report.name,
-        row(["case", "launches", "slots", "original", "ratio", "result"]),
-        rows.collect::<String>()
-    )
+    let rows: String = report.cases.iter().map(|case| row(cells(case))).collect();
+    format!("{}\n{}{rows}", report.name, row(HEADER.map(String::from)))
 }
 
 fn findings(report: &KernelReport, repeat: Repeat) -> String {
@@ -80,8 +79,8 @@ fn findings(report: &KernelReport, repeat: Repeat) -> String {
     text
 }
 
-fn summary(report: &KernelReport, tolerance: Option<&Tolerance>) -> String {
-    let mut lines = notes(report, tolerance);
+pub fn summary(report: &KernelReport) -> Vec<String> {
+    let mut lines = notes(report);
     lines.extend(report.shortage().map(|cause| format!("error: {cause}")));
     let (total, wrong) = (report.cases.len(), report.cases.iter().filter(|case| !case.findings.is_empty()).count());
     let compared = report.cases.iter().filter(|case| case.method != Method::Unspecified).count();
@@ -98,10 +97,10 @@ fn summary(report: &KernelReport, tolerance: Option<&Tolerance>) -> String {
         let name = case.case.name.escape_debug();
         lines.push(format!("simulated slots over the original's: geometric mean {mean:.3}, worst {worst:.3} ({name})"));
     }
-    lines.iter().fold("\n".into(), |text, line| text + "  " + line + "\n")
+    lines
 }
 
-pub fn notes(report: &KernelReport, tolerance: Option<&Tolerance>) -> Vec<String> {
+fn notes(report: &KernelReport) -> Vec<String> {
     let uses = |method| report.cases.iter().any(|case| case.method == method && case.slots.is_some());
     let mut notes = Vec::new();
     if uses(Method::Statistical) {
@@ -110,7 +109,9 @@ pub fn notes(report: &KernelReport, tolerance: Option<&Tolerance>) -> Vec<String
     if uses(Method::SlotsOnly) {
         notes.push("the original draws in another order, so only its slots can be compared with a record".into());
     }
-    if let Some(Tolerance { absolute, relative, reason }) = tolerance.filter(|_| uses(Method::Tolerance)) {
+    if let Some(Tolerance { absolute, relative, reason }) =
+        report.tolerance.as_ref().filter(|_| uses(Method::Tolerance))
+    {
         notes.push(format!("the tolerance is {absolute} absolute and {relative} relative: {reason}"));
     }
     let mut noted = report.cases.iter().flat_map(|case| case.notes.iter().map(move |note| (&case.case.name, note)));

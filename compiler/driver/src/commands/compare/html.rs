@@ -1,0 +1,106 @@
+//! A comparison as one self-contained page: a chart, the cases, and both listings with their profiles.
+
+use std::fmt::Write;
+
+use codelet_testsuite::compare::{CaseReport, Comparison, KernelReport, Original};
+use codelet_testsuite::tile::Code;
+
+use super::{chart, text};
+
+pub fn render(title: &str, comparisons: &[Comparison], reports: &[KernelReport]) -> String {
+    let (title, style) = (escape(title), include_str!("page.css"));
+    let kernels: String =
+        comparisons.iter().zip(reports).map(|(comparison, report)| kernel(comparison, report)).collect();
+    format!(
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <title>{title}</title>\n<style>\n{style}</style>\n<h1>{title}</h1>\n\
+         <p class=\"quiet\">Slots are simulated: those of the slowest worker, from its first instruction to its last.</p>\n\
+         {kernels}</html>\n"
+    )
+}
+
+pub fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+fn kernel(comparison: &Comparison, report: &KernelReport) -> String {
+    let mut page = format!("<h2>{}</h2>\n<ul>\n", escape(&report.name));
+    page.extend(text::summary(report).iter().map(|line| format!("<li>{}</li>\n", escape(line))));
+    page.extend(report.problems().iter().take(5).map(|line| format!("<li class=\"wrong\">{}</li>\n", escape(line))));
+    page + "</ul>\n" + &chart::render(&report.cases) + &cases(report) + &listings(comparison, report)
+}
+
+fn cases(report: &KernelReport) -> String {
+    let cells = |tag: &str, cells: [String; 6]| -> String {
+        let cell = |(column, cell): (usize, &String)| {
+            format!("<{tag}{}>{}</{tag}>", if column % 5 == 0 { " class=\"text\"" } else { "" }, escape(cell))
+        };
+        cells.iter().enumerate().map(cell).collect()
+    };
+    let row = |case: &CaseReport| {
+        format!(
+            "<tr{}>{}</tr>\n",
+            if case.findings.is_empty() { "" } else { " class=\"wrong\"" },
+            cells("td", text::cells(case))
+        )
+    };
+    let (header, rows) =
+        (cells("th", text::HEADER.map(String::from)), report.cases.iter().map(row).collect::<String>());
+    format!(
+        "<details><summary>Every case</summary><div class=\"scroll\"><table>\n<tr>{header}</tr>\n{rows}</table></div></details>\n"
+    )
+}
+
+/// Both are profiled on the agreeing case nearest to a thousand elements, where loops and tails both show.
+fn listings(comparison: &Comparison, report: &KernelReport) -> String {
+    let agreeing = report.cases.iter().filter(|case| case.findings.is_empty());
+    let Some(case) = agreeing.min_by_key(|case| case.elements.abs_diff(1000)) else { return String::new() };
+    let ours = comparison.program.assembled().ok().filter(|_| report.bytes.is_some());
+    let original = if let Original::Assembly(code) = comparison.original { Some(code) } else { None };
+    let sides = [("ours", "Ours", ours), ("original", "The original", original)].map(|(class, name, code)| {
+        let rows = code.and_then(|code| listing(code, comparison, case))?;
+        Some(format!("<div class=\"{class}\"><h4>{name}</h4><div class=\"scroll\"><table class=\"listing\">\n{rows}</table></div></div>\n"))
+    });
+    format!(
+        "<h3>Profile of case {}</h3>\n<p class=\"quiet\">Slots of each line, over all workers and launches.{}</p>\n<div class=\"sides\">\n{}</div>\n",
+        escape(&case.case.name),
+        if let Original::Golden(..) = comparison.original { " A golden record holds no listing." } else { "" },
+        sides.into_iter().flatten().collect::<String>(),
+    )
+}
+
+fn listing(code: &Code, comparison: &Comparison, case: &CaseReport) -> Option<String> {
+    let (image, signature) = (code.image(), &comparison.program.kernel(comparison.kernel).signature);
+    let settings = codelet_testsuite::engine::Settings { lenient: true, ..comparison.settings };
+    let profile = code.profile(signature, &case.case, &settings).ok()?;
+    let lines: Vec<_> = profile
+        .bundles()
+        .map(|(address, bundle, runs)| (address, bundle, runs * u64::from(bundle.slots(image.target))))
+        .collect();
+    let hottest = lines.iter().map(|line| line.2).max()?.max(1);
+    let mut rows = "<tr><th>slots</th><th>address</th><th>line</th><th></th></tr>\n".to_string();
+    for section in &image.sections {
+        let lines = lines.iter().filter(|line| (section.address..section.address + section.size).contains(&line.0));
+        if lines.clone().all(|line| line.2 == 0) {
+            continue;
+        }
+        for (address, bundle, slots) in lines {
+            let at = bundle.ops().next()?.at;
+            let _ = writeln!(
+                rows,
+                "<tr {}><td>{}</td><td class=\"quiet\">{address:#x}</td><td class=\"quiet\" title=\"{}\">{}</td><td class=\"text\">{}</td></tr>",
+                if *slots == 0 {
+                    "class=\"quiet\"".into()
+                } else {
+                    format!("style=\"--heat:{}%\"", 4 + 45 * slots / hottest)
+                },
+                if *slots == 0 { String::new() } else { slots.to_string() },
+                escape(&image.describe(at)),
+                at.line,
+                escape(&bundle.to_string()),
+            );
+        }
+    }
+    Some(rows)
+}

@@ -1,0 +1,55 @@
+//! `codelet explain`: what became of each loop, and which promise would make it faster.
+
+mod json;
+mod promises;
+mod text;
+
+use std::path::PathBuf;
+
+use codelet_compiler::tile::KernelReport;
+
+use crate::error::Result;
+use crate::options::{self, SizeOption, TargetOption, fail};
+use crate::output;
+
+/// Show how each loop was compiled, what limits it, and what would make it faster
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  codelet explain axpy.vtx\n  codelet explain axpy.vtx --json -Os")]
+pub struct Args {
+    #[arg(value_name = "FILE.vtx")]
+    file: PathBuf,
+    /// Explain only this kernel
+    #[arg(long, value_name = "NAME")]
+    vertex: Option<String>,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    target: TargetOption,
+    #[command(flatten)]
+    size: SizeOption,
+}
+
+struct Explanation<'a> {
+    report: &'a KernelReport,
+    gains: Vec<promises::Gain>,
+}
+
+impl Args {
+    pub fn run(self) -> Result {
+        let program = options::load(&self.file, self.size.for_target(self.target.target))?;
+        let kernels = options::select(&program, self.vertex.as_deref())?;
+        let reports = &program.compiled().map_err(|failure| fail(&program, failure))?.reports;
+        let explain = |index: usize| {
+            let report = reports.iter().find(|report| report.name == program.kernel(index).signature.name)?;
+            Some(Explanation { report, gains: promises::gains(&program, index, report) })
+        };
+        let explanations: Vec<Explanation> = kernels.into_iter().filter_map(explain).collect();
+        let sources = &program.report.sources;
+        output::print(if self.json {
+            json::render(&explanations, sources)
+        } else {
+            text::render(&explanations, sources)
+        })
+    }
+}
