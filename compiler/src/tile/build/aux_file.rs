@@ -51,11 +51,6 @@ impl Builder {
         words.chunks(2).map(|pair| if let [low, high] = *pair { self.join(low, high) } else { pair[0] }).collect()
     }
 
-    /// A word, or a pair of two copies of it.
-    pub fn spread(&mut self, word: Value, class: Class) -> Value {
-        if class == Class::AuxPair { self.join(word, word) } else { word }
-    }
-
     pub fn in_aux(&mut self, value: Value) -> Value {
         if self.class(value) != Class::Main {
             return value;
