@@ -1,0 +1,90 @@
+//! How soon a cell is read again, which decides what leaves the registers.
+
+use super::super::code::Exit;
+use super::super::op::{Cell, Place};
+use super::Problem;
+use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// Added for an edge that is seldom taken, such as the one out of a loop.
+const RARE_EDGE: u32 = 1000;
+const RARE_CHANCE: f32 = 0.3;
+/// Added for a read by the return: what leaves for that stays out until the end.
+const RETURN: u32 = 100_000;
+pub const NEVER: u32 = u32::MAX / 4;
+
+/// Works out each cell's distances when they are first asked for.
+#[derive(Default)]
+pub struct Distances {
+    /// For each cell, the blocks that read its incoming value, and how far in.
+    first_reads: Vec<Vec<(usize, u32)>>,
+    from_entry: FxHashMap<Cell, FxHashMap<usize, u32>>,
+}
+
+fn edge_length(problem: &Problem, block: usize, edge: usize) -> u32 {
+    let block = &problem.code.blocks[block];
+    if block.flow(edge) < RARE_CHANCE * block.frequency { RARE_EDGE } else { 1 }
+}
+
+fn exit_length(exit: &Exit) -> u32 {
+    if matches!(exit, Exit::Return(_)) { RETURN } else { 0 }
+}
+
+impl Distances {
+    /// In instructions, from the one at `position` of `block`.
+    pub fn to_next_read(&mut self, problem: &Problem, block: usize, position: usize, cell: Cell) -> u32 {
+        let (ops, exit) = (&problem.code.blocks[block].ops, &problem.code.blocks[block].exit);
+        let rest = &ops[position.min(ops.len())..];
+        if let Some(distance) = rest.iter().position(|op| op.read_cells().any(|read| read == cell)) {
+            return distance as u32;
+        }
+        if exit.reads().iter().any(|place| place.cells().contains(&cell)) {
+            return rest.len() as u32 + exit_length(exit);
+        }
+        let from_entry = self.by_block(problem, cell);
+        let onward = exit.successors().into_iter().enumerate();
+        let onward = onward.filter_map(|(edge, next)| Some(from_entry.get(&next)? + edge_length(problem, block, edge)));
+        onward.min().map_or(NEVER, |distance| distance + rest.len() as u32)
+    }
+
+    fn by_block(&mut self, problem: &Problem, cell: Cell) -> &FxHashMap<usize, u32> {
+        if self.first_reads.is_empty() {
+            self.find_first_reads(problem);
+        }
+        self.from_entry.entry(cell).or_insert_with(|| {
+            let mut known = FxHashMap::default();
+            let mut queue: BinaryHeap<_> =
+                self.first_reads[cell].iter().map(|&(block, distance)| Reverse((distance, block))).collect();
+            while let Some(Reverse((distance, block))) = queue.pop() {
+                if known.contains_key(&block) {
+                    continue;
+                }
+                known.insert(block, distance);
+                for &(pred, edge) in &problem.live.flow.preds[block] {
+                    if problem.live.on_entry[pred].contains(cell) {
+                        let length = problem.code.blocks[pred].ops.len() as u32 + edge_length(problem, pred, edge);
+                        queue.push(Reverse(((distance + length).min(NEVER), pred)));
+                    }
+                }
+            }
+            known
+        })
+    }
+
+    fn find_first_reads(&mut self, problem: &Problem) {
+        self.first_reads = vec![Vec::new(); problem.code.vars.cells()];
+        for &id in &problem.live.flow.order {
+            let block = &problem.code.blocks[id];
+            let at_exit = block.ops.len() as u32 + exit_length(&block.exit);
+            let by_ops = block.ops.iter().zip(0..).flat_map(|(op, at)| op.read_cells().map(move |cell| (cell, at)));
+            let by_exit = block.exit.reads().into_iter().flat_map(Place::cells).map(|cell| (cell, at_exit));
+            for (cell, distance) in by_ops.chain(by_exit) {
+                let reads = &mut self.first_reads[cell];
+                if problem.live.on_entry[id].contains(cell) && reads.last().is_none_or(|last| last.0 != id) {
+                    reads.push((id, distance));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Imports a `Repeat` as three blocks: the `rpt`, the body and what follows.
+
+use super::super::code::{Block, Branch, Code, Exit, File, Repeat};
+use super::super::op::{Addressing, Claim, Kind, Op, Operand, Place, Source};
+use super::Importer;
+use crate::tile::mir::{self, Arg, BlockId, Inst, Value};
+use codelet_ir::isa::{Lane, Opcode, State, csr};
+use codelet_ir::types::Position;
+
+/// The trips that are assumed of a loop that may be long.
+const TYPICAL_TRIPS: u32 = 32;
+/// The bit of `$FP_CLR` that zeroes the accumulators.
+const ZERO_ACCUMULATORS: u32 = 1 << 3;
+
+fn narrows_accumulators(inst: &Inst) -> bool {
+    matches!(inst.op, mir::Op::Mix | mir::Op::WidenedMac)
+}
+
+impl Importer<'_> {
+    /// Priming a loop narrows what the accumulators held before, which could overflow and trap. Draining leaves
+    /// zeros, so if nothing else uses them it is enough to clear them at entry.
+    pub(super) fn clear_accumulators_once(&mut self) {
+        if self.users_of_accumulators().next().is_some() && self.is_one_clearing_enough() {
+            self.clear_accumulators(self.function[BlockId::ENTRY].at);
+        }
+    }
+
+    fn users_of_accumulators(&self) -> impl Iterator<Item = &Inst> {
+        self.graph.order.iter().flat_map(|&id| &self.function[id].insts).filter(|inst| match inst.op {
+            mir::Op::Machine(opcode) => opcode.hidden_writes().intersects(State::ACCUMULATORS),
+            op => op == mir::Op::Axpy || narrows_accumulators(inst),
+        })
+    }
+
+    fn is_one_clearing_enough(&self) -> bool {
+        let is_drained = |inst: &Inst| !matches!(inst.op, mir::Op::Machine(_));
+        self.users_of_accumulators().all(is_drained) && self.users_of_accumulators().any(narrows_accumulators)
+    }
+
+    fn clear_accumulators(&mut self, at: Position) {
+        let bit = self.code.vars.fresh(File::Aux, 1);
+        self.constant(bit, ZERO_ACCUMULATORS, at);
+        self.emit(Op::new(Lane::Aux, Opcode::Uput, [Operand::Imm(csr::operand(csr::FP_CLR)), Operand::Read(bit)], at));
+    }
+
+    pub(super) fn repeat(&mut self, id: BlockId, repeat: &mir::Repeat) {
+        let block = &self.function[id];
+        if block.insts.iter().any(narrows_accumulators) && !self.is_one_clearing_enough() {
+            self.clear_accumulators(block.at);
+        }
+        let (fewest, most) = repeat.trips;
+        let typical = if most < 2 * TYPICAL_TRIPS { (fewest + most) as f32 / 2.0 } else { TYPICAL_TRIPS as f32 };
+        let expected_trips = typical.max(fewest as f32).max(1.0);
+        let frequency = self.code.blocks[id.index()].frequency;
+        let body = self.code.push(Block {
+            tag: block.tag,
+            repeat: Some(Box::new(Repeat { source: id, expected_trips, kernel: None, bound: None })),
+            ..Block::new(Vec::new(), Exit::Jump(0), frequency * expected_trips, block.at)
+        });
+        self.current = body;
+        let mut streams: Vec<(usize, Arg, Vec<usize>)> = Vec::new();
+        for position in 0..block.params.len() {
+            streams.extend(self.stream(id, repeat, position));
+        }
+        let mut strides = Vec::new();
+        streams.retain(|(position, step, accesses)| {
+            let last = accesses[accesses.len() - 1];
+            let stride = step.value().and_then(|step| self.stride(step, &block.insts[last]));
+            strides.extend(stride.map(|stride| (last, stride)));
+            self.is_absorbed[repeat.next[*position].index()] = stride.is_some() || step.value().is_none();
+            self.is_absorbed[repeat.next[*position].index()]
+        });
+        for index in self.facts.order_of(id) {
+            let inst = &block.insts[index];
+            let stream = streams.iter().find(|stream| stream.2.contains(&index));
+            let (Some(&(position, ..)), mir::Op::Machine(opcode)) = (stream, inst.op) else {
+                self.inst(id, index);
+                continue;
+            };
+            let mut op = self.machine(opcode, inst, Source { block: id, index: index as u32 });
+            let pointer = self.place(block.params[position]);
+            if op.place(1) == pointer {
+                op.operands.swap(1, 2);
+            }
+            if let Some(&(_, (stepping, stride))) = strides.iter().find(|stride| stride.0 == index) {
+                op.opcode = stepping;
+                (op.operands[2], op.operands[3]) = (Operand::Update(pointer), Operand::Read(stride));
+            }
+            self.emit(op);
+        }
+        let mut next = repeat.next.clone();
+        for &(position, step, _) in &streams {
+            next[position] = block.params[position];
+            if let Arg::Imm(step) = step {
+                let pointer = self.place(block.params[position]);
+                self.emit(Op::add(pointer, pointer, step, block.at).with_kind(Kind::Step(position)));
+            }
+        }
+        self.pass(&block.params, &next, block.at);
+        let count = match self.facts.constant(repeat.count) {
+            Some(count) if Opcode::Rpt.takes_immediate(0, count as i32) => Operand::Imm(count as i32),
+            _ => Operand::Read(self.place(repeat.count)),
+        };
+        let done = self.edge_block(&repeat.done, frequency, block.at);
+        self.code.blocks[id.index()].exit = Exit::Enter { count, claim: Claim::Count(id, 0), body, done };
+        self.code.blocks[body].exit = Exit::Again { body, done };
+    }
+
+    /// If the parameter at `position` is a stream: that position, its step and its accesses.
+    fn stream(&self, id: BlockId, repeat: &mir::Repeat, position: usize) -> Option<(usize, Arg, Vec<usize>)> {
+        let block = &self.function[id];
+        let (param, next) = (block.params[position], repeat.next[position]);
+        let add = self.facts.inst(next).filter(|add| add.op == mir::Op::Machine(Opcode::Add))?;
+        let step = add.args[1 - add.args.iter().position(|&arg| arg == Arg::Value(param))?];
+        let is_invariant = step.value().is_none_or(|step| self.facts.block_of(step) != id);
+        if self.facts.use_count(next) != 1 || !is_invariant || repeat.next.contains(&param) {
+            return None;
+        }
+        let mut accesses = Vec::new();
+        for (index, inst) in block.insts.iter().enumerate() {
+            let uses = inst.uses().filter(|&value| value == param).count();
+            if uses == 0 || inst.results.contains(&next) {
+                continue;
+            }
+            let is_plain = matches!(inst.op, mir::Op::Machine(opcode) if opcode.has_optional_delta());
+            let [.., base, delta, Arg::Imm(_)] = inst.args[..] else { return None };
+            if !is_plain || uses != 1 || ![base, delta].contains(&Arg::Value(param)) {
+                return None;
+            }
+            accesses.push(index);
+        }
+        (!accesses.is_empty()).then_some((position, step, accesses))
+    }
+
+    /// The form and the stride with which `access` can advance its stream by `step` bytes.
+    fn stride(&mut self, step: Value, access: &Inst) -> Option<(Opcode, Place)> {
+        let mir::Op::Machine(opcode) = access.op else { return None };
+        let form = Addressing::of(opcode)?;
+        let stores_main = opcode == Opcode::St32 && self.function.class(access.args[0].value()?) == mir::Class::Main;
+        if stores_main || access.args.last() != Some(&Arg::Imm(0)) {
+            return None;
+        }
+        if form.bytes == 1 {
+            return Some((form.stepping, self.place(step)));
+        }
+        let product = self.facts.inst(step)?;
+        let stride = self.code.vars.fresh(File::Main, 1);
+        let shift = form.bytes.trailing_zeros() as i32;
+        let (opcode, factor, by) = match (product.op, &product.args[..]) {
+            (mir::Op::Const(bytes), _) if bytes as i32 % form.bytes == 0 => {
+                self.hoisted(|this| this.constant(stride, (bytes as i32 / form.bytes) as u32, product.at));
+                return Some((form.stepping, stride));
+            }
+            (mir::Op::Machine(Opcode::Shl), &[Arg::Value(factor), Arg::Imm(by)]) if by == shift => {
+                return Some((form.stepping, self.place(factor)));
+            }
+            (mir::Op::Machine(Opcode::Shl), &[Arg::Value(factor), Arg::Imm(by)]) if by > shift => {
+                (Opcode::Shl, factor, by - shift)
+            }
+            (mir::Op::Machine(Opcode::Mul), &[Arg::Value(factor), Arg::Imm(by)]) if by % form.bytes == 0 => {
+                (Opcode::Mul, factor, by / form.bytes)
+            }
+            _ => return None,
+        };
+        // It goes beside the product, which may be outside several loops and is often dead afterwards.
+        let (factor, home) = (self.place(factor), self.facts.block_of(step).index());
+        let scaled = Op::integer(opcode, stride, factor, Operand::Imm(by), product.at);
+        let step = self.place(step);
+        let ops = &mut self.code.blocks[home].ops;
+        let position = ops.iter().position(|op| op.writes().any(|place| place == step))?;
+        ops.insert(position, scaled);
+        Some((form.stepping, stride))
+    }
+}
+
+/// Makes the loop that `entry` starts count with `brnzdec` instead of `rpt`.
+pub fn into_branches(code: &mut Code, entry: usize, trips: (u32, u32)) {
+    let Exit::Enter { count, claim, body, done } = code.blocks[entry].exit else { return };
+    let at = code.blocks[entry].at;
+    let counter = code.vars.fresh(File::Main, 1);
+    let expected = code.blocks[body].repeat.take().map_or(1.0, |repeat| repeat.expected_trips);
+    let branch = |chance, claim| {
+        Exit::Branch(Branch { opcode: Opcode::Brnzdec, value: counter, yes: body, no: done, chance, claim })
+    };
+    code.blocks[body].exit = branch(1.0 - 1.0 / expected, Claim::None);
+    let (first, exit) = match count {
+        Operand::Read(count) if trips.0 == 0 => (Op::copy(Lane::Main, counter, count, at), branch(0.9, claim)),
+        Operand::Imm(0) => (Op::undefine(counter), Exit::Jump(done)),
+        _ => (count_less(counter, count, claim, 1, at), Exit::Jump(body)),
+    };
+    code.blocks[entry].ops.push(first);
+    code.blocks[entry].exit = exit;
+}
+
+/// Sets `to` to a loop's count less `amount`, which the count is known to reach.
+pub fn count_less(to: Place, count: Operand, claim: Claim, amount: u32, at: Position) -> Op {
+    match (count, claim) {
+        (Operand::Imm(count), Claim::Count(block, _)) => {
+            Op::new(Lane::Main, Opcode::Setzi, [Operand::Write(to), Operand::Imm(count - amount as i32)], at)
+                .with_claim(Claim::Count(block, amount))
+        }
+        _ => Op::new(Lane::Main, Opcode::Add, [Operand::Write(to), count, Operand::Imm(-(amount as i32))], at)
+            .with_claim(claim),
+    }
+}

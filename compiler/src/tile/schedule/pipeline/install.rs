@@ -1,0 +1,90 @@
+//! Puts an expanded loop into the code, with the tests that send short counts past the kernel.
+
+use super::super::code::{Block, Branch, Code, Exit, File, Kernel, Variables};
+use super::super::import::count_less;
+use super::super::op::{Claim, Op, Operand, Place};
+use super::expand::Expansion;
+use codelet_ir::isa::{Lane, Opcode};
+use codelet_ir::types::Position;
+
+/// The chance that a loop has at least one more trip, at each test of its prologue.
+const GOES_ON: f32 = 0.9;
+
+pub fn install(code: &mut Code, entry: usize, mut expansion: Expansion, trips: (u32, u32)) {
+    let Exit::Enter { mut count, mut claim, body, done } = code.blocks[entry].exit else { return };
+    let at = code.blocks[entry].at;
+    let after = code.push(code.blocks[done].clone());
+    let begun = expansion.drains.len();
+    let known = begun.min(trips.0 as usize);
+    let counter = code.vars.fresh(File::Main, 1);
+    let mut current = entry;
+    code.blocks[entry].ops.append(&mut expansion.body.before);
+    if let (Operand::Imm(whole), Claim::Count(source, _), true) = (count, claim, known == begun) {
+        (count, claim) = (Operand::Imm(whole - known as i32), Claim::Count(source, known as u32));
+    } else if let (Operand::Read(whole), 0, 1..) = (count, known, begun) {
+        code.blocks[entry].ops.push(Op::copy(Lane::Main, counter, whole, at));
+        count = Operand::Read(counter);
+    } else if begun > 0 {
+        code.blocks[entry].ops.push(count_less(counter, count, claim, known as u32, at));
+        (count, claim) = (Operand::Read(counter), Claim::None);
+    }
+    let drains = std::mem::take(&mut expansion.drains).into_iter().map(Some).chain([None]);
+    for (begun, (ops, drain)) in std::mem::take(&mut expansion.prologue).into_iter().zip(drains).enumerate() {
+        code.blocks[current].ops.extend(ops);
+        if let Some(drain) = drain.filter(|_| begun >= known) {
+            let frequency = code.blocks[current].frequency;
+            let no = code.push(Block::new(drain, Exit::Jump(after), frequency * (1.0 - GOES_ON), at));
+            let yes = code.push(Block::new(Vec::new(), Exit::Jump(after), frequency * GOES_ON, at));
+            let claim = std::mem::take(&mut claim);
+            let opcode = Opcode::Brnzdec;
+            code.blocks[current].exit = Exit::Branch(Branch { opcode, value: counter, yes, no, chance: GOES_ON, claim });
+            current = yes;
+        }
+    }
+    let set_up = set_up_paces(&expansion, count, claim, &mut code.vars, at);
+    code.blocks[current].ops.extend(set_up);
+    code.blocks[current].exit = Exit::Enter { count, claim, body, done };
+    code.blocks[done] = Block::new(expansion.epilogue, Exit::Jump(after), code.blocks[current].frequency, at);
+    code.blocks[body].ops = expansion.kernel;
+    if let Some(repeat) = &mut code.blocks[body].repeat {
+        repeat.kernel = Some(Kernel { stages: expansion.stages, registers: expansion.registers });
+    }
+}
+
+/// Packs the addresses of the fused accesses, and moves on the pointers that the kernel will not.
+fn set_up_paces(expansion: &Expansion, count: Operand, claim: Claim, vars: &mut Variables, at: Position) -> Vec<Op> {
+    let body = &expansion.body;
+    let mut ops = Vec::new();
+    for pace in &body.paces {
+        let mut addresses = [Place::MZERO; 2];
+        let mut other = None;
+        for &(index, lead) in expansion.leads.iter().filter(|lead| pace.holds(&body.ops[lead.0])) {
+            let access = &body.ops[index];
+            let base = (!access.place(1).is_zero()).then_some(access.operands[1]);
+            let mut address = access.place(2);
+            for term in base.into_iter().chain((lead != 0).then_some(Operand::Imm(lead))) {
+                let sum = vars.fresh(File::Main, 1);
+                ops.push(Op::integer(Opcode::Add, sum, std::mem::replace(&mut address, sum), term, at));
+            }
+            addresses[usize::from(!pace.is_first(access))] = address;
+            other = other.or((!pace.is_first(access)).then_some(access));
+        }
+        ops.extend(other.into_iter().flat_map(|other| pace.set_up(addresses, other)));
+    }
+    let mut distances: Vec<(i32, Place)> = Vec::new();
+    for stream in &expansion.left_behind {
+        let known = distances.iter().find(|distance| distance.0 == stream.step).map(|distance| distance.1);
+        let distance = known.unwrap_or_else(|| {
+            let distance = vars.fresh(File::Main, 1);
+            let (trips, claim) = count.place().map(|place| (place, claim)).unwrap_or_else(|| {
+                ops.push(Op::new(Lane::Main, Opcode::Setzi, [Operand::Write(distance), count], at).with_claim(claim));
+                (distance, Claim::None)
+            });
+            ops.push(Op::integer(Opcode::Mul, distance, trips, Operand::Imm(stream.step), at).with_claim(claim));
+            distances.push((stream.step, distance));
+            distance
+        });
+        ops.push(Op::integer(Opcode::Add, stream.pointer, stream.pointer, Operand::Read(distance), at));
+    }
+    ops
+}
