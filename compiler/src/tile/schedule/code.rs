@@ -106,9 +106,17 @@ pub enum Exit {
     Jump(usize),
     Branch(Branch),
     /// An `rpt`. Nothing can be put on its edges, nor on those of `Again`.
-    Enter { count: Operand, claim: Claim, body: usize, done: usize },
+    Enter {
+        count: Operand,
+        claim: Claim,
+        body: usize,
+        done: usize,
+    },
     /// Ends the body of an `rpt`.
-    Again { body: usize, done: usize },
+    Again {
+        body: usize,
+        done: usize,
+    },
     /// Each place must be in its register.
     Return(Vec<(Place, Reg)>),
 }

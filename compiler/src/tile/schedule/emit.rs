@@ -52,7 +52,8 @@ impl Written {
             self.slots.push(Slot::default());
         }
         if let Some(last) = self.slots.last_mut() {
-            (last.bundle.main, last.claim) = (Some(vliw::Op::new(Instr::new(opcode, operands.iter().copied()), at)), claim);
+            (last.bundle.main, last.claim) =
+                (Some(vliw::Op::new(Instr::new(opcode, operands.iter().copied()), at)), claim);
         }
     }
 
@@ -137,7 +138,9 @@ fn widen_by_a_word(items: &mut Vec<Item>, claims: &mut Vec<Claim>) -> bool {
     let is_lone = |item: &Item| matches!(item, Item::Bundle(bundle) if !bundle.is_pair());
     let position = items.iter().rposition(is_lone).unwrap_or(last);
     match &mut items[position] {
-        Item::Bundle(bundle) if bundle.ops().all(|op| op.instr.opcode.can_bundle()) => *bundle = bundle.clone().filled(),
+        Item::Bundle(bundle) if bundle.ops().all(|op| op.instr.opcode.can_bundle()) => {
+            *bundle = bundle.clone().filled()
+        }
         _ => {
             // It is an exit, so what follows it never runs.
             claims.insert(items[..=position].iter().map(|item| item.bundles().len()).sum(), Claim::None);

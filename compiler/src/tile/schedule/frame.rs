@@ -149,7 +149,8 @@ impl<'a> Frame<'a> {
     /// The word of each frame cell. Cells that are never alive together may share one.
     fn assign_slots(&self, code: &Code, first_stacked: u32) -> Vec<Option<u32>> {
         let mut words = vec![None; code.vars.cells()];
-        let accesses = code.blocks.iter().flat_map(|block| &block.ops).filter(|op| matches!(op.kind, Kind::Slot { .. }));
+        let accesses =
+            code.blocks.iter().flat_map(|block| &block.ops).filter(|op| matches!(op.kind, Kind::Slot { .. }));
         let mut slots: Vec<Place> = accesses.map(|op| op.place(3)).collect();
         if slots.is_empty() {
             return words;
@@ -185,7 +186,9 @@ impl<'a> Frame<'a> {
         for block in &mut code.blocks {
             if let Exit::Return(results) = &mut block.exit {
                 results.push((pointer, Reg::SP));
-                block.ops.extend(steps().map(|step| Op::integer(Opcode::Add, pointer, pointer, Operand::Imm(step), at)));
+                block
+                    .ops
+                    .extend(steps().map(|step| Op::integer(Opcode::Add, pointer, pointer, Operand::Imm(step), at)));
             }
         }
     }

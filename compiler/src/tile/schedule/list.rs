@@ -71,12 +71,10 @@ impl Graph {
         let chain = tails.iter().map(|tail| tail[0] as usize).max().unwrap_or(0);
         let bound = chain.max(aux).max(self.lanes.len() - aux + usize::from(self.is_closed));
         let other_lane = |op: usize| tails[op][if self.lanes[op] == Lane::Main { 2 } else { 1 }];
-        let urgencies: [&dyn Fn(usize) -> u32; 4] = [
-            &|_| 0,
-            &|op| tails[op][0],
-            &|op| 256 * tails[op][0].max(other_lane(op) + 1) + tails[op][0],
-            &|op| 256 * other_lane(op).min(1) + tails[op][0],
-        ];
+        let urgencies: [&dyn Fn(usize) -> u32; 4] =
+            [&|_| 0, &|op| tails[op][0], &|op| 256 * tails[op][0].max(other_lane(op) + 1) + tails[op][0], &|op| {
+                256 * other_lane(op).min(1) + tails[op][0]
+            }];
         let mut best: Option<Vec<Issue>> = None;
         for urgency in urgencies {
             let issues = self.run(urgency, pressure.cloned());

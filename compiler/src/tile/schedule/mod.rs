@@ -95,7 +95,8 @@ fn schedule_unchecked(
     let mut plan = Plan { wants_stack: false, overlaps: true, branching: Vec::new() };
     loop {
         let budget = Budget::new();
-        let frame = Frame::new(signature, function.local_bytes, plan.wants_stack).map_err(|cause| refusal(signature, cause))?;
+        let frame =
+            Frame::new(signature, function.local_bytes, plan.wants_stack).map_err(|cause| refusal(signature, cause))?;
         let code = prepare(function, &frame, prices, &plan);
         let (mut routine, placement) = match with_registers(&code, &frame, prices, &budget) {
             Ok(allocated) => allocated,
@@ -107,7 +108,8 @@ fn schedule_unchecked(
             Err(cause) => return Err(refusal(signature, cause)),
         };
         let is_too_long = |&&block: &&usize| routine.measures[block].open as usize > Target::MAX_REPEAT_BODY;
-        let too_long = routine.flow.order.iter().filter(is_too_long).filter_map(|&block| routine[block].repeat.as_ref());
+        let too_long =
+            routine.flow.order.iter().filter(is_too_long).filter_map(|&block| routine[block].repeat.as_ref());
         let known = plan.branching.len();
         plan.branching.extend(too_long.map(|repeat| repeat.source));
         if plan.branching.len() == known {

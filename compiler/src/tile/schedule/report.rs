@@ -39,7 +39,8 @@ pub fn describe_loops(routine: &Routine, written: &[Written]) -> Vec<ScheduledLo
     for block in routine.busiest_first() {
         let Some(tag) = routine[block].tag.filter(|&tag| loops.iter().all(|known| known.tag != tag)) else { continue };
         let repeat = routine[block].repeat.as_deref();
-        let slots = if repeat.is_some() { written[block].slots.iter().collect() } else { trip(routine, written, block) };
+        let slots =
+            if repeat.is_some() { written[block].slots.iter().collect() } else { trip(routine, written, block) };
         if slots.is_empty() {
             continue;
         }
@@ -63,7 +64,8 @@ pub fn describe_loops(routine: &Routine, written: &[Written]) -> Vec<ScheduledLo
             bound: bound.min(total),
             limit,
             stages: routine[block].kernel().map_or(1, |kernel| kernel.stages),
-            registers: instrs().fold(RegSet::EMPTY, |set, instr| set | instr.reads() | instr.writes()) & RegSet::GENERAL,
+            registers: instrs().fold(RegSet::EMPTY, |set, instr| set | instr.reads() | instr.writes())
+                & RegSet::GENERAL,
             spills,
             kernel,
         });
@@ -80,7 +82,8 @@ fn trip<'a>(routine: &Routine, written: &'a [Written], header: usize) -> Vec<&'a
     while let Some((chance, block)) = frontier.pop() {
         let own = &routine[block];
         for (edge, next) in own.exit.successors().into_iter().enumerate() {
-            let onward = if matches!(own.exit, Exit::Branch(_)) { chance * own.flow(edge) / own.frequency } else { chance };
+            let onward =
+                if matches!(own.exit, Exit::Branch(_)) { chance * own.flow(edge) / own.frequency } else { chance };
             if best[next].is_none_or(|known| onward > known.0) && routine[next].repeat.is_none() {
                 best[next] = Some((onward, block, edge));
                 frontier.extend((next != header).then_some((onward, next)));

@@ -114,7 +114,10 @@ impl Colouring<'_> {
             let must_yield = self.free >> register & 1 == 0 && !self.is_in_kernel[var];
             if must_yield {
                 yielding.push(var);
-            } else if self.homes[var].is_none() && first < 32 && self.options(var, frame.allocatable()) >> first & 1 != 0 {
+            } else if self.homes[var].is_none()
+                && first < 32
+                && self.options(var, frame.allocatable()) >> first & 1 != 0
+            {
                 (self.homes[var], self.is_pinned[var]) = (Some(first), true);
             }
         }

@@ -98,7 +98,16 @@ fn transfers(words: &[(Cell, Cell)]) -> impl Iterator<Item = (Place, Place)> + '
 impl<'a> Mover<'a> {
     pub fn new(problem: &'a Problem<'a>) -> Mover<'a> {
         let (slots, stores, at) = Default::default();
-        Mover { problem, vars: problem.code.vars.clone(), slots, stores, cost: 0.0, ops: Vec::new(), frequency: 1.0, at }
+        Mover {
+            problem,
+            vars: problem.code.vars.clone(),
+            slots,
+            stores,
+            cost: 0.0,
+            ops: Vec::new(),
+            frequency: 1.0,
+            at,
+        }
     }
 
     fn emit(&mut self, op: Op) {

@@ -331,7 +331,8 @@ impl<'a> Scan<'a> {
         let mut wanted = self.lessons.at_latch.get(&head).unwrap_or(&state).only(live);
         for (register, cell) in wanted.contents() {
             let stays_saved = self.problem.writes[cell].0 == 1 && self.problem.live.on_entry[head].contains(cell);
-            let is_written_inside = || self.problem.code.blocks[head].ops.iter().flat_map(Op::written_cells).any(|c| c == cell);
+            let is_written_inside =
+                || self.problem.code.blocks[head].ops.iter().flat_map(Op::written_cells).any(|c| c == cell);
             let is_clean = stays_saved && state.is_saved(cell) && !is_written_inside();
             wanted.put(register, cell, is_clean || self.is_always_clean(cell));
         }
@@ -369,8 +370,13 @@ impl<'a> Scan<'a> {
         for &id in &problem.live.flow.order {
             let block = &problem.code.blocks[id];
             for (edge, next) in block.exit.successors().into_iter().enumerate() {
-                let from = if block.repeat.is_some() { self.on_exit[id] } else { self.on_exit[id].only(&problem.live.on_entry[next]) };
-                if problem.live.flow.is_back_edge(id, next) && latches.get(&next).is_none_or(|l| l.0 < block.flow(edge)) {
+                let from = if block.repeat.is_some() {
+                    self.on_exit[id]
+                } else {
+                    self.on_exit[id].only(&problem.live.on_entry[next])
+                };
+                if problem.live.flow.is_back_edge(id, next) && latches.get(&next).is_none_or(|l| l.0 < block.flow(edge))
+                {
                     latches.insert(next, (block.flow(edge), from));
                 }
                 if matches!(block.exit, Exit::Jump(_) | Exit::Branch(_)) {

@@ -113,7 +113,9 @@ impl Machine<'_> {
             let cells = operand.reg().map_or(0..0, |reg| Place::of(reg).cells());
             match operand {
                 Operand::Imm(number) => sources.push(Word::number(number)),
-                Operand::Broadcast(_, Broadcast::High) => sources.push(Word::of(Origin::HighHalf, [registers[cells.start]])),
+                Operand::Broadcast(_, Broadcast::High) => {
+                    sources.push(Word::of(Origin::HighHalf, [registers[cells.start]]))
+                }
                 _ if role.reads() => sources.extend_from_slice(&registers[cells.clone()]),
                 _ => {}
             }
@@ -142,9 +144,12 @@ impl Machine<'_> {
                 return require(sources[0] == expected, "it leaves the wrong way").map(|()| Control::Stop);
             }
             (Opcode::Tapack, _) => self.pack([sources[0], sources[1], sources[2]]),
-            (Opcode::Ld2x64pace | Opcode::Ldst64pace | Opcode::St64pace, _) => self.pace(instr.opcode, &sources, claim)?,
+            (Opcode::Ld2x64pace | Opcode::Ldst64pace | Opcode::St64pace, _) => {
+                self.pace(instr.opcode, &sources, claim)?
+            }
             (opcode, _) if (opcode.hidden_reads() | opcode.hidden_writes()).intersects(State::MEMORY) => {
-                let (transfer, pointer) = Transfer::new(opcode, &sources).unwrap_or_else(|| (Transfer::opaque(opcode, &sources), None));
+                let (transfer, pointer) =
+                    Transfer::new(opcode, &sources).unwrap_or_else(|| (Transfer::opaque(opcode, &sources), None));
                 let count = written.len() - usize::from(pointer.is_some());
                 let mut words = match claim {
                     Claim::Access(source, _) => self.access(source, &transfer, count)?,
@@ -165,7 +170,9 @@ impl Machine<'_> {
     fn count(&self, block: crate::tile::mir::BlockId, word: Word, less: u32) -> Word {
         let whole = word.plus(Word::known(less.into()));
         match self.trace.counts.get(&block) {
-            Some((trips, symbols)) if symbols.iter().any(|symbol| symbol.accepts(whole)) => Word::number(*trips as i32 - less as i32),
+            Some((trips, symbols)) if symbols.iter().any(|symbol| symbol.accepts(whole)) => {
+                Word::number(*trips as i32 - less as i32)
+            }
             _ => Word::of(Origin::State, [word]),
         }
     }
@@ -173,7 +180,8 @@ impl Machine<'_> {
     fn is_taken(&mut self, opcode: Opcode, value: Word, claim: Claim) -> Result<bool, String> {
         let test = if matches!(opcode, Opcode::Brneg | Opcode::Brpos) { Test::Negative } else { Test::NonZero };
         let holds = if let Claim::Branch(block) = claim {
-            let queue = self.trace.decisions.get_mut(&self.case.claims.early_branches.contains(&block).then_some(block));
+            let queue =
+                self.trace.decisions.get_mut(&self.case.claims.early_branches.contains(&block).then_some(block));
             let decision = queue.and_then(|queue| queue.pop_front()).ok_or("a branch too many")?;
             require(decision.test == test && decision.value.accepts(value), "it tests the wrong value")?;
             decision.holds
@@ -205,7 +213,11 @@ impl Machine<'_> {
         for (turn, (&which, source)) in used.iter().zip([Some(first), second]).enumerate() {
             let (opcode, data) = if which == 2 { (Opcode::St64, data.into()) } else { (Opcode::Ld64, smallvec![]) };
             let transfer = Transfer { opcode, address: addresses[which], data, bytes: 8 };
-            words.extend(self.access(source.ok_or("an access has no counterpart")?, &transfer, 2 - transfer.data.len())?);
+            words.extend(self.access(
+                source.ok_or("an access has no counterpart")?,
+                &transfer,
+                2 - transfer.data.len(),
+            )?);
             let stride = match selectors.bits >> (2 * turn) & 3 {
                 0 => 1,
                 field => ((strides.bits >> (10 * (field - 1))) as i32) << 22 >> 22,
@@ -221,7 +233,9 @@ impl Machine<'_> {
         let memory = self.case.function[source.block].insts[source.index as usize].memory.unwrap_or_default();
         if memory.regions == 0 && transfer.data.is_empty() {
             let is_field = (0..0x4000).contains(&transfer.address.above(at_entry(Reg::VERTEX_BASE)));
-            if self.trace.constants.contains(&(transfer.opcode, transfer.address.bits)) || (memory.always_mapped && is_field) {
+            if self.trace.constants.contains(&(transfer.opcode, transfer.address.bits))
+                || (memory.always_mapped && is_field)
+            {
                 return Ok(transfer.loaded(0, count));
             }
             let strays = self.trace.strays.entry(source).or_default();
@@ -233,10 +247,16 @@ impl Machine<'_> {
         let Some(turn) = turn else { return Ok(junk()) };
         let accesses = &mut self.trace.accesses;
         let expected = &accesses[turn].transfer;
-        require(expected.opcode == transfer.opcode && expected.address.accepts(transfer.address), "the address is wrong")?;
+        require(
+            expected.opcode == transfer.opcode && expected.address.accepts(transfer.address),
+            "the address is wrong",
+        )?;
         require(expected.data.iter().zip(&transfer.data).all(|(a, &b)| a.accepts(b)), "it stores the wrong value")?;
         let is_overtaken = |earlier: &super::trace::Access| !earlier.is_done && earlier.must_precede(&accesses[turn]);
-        require(!accesses[self.first_undone..turn].iter().any(is_overtaken), "it overtakes an access that it depends on")?;
+        require(
+            !accesses[self.first_undone..turn].iter().any(is_overtaken),
+            "it overtakes an access that it depends on",
+        )?;
         accesses[turn].is_done = true;
         self.first_undone += accesses[self.first_undone..].iter().take_while(|access| access.is_done).count();
         Ok(transfer.loaded(turn + 1, count))
@@ -248,7 +268,8 @@ impl Machine<'_> {
         let mut loaded = Words::new();
         for index in 0..transfer.data.len().max(count) {
             let address = transfer.address.plus(Word::known(4 * index as u64));
-            let lies_in = |base: Word, start: u32, end: u32| (i64::from(start)..i64::from(end)).contains(&address.above(base));
+            let lies_in =
+                |base: Word, start: u32, end: u32| (i64::from(start)..i64::from(end)).contains(&address.above(base));
             let is_ours = lies_in(at_entry(Reg::WORKER_BASE), 4 * scratch.start, 4 * scratch.end)
                 || lies_in(frame_base(case), 0, case.claims.placement.stack_bytes);
             let argument = address.above(at_entry(Reg::SP)) / 4;
@@ -257,7 +278,10 @@ impl Machine<'_> {
                 loaded.push(Word::initial(Origin::Stack, argument as usize));
                 continue;
             }
-            require(is_ours && !lies_in(locals_base(case), 0, case.function.local_bytes), "a slot lies outside the frame")?;
+            require(
+                is_ours && !lies_in(locals_base(case), 0, case.function.local_bytes),
+                "a slot lies outside the frame",
+            )?;
             match transfer.data.get(index) {
                 Some(&word) => drop(self.frame.insert(address.bits, word)),
                 None => loaded.push(self.frame.get(&address.bits).copied().unwrap_or(address.junk())),

@@ -54,7 +54,8 @@ impl<'a> Paths<'a> {
 
     fn distances(&self, is_goal: impl Fn(BlockId) -> bool) -> Vec<u32> {
         let mut distances = vec![FAR; self.visits.len()];
-        let mut queue: VecDeque<_> = self.graph.order.iter().filter(|&&block| is_goal(block)).map(|&block| (block, 0)).collect();
+        let mut queue: VecDeque<_> =
+            self.graph.order.iter().filter(|&&block| is_goal(block)).map(|&block| (block, 0)).collect();
         while let Some((block, distance)) = queue.pop_front() {
             if distances[block.index()] == FAR {
                 distances[block.index()] = distance;
@@ -74,7 +75,9 @@ impl<'a> Paths<'a> {
     }
 
     pub fn has_gaps(&self) -> bool {
-        self.visits[0] == 0 || self.untried.iter().any(|edges| *edges != [false; 2]) || self.counts.iter().any(|c| c.0 < c.1)
+        self.visits[0] == 0
+            || self.untried.iter().any(|edges| *edges != [false; 2])
+            || self.counts.iter().any(|c| c.0 < c.1)
     }
 
     pub fn start(&mut self) {

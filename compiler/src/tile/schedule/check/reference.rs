@@ -94,7 +94,9 @@ impl Walk<'_> {
                 self.trace.hidden.accumulators = [Word::UNDEFINED; 8];
             }
             let source = Source { block: id, index };
-            let (Some(memory), Some(&overshoot)) = (inst.memory, self.case.claims.overshoots.get(&source)) else { continue };
+            let (Some(memory), Some(&overshoot)) = (inst.memory, self.case.claims.overshoots.get(&source)) else {
+                continue;
+            };
             if overshoot > memory.read_ahead {
                 return Err(format!("instruction {index} of b{} reads {overshoot} trips ahead", id.0));
             } else if memory.regions == 0 {
@@ -113,9 +115,13 @@ impl Walk<'_> {
             let mut sources = Words::new();
             for &arg in &inst.args {
                 match arg {
-                    Arg::Value(value) => sources.extend_from_slice(&self.values[value.index()][..function.class(value).words() as usize]),
+                    Arg::Value(value) => {
+                        sources.extend_from_slice(&self.values[value.index()][..function.class(value).words() as usize])
+                    }
                     Arg::BroadcastLow(value) => sources.push(self.values[value.index()][0]),
-                    Arg::BroadcastHigh(value) => sources.push(Word::of(Origin::HighHalf, [self.values[value.index()][0]])),
+                    Arg::BroadcastHigh(value) => {
+                        sources.push(Word::of(Origin::HighHalf, [self.values[value.index()][0]]))
+                    }
                     Arg::Imm(number) => sources.push(Word::number(number)),
                 }
             }
@@ -155,7 +161,8 @@ impl Walk<'_> {
     }
 
     fn access(&mut self, opcode: Opcode, inst: &Inst, source: Source, sources: &[Word], count: usize) -> Words {
-        let (transfer, pointer) = Transfer::new(opcode, sources).unwrap_or_else(|| (Transfer::opaque(opcode, sources), None));
+        let (transfer, pointer) =
+            Transfer::new(opcode, sources).unwrap_or_else(|| (Transfer::opaque(opcode, sources), None));
         let regions = inst.memory.map_or(0, |memory| memory.regions);
         let is_store = opcode.hidden_writes().intersects(State::MEMORY);
         let version = if regions == 0 && !is_store { 0 } else { self.trace.accesses.len() + 1 };

@@ -118,20 +118,26 @@ impl Hidden {
             self.worst_operand = sources.iter().map(|word| word.quality).fold(self.worst_operand, Quality::max);
         }
         let (control, scale, old) = (self.control, self.scale, self.accumulators);
-        let lane = |lane: usize, inputs: &[Word]| hash((opcode as u64) << 8 | lane as u64, inputs.iter().copied().chain([control]));
+        let lane = |lane: usize, inputs: &[Word]| {
+            hash((opcode as u64) << 8 | lane as u64, inputs.iter().copied().chain([control]))
+        };
         let narrow = |first: usize| Word::of(Origin::Narrow, [old[first], old[first + 1], control]);
         match (opcode, sources) {
             (Opcode::Setzi, &[value]) => smallvec![value],
             (Opcode::Add, &[a, b]) => smallvec![a.plus(b)],
             (Opcode::Mul, &[a, b]) => smallvec![a.times(b)],
             (Opcode::Shl, &[a, by]) if by.bits < 32 => smallvec![a.with(by, |a, by| a << by)],
-            (Opcode::Or | Opcode::Or64, _) => (0..count).map(|at| sources[at].with(sources[count + at], |a, b| a | b)).collect(),
+            (Opcode::Or | Opcode::Or64, _) => {
+                (0..count).map(|at| sources[at].with(sources[count + at], |a, b| a | b)).collect()
+            }
             (Opcode::F32v2axpy, _) => {
                 (0..2).for_each(|at| self.accumulators[at] = lane(0, &[scale, sources[at], sources[2 + at]]));
                 old[..2].into()
             }
             (Opcode::F16v4mix, _) => {
-                (0..4).for_each(|at| self.accumulators[at] = lane(at % 2, &[scale, sources[at / 2], sources[2 + at / 2]]));
+                (0..4).for_each(|at| {
+                    self.accumulators[at] = lane(at % 2, &[scale, sources[at / 2], sources[2 + at / 2]])
+                });
                 smallvec![narrow(0), narrow(2)]
             }
             (Opcode::F32v2mac, _) => {

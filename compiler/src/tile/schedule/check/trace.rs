@@ -67,7 +67,9 @@ impl Access {
             || (-PROVABLE_DISTANCE..=-i64::from(theirs.bytes)).contains(&distance);
         let are_independent = self.trip.zip(later.trip).is_some_and(|(a, b)| a.0 == b.0 && a.1 != b.1);
         let is_vague = ours.address.quality.max(theirs.address.quality) == Quality::Undefined;
-        self.regions & later.regions != 0 && (self.is_store || later.is_store) && !(are_disjoint || are_independent || is_vague)
+        self.regions & later.regions != 0
+            && (self.is_store || later.is_store)
+            && !(are_disjoint || are_independent || is_vague)
     }
 }
 

@@ -70,7 +70,8 @@ impl Layout {
                 _ => words += 1,
             }
             slots += u32::from(matches!(own.exit, Exit::Return(_)) && !routine.is_function);
-            cost += f64::from(own.frequency) * f64::from(slots) + f64::from(4.0 * routine.prices.byte) * f64::from(words);
+            cost +=
+                f64::from(own.frequency) * f64::from(slots) + f64::from(4.0 * routine.prices.byte) * f64::from(words);
         }
         Layout { next, cost }
     }

@@ -90,7 +90,12 @@ fn rotate<'a>(routine: &Routine<'a>, latch: usize, edge: usize) -> Vec<Routine<'
     // The copy must bring a slot that the end of the trip could use.
     let has_room = |&&(end, _): &&(usize, bool)| end < 2 * ends.iter().filter(|other| other.0 <= end).count();
     let is_worthwhile = routine[latch].flow(edge) > 0.5 * routine[header].frequency && !routine[latch].ops.is_empty();
-    ends.iter().take(ends.len().saturating_sub(1).min(3)).filter(has_room).filter(|_| is_worthwhile).map(rotated).collect()
+    ends.iter()
+        .take(ends.len().saturating_sub(1).min(3))
+        .filter(has_room)
+        .filter(|_| is_worthwhile)
+        .map(rotated)
+        .collect()
 }
 
 fn test_early<'a>(routine: &Routine<'a>, latch: usize, branch: Branch, edge: usize) -> Vec<Routine<'a>> {

@@ -34,7 +34,7 @@ impl Budget {
     }
 }
 
-type Change<'a> = fn(&mut Routine<'a>, usize) -> bool;
+type Change = fn(&mut Routine, usize) -> bool;
 
 pub fn compact(routine: &mut Routine) {
     let moves: [Change; 2] = [motion::hoist, motion::sink];
@@ -48,7 +48,7 @@ pub fn compact(routine: &mut Routine) {
 }
 
 /// Makes `changes` to the blocks that `is_wanted` accepts, for as long as they pay.
-fn improve<'a>(routine: &mut Routine<'a>, changes: &[Change<'a>], is_wanted: impl Fn(usize) -> bool) {
+fn improve(routine: &mut Routine, changes: &[Change], is_wanted: impl Fn(usize) -> bool) {
     for _ in 0..ROUNDS {
         let mut has_changed = false;
         for block in routine.busiest_first().into_iter().filter(|&block| is_wanted(block)) {

@@ -101,7 +101,8 @@ fn movable(routine: &Routine, block: usize, upwards: bool) -> Vec<usize> {
 
 fn has_idle(routine: &Routine, block: usize, lane: Lane) -> bool {
     let is_closed = matches!(routine[block].exit, Exit::Branch(_) | Exit::Enter { .. }) && lane == Lane::Main;
-    routine[block].ops.iter().filter(|op| op.lane == lane).count() + usize::from(is_closed) < routine.length(block) as usize
+    routine[block].ops.iter().filter(|op| op.lane == lane).count() + usize::from(is_closed)
+        < routine.length(block) as usize
 }
 
 /// Makes a run of single moves out of `block`, and keeps as much of the run as pays best.
@@ -119,7 +120,9 @@ fn run<'a>(
         if before[block].repeat.is_some() || before[block].ops.is_empty() {
             break;
         }
-        let Some(after) = movable(before, block, upwards).into_iter().find_map(|op| step(before, block, op)) else { break };
+        let Some(after) = movable(before, block, upwards).into_iter().find_map(|op| step(before, block, op)) else {
+            break;
+        };
         let now = after.measures[block];
         let is_in_loop = after[block].exit.successors().contains(&block);
         if now.open < measure.open || now.closed < measure.closed || (is_in_loop && now.open <= measure.open) {
@@ -148,7 +151,8 @@ fn hoist_one<'a>(routine: &Routine<'a>, mut block: usize, mut index: usize) -> O
         let detour = (routine.flow.preds[block].len() > 1).then(|| Detour::to(routine, block)).flatten();
         (detour, routine.busiest_edge_into(block))
     };
-    let mut path = std::iter::successors(Some(block), |&at| Some(routine.busiest_edge_into(at)?.0)).skip(1).take(2 * CLIMB);
+    let mut path =
+        std::iter::successors(Some(block), |&at| Some(routine.busiest_edge_into(at)?.0)).skip(1).take(2 * CLIMB);
     if !may_cost && !path.any(|at| routine[at].repeat.is_none() && has_idle(routine, at, lane)) {
         return None;
     }
@@ -221,7 +225,9 @@ fn rename_result(trial: &mut Routine, block: usize, index: usize, avoid: u32, ho
     // The value lasts until something writes over all of it.
     let end = (index + 1..ops.len()).find(|&later| ops[later].writes().any(|place| place.overlaps(old)));
     let ends_cleanly = match end {
-        Some(end) => ops[end].operands.iter().any(|operand| matches!(operand, Operand::Write(new) if new.contains(old))),
+        Some(end) => {
+            ops[end].operands.iter().any(|operand| matches!(operand, Operand::Write(new) if new.contains(old)))
+        }
         None => trial.live_after(block) & mask([old]) == 0,
     };
     let readers = index + 1..end.map_or(ops.len(), |end| end + 1);

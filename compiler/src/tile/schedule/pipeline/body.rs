@@ -128,9 +128,12 @@ impl Body {
                     continue;
                 }
                 let reads = graph.edges.iter().filter(|edge| edge.from == writer && edge.trips == 0);
-                let reads = reads.filter(|edge| matches!(edge.cause, Cause::Value(cell) if place.cells().contains(&cell)));
-                let late: Vec<usize> =
-                    reads.map(|edge| edge.to).filter(|&reader| paths.get(writer, reader) > limit.max(1) as i32).collect();
+                let reads =
+                    reads.filter(|edge| matches!(edge.cause, Cause::Value(cell) if place.cells().contains(&cell)));
+                let late: Vec<usize> = reads
+                    .map(|edge| edge.to)
+                    .filter(|&reader| paths.get(writer, reader) > limit.max(1) as i32)
+                    .collect();
                 let is_separable = |&reader: &usize| {
                     self.ops[reader].reads().all(|read| !read.overlaps(place) || place.contains(read))
                 };

@@ -71,8 +71,10 @@ impl<'a> Timing<'a> {
         for shift in (0..length).filter(|shift| times.iter().any(|time| (time + shift) % length == 0)) {
             let stages: Vec<i32> = times.iter().map(|time| (time + shift) / length).collect();
             let last_stage = stages.iter().copied().max().unwrap_or(0);
-            let ahead = stages.iter().zip(&reach).map(|(stage, reach)| stage + reach).min().unwrap_or(0).min(last_stage);
-            let mut order: Vec<(i32, usize)> = times.iter().zip(0..).map(|(time, op)| ((time + shift) % length, op)).collect();
+            let ahead =
+                stages.iter().zip(&reach).map(|(stage, reach)| stage + reach).min().unwrap_or(0).min(last_stage);
+            let mut order: Vec<(i32, usize)> =
+                times.iter().zip(0..).map(|(time, op)| ((time + shift) % length, op)).collect();
             order.sort_by_key(|&(slot, op)| (slot, rank_in_bundle(&body.ops[op], vars)));
             let timing = Timing { site, body, length, stages, order, last_stage, ahead };
             if last_stage < MOST_STAGES && timing.suits_paces() {
@@ -174,7 +176,8 @@ impl<'a> Timing<'a> {
         }
         let (mut additions, mut leads, mut left_behind) = (Vec::new(), Vec::new(), Vec::new());
         for stream in &body.streams {
-            let position = |instance: &Instance| Some(instance.trip * stream.step + stream.offset_of(&body.ops[instance.op])?);
+            let position =
+                |instance: &Instance| Some(instance.trip * stream.step + stream.offset_of(&body.ops[instance.op])?);
             let accesses = |range: std::ops::Range<usize>| -> Vec<Access> {
                 let all = range.flat_map(|list| (0..lists[list].len()).map(move |index| (list, index)));
                 let access = |(list, index): (usize, usize)| {
@@ -195,10 +198,12 @@ impl<'a> Timing<'a> {
                 let kernel = streams::walk(&inside, start, Some(start + advance));
                 let walks = [streams::walk(&before, 0, Some(start)), kernel, streams::walk(&after, start, end(begun))];
                 let cost = walks.iter().map(|walk| walk.cost).sum::<u32>();
-                (walks[1].cost < ADD).then_some((cost + ADD * fused.iter().filter(|own| own.1 != start).count() as u32, walks))
+                (walks[1].cost < ADD)
+                    .then_some((cost + ADD * fused.iter().filter(|own| own.1 != start).count() as u32, walks))
             };
             let starts = starts.chain([0]).chain(fused.iter().map(|own| own.1));
-            let (added, walks): (u32, [Walk; 3]) = starts.filter_map(walks).min_by_key(|found| found.0).ok_or(Failure::Slots)?;
+            let (added, walks): (u32, [Walk; 3]) =
+                starts.filter_map(walks).min_by_key(|found| found.0).ok_or(Failure::Slots)?;
             cost += (added / ADD) as f32 * (1.0 + 4.0 * self.site.byte_price);
             leads.extend(fused.iter().map(|&(op, position)| (op, position - walks[1].start)));
             if is_needed && advance != stream.step {
@@ -226,7 +231,8 @@ impl<'a> Timing<'a> {
         let Assignment { registers, peak } =
             registers::assign(&lists[kernel], is_needed_after, vars, self.site.frame).map_err(Failure::Registers)?;
         for file in [File::Main, File::Aux].map(|file| file as usize) {
-            cost += 2.0 * (peak[file] + self.site.bystanders[file]).saturating_sub(self.site.frame.capacity()[file]) as f32;
+            cost +=
+                2.0 * (peak[file] + self.site.bystanders[file]).saturating_sub(self.site.frame.capacity()[file]) as f32;
         }
         let mut last = lists.split_off(epilogue);
         let (drains, kernel, epilogue) = (lists.split_off(begun + 1), last.remove(1), last.remove(0));

@@ -72,7 +72,9 @@ impl Graph {
                 let reads = graph.edges.iter().filter(|edge| edge.from == writer && edge.cause == Cause::Value(cell));
                 let readers = reads.map(|edge| (edge.to, edge.trips)).collect();
                 match graph.lives.last_mut() {
-                    Some(last) if (last.writer, last.store, &last.readers) == (writer, store, &readers) => last.words += 1,
+                    Some(last) if (last.writer, last.store, &last.readers) == (writer, store, &readers) => {
+                        last.words += 1
+                    }
                     _ => graph.lives.push(Life { store, words: 1, writer, readers }),
                 }
             }
@@ -102,7 +104,8 @@ impl Graph {
                 graph.edges.push(Edge { from: found.from, to, latency: found.latency(), trips, cause: found.cause });
             }
         }
-        let mut order = |from, to, latency, trips| graph.edges.push(Edge { from, to, latency, trips, cause: Cause::Order });
+        let mut order =
+            |from, to, latency, trips| graph.edges.push(Edge { from, to, latency, trips, cause: Cause::Order });
         for (from, to) in (0..count).flat_map(|from| (0..from).map(move |to| (from, to))) {
             if !are_trips_independent && may_conflict(&ops[from], &ops[to]) {
                 order(from, to, 1, 1);
@@ -111,7 +114,9 @@ impl Graph {
         }
         if body.uses_chain() {
             // The entry that comes `later` entries after number `own`, and the trips in between.
-            let entry = |own: usize, later: usize| (enters[(own + later) % enters.len()], ((own + later) / enters.len()) as i32);
+            let entry = |own: usize, later: usize| {
+                (enters[(own + later) % enters.len()], ((own + later) / enters.len()) as i32)
+            };
             for (own, (&mac, &leave)) in macs.iter().zip(&leaves).enumerate() {
                 let [next, front, out] = [1, CHAIN_DEPTH - 1, CHAIN_DEPTH].map(|later| entry(own, later));
                 order(enters[own], next.0, 1, next.1);
@@ -139,7 +144,8 @@ impl Graph {
     }
 
     fn weighted(&self, length: u32, with_reuse: bool) -> impl Iterator<Item = (usize, usize, i32)> + '_ {
-        let edges = self.edges.iter().filter(move |edge| with_reuse || matches!(edge.cause, Cause::Value(_) | Cause::Order));
+        let edges =
+            self.edges.iter().filter(move |edge| with_reuse || matches!(edge.cause, Cause::Value(_) | Cause::Order));
         edges.map(move |edge| (edge.from, edge.to, edge.latency - edge.trips * length as i32))
     }
 
@@ -170,7 +176,9 @@ impl Graph {
             let onward = lengths[via * count..][..count].to_vec();
             for row in lengths.chunks_mut(count).filter(|row| row[via] > UNRELATED / 2) {
                 let first = row[via];
-                row.iter_mut().zip(&onward).for_each(|(known, &second)| *known = (*known).max(first.wrapping_add(second)));
+                row.iter_mut()
+                    .zip(&onward)
+                    .for_each(|(known, &second)| *known = (*known).max(first.wrapping_add(second)));
             }
         }
         lengths.iter_mut().filter(|length| **length < UNRELATED / 2).for_each(|length| *length = UNRELATED);

@@ -37,7 +37,8 @@ pub fn install(code: &mut Code, entry: usize, mut expansion: Expansion, trips: (
             let yes = code.push(Block::new(Vec::new(), Exit::Jump(after), frequency * GOES_ON, at));
             let claim = std::mem::take(&mut claim);
             let opcode = Opcode::Brnzdec;
-            code.blocks[current].exit = Exit::Branch(Branch { opcode, value: counter, yes, no, chance: GOES_ON, claim });
+            code.blocks[current].exit =
+                Exit::Branch(Branch { opcode, value: counter, yes, no, chance: GOES_ON, claim });
             current = yes;
         }
     }

@@ -123,7 +123,10 @@ impl Site<'_> {
         let shortest = |form: &Body| form.lane_counts().into_iter().max().unwrap_or(0).max(recurrence).max(1);
         let first = shortest(&forms[forms.len() - 1]);
         let mut length = first;
-        while length <= LONGEST_KERNEL && steps > 0 && self.cost(length as f32, 1.0, 8.0 * length as f32 + 6.0) < to_beat {
+        while length <= LONGEST_KERNEL
+            && steps > 0
+            && self.cost(length as f32, 1.0, 8.0 * length as f32 + 6.0) < to_beat
+        {
             // The form with the fewest fusions that fits.
             if let Some(form) = forms.iter().find(|form| shortest(form) <= length) {
                 match self.attempt(form.clone(), length, code, to_beat, &mut steps) {

@@ -61,11 +61,12 @@ impl Pace {
     /// Fills the packed registers, from the address of each access.
     pub fn set_up(&self, addresses: [Place; 2], other: &Op) -> Vec<Op> {
         let (zero, at) = (Place::MZERO, other.at);
-        let sources = if other.is_store() { [addresses[0], zero, addresses[1]] } else { [addresses[0], addresses[1], zero] };
+        let sources =
+            if other.is_store() { [addresses[0], zero, addresses[1]] } else { [addresses[0], addresses[1], zero] };
         let operands = [Operand::Write(self.packed)].into_iter().chain(sources.map(Operand::Read));
-        let strides = self.strides.map(|(place, value)| {
-            Op::new(Lane::Main, Opcode::Setzi, [Operand::Write(place), Operand::Imm(value)], at)
-        });
+        let strides = self
+            .strides
+            .map(|(place, value)| Op::new(Lane::Main, Opcode::Setzi, [Operand::Write(place), Operand::Imm(value)], at));
         [Op::new(Lane::Main, Opcode::Tapack, operands, at)].into_iter().chain(strides).collect()
     }
 }
@@ -86,9 +87,11 @@ pub fn fuse(body: &Body, repeat: &mir::Repeat, recurrence: u32, vars: &mut Varia
         })
     };
     let pairs = repeat.apart.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
-    let pairs = pairs.flat_map(|(a, b)| accesses(a).flat_map(move |first| accesses(b).map(move |second| [first, second])));
+    let pairs =
+        pairs.flat_map(|(a, b)| accesses(a).flat_map(move |first| accesses(b).map(move |second| [first, second])));
     // Two loads are the easier to schedule.
-    let [(load, first), (other, second)] = pairs.filter(|[load, _]| load.0.is_load()).min_by_key(|[_, other]| other.0.is_store())?;
+    let [(load, first), (other, second)] =
+        pairs.filter(|[load, _]| load.0.is_load()).min_by_key(|[_, other]| other.0.is_store())?;
     let field = |stride: i32| stride & ((1 << STRIDE_BITS) - 1);
     let needs_strides = first != 1 || second != 1;
     let pace = Pace {

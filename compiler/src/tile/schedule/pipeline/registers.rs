@@ -38,7 +38,9 @@ pub fn assign(
     let (mut read_in, mut written_in) = (vec![0u128; cells.len()], vec![0u128; cells.len()]);
     for (slot, op) in bundles.iter().enumerate().flat_map(|(slot, ops)| ops.iter().map(move |op| (slot, op))) {
         op.read_cells().filter_map(|cell| cells.binary_search(&cell).ok()).for_each(|at| read_in[at] |= 1 << slot);
-        op.written_cells().filter_map(|cell| cells.binary_search(&cell).ok()).for_each(|at| written_in[at] |= 1 << slot);
+        op.written_cells()
+            .filter_map(|cell| cells.binary_search(&cell).ok())
+            .for_each(|at| written_in[at] |= 1 << slot);
     }
     let mut tenants: Vec<Tenant> = Vec::new();
     let mut main_at_start = 0;
@@ -66,7 +68,8 @@ pub fn assign(
     let mut peak = [0; 2];
     for file in [File::Aux, File::Main] {
         let own: Vec<usize> = (0..tenants.len()).filter(|&at| vars.file(4 * tenants[at].var) == file).collect();
-        let mut packing = Packing { tenants: &tenants, firsts: &mut firsts, taken: &mut taken, frame, file, steps: STEPS };
+        let mut packing =
+            Packing { tenants: &tenants, firsts: &mut firsts, taken: &mut taken, frame, file, steps: STEPS };
         if !packing.pack(&own) {
             return Err(file);
         }
@@ -99,7 +102,8 @@ impl Packing<'_> {
             let mut there = [0; 4];
             there[..width].copy_from_slice(&self.taken[first..first + width]);
             // Wider tenants come first, so registers with the same use are interchangeable.
-            if self.steps == 0 || tried.contains(&there) || there.iter().zip(tenant.occupancy).any(|(a, b)| a & b != 0) {
+            if self.steps == 0 || tried.contains(&there) || there.iter().zip(tenant.occupancy).any(|(a, b)| a & b != 0)
+            {
                 continue;
             }
             tried.push(there);

@@ -69,7 +69,8 @@ impl<'a> Search<'a> {
         let mut balance = vec![0i32; graph.count];
         let mut demand = [graph.resident[0] * length, graph.resident[1] * length, 0];
         for life in &graph.lives {
-            let ends = life.readers.iter().map(|&(reader, trips)| paths.get(life.writer, reader) + trips * length as i32);
+            let ends =
+                life.readers.iter().map(|&(reader, trips)| paths.get(life.writer, reader) + trips * length as i32);
             demand[life.store as usize] += life.words * ends.max().unwrap_or(1) as u32;
             balance[life.writer] -= life.words as i32;
             life.readers.iter().for_each(|&(reader, _)| balance[reader] += life.words as i32);
@@ -168,12 +169,12 @@ impl<'a> Search<'a> {
         match (lane[time.rem_euclid(self.length) as usize], partner) {
             ([None, _], None) => Some(0),
             ([None, _], Some(_)) => {
-                let is_alone = |slot: &&[Option<usize>; 2], share: Share| {
-                    matches!(slot, [Some(other), None] if self.shares[*other] == share)
-                };
+                let is_alone = |slot: &&[Option<usize>; 2], share: Share| matches!(slot, [Some(other), None] if self.shares[*other] == share);
                 let alone = |share: Share| lane.iter().filter(|slot| is_alone(slot, share)).count();
                 let unplaced = |share: Share| {
-                    (0..self.graph.count).filter(|&other| self.shares[other] == share && self.times[other].is_none()).count()
+                    (0..self.graph.count)
+                        .filter(|&other| self.shares[other] == share && self.times[other].is_none())
+                        .count()
                 };
                 // It wastes a slot if the rest of its side cannot now fill the halves that are waiting.
                 let waste = i32::from(unplaced(self.shares[op]) <= alone(partner));
@@ -189,7 +190,8 @@ impl<'a> Search<'a> {
         let waste = self.waste(op, time)?;
         self.steps = self.steps.checked_sub(1)?;
         let narrow = |(other, &(earliest, latest)): (usize, &(i32, i32))| {
-            let (after, before) = (self.paths.get(op, other).max(-self.span), self.paths.get(other, op).max(-self.span));
+            let (after, before) =
+                (self.paths.get(op, other).max(-self.span), self.paths.get(other, op).max(-self.span));
             (earliest.max(time + after), latest.min(time - before))
         };
         let windows: Windows = windows.iter().enumerate().map(narrow).collect();
