@@ -2,6 +2,7 @@
 
 mod cpu;
 mod float_mode;
+pub mod host;
 mod jit;
 pub mod vliw;
 

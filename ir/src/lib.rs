@@ -14,3 +14,4 @@ pub mod target;
 pub mod tile;
 pub mod types;
 pub mod vliw;
+pub mod wide;

@@ -44,9 +44,14 @@ pub fn expand_reductions(kernel: &mut Kernel) {
 
 /// The plain statements that one `Reduce` stands for. They reuse the labels of its body.
 pub fn reduce_loop(builder: &mut Builder, fold: &Reduce) -> Block {
+    let partials: Vec<Var> = (0..fold.partials()).map(|_| builder.var("partial", fold.term.ty)).collect();
+    reduce_into(builder, fold, &partials)
+}
+
+/// As `reduce_loop`, in given variables. They are in their first order again after every `lanes` trips.
+pub fn reduce_into(builder: &mut Builder, fold: &Reduce, partials: &[Var]) -> Block {
     let ty = fold.term.ty;
     let join = |a, b| Expr::binary(fold.op.binary(), a, b);
-    let partials: Vec<Var> = (0..fold.partials()).map(|_| builder.var("partial", ty)).collect();
     let identity = Expr::constant(ty, fold.op.identity(ty));
     let mut out: Block = partials.iter().map(|&partial| builder.assign(partial, identity.clone())).collect();
     let accumulate = |builder: &mut Builder, term: Expr| {

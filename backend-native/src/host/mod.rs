@@ -1,0 +1,17 @@
+//! Engine `host`: a kernel as native code for this machine, or as an object file.
+//!
+//! In:  a `codelet_ir::wide::Program`.
+//! Out: code with the interpreter's results and faults, which touches no memory outside the fields.
+
+mod arithmetic;
+mod clif;
+mod compiled;
+mod frame;
+mod header;
+mod object;
+mod translate;
+mod vector;
+
+pub use compiled::{Compiled, clif_text};
+pub use header::header;
+pub use object::{Platform, object};

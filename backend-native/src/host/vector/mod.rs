@@ -1,0 +1,73 @@
+//! Runs the trips of a loop side by side.
+//!
+//! A `Wide` becomes a `Graph` of primitives for one vector of trips. Cranelift compiles that at 128 bits,
+//! or `x86` encodes it as a function of its own, for wider vectors and for F16C.
+
+mod body;
+mod graph;
+mod lanes;
+mod narrow;
+pub mod x86;
+
+pub use body::{Body, Lowering};
+pub use narrow::emit_loop;
+
+use crate::Cpu;
+use codelet_ir::loops::BinaryOp;
+use codelet_ir::types::Type;
+use codelet_ir::wide::{Fold, Op, Stream, Wide};
+
+/// The vectors that one loop uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    /// 16, 32 or 64.
+    pub bytes: u32,
+    /// 8, 16 or 32. Every value of the loop has lanes of this width.
+    pub lane_bits: u32,
+    /// The level for which `x86` encodes the loop, unless Cranelift compiles it.
+    pub encoded: Option<Cpu>,
+}
+
+impl Shape {
+    /// The widest vectors that the level has and the loop allows.
+    pub fn choose(cpu: Cpu, wide: &Wide, streams: &[Stream]) -> Option<Shape> {
+        let lane_bits = lane_bits(wide, streams);
+        let can_encode = cpu != Cpu::Neon && streams.len() <= x86::MOST_STREAMS && wide.folds.len() <= x86::MOST_FOLDS;
+        let converts_halves = lane_bits == 32 && wide.nodes.iter().any(|node| node.ty == Type::F16);
+        let encoded = [(64, cpu >= Cpu::Avx512), (32, cpu >= Cpu::Avx2), (16, cpu >= Cpu::Avx && converts_halves)];
+        let encoded = encoded.into_iter().filter(|&(_, suits)| can_encode && suits).map(|(bytes, _)| (bytes, Some(cpu)));
+        let mut shapes = encoded.chain([(16, None)]).map(|(bytes, encoded)| Shape { bytes, lane_bits, encoded });
+        shapes.find(|shape| shape.lanes() <= wide.most_lanes)
+    }
+
+    pub fn lanes(self) -> u32 {
+        self.bytes * 8 / self.lane_bits
+    }
+
+    /// The number of 128-bit parts, within which most shuffles work.
+    fn quarters(self) -> u32 {
+        self.bytes / 16
+    }
+
+    fn has_avx2(self) -> bool {
+        self.encoded >= Some(Cpu::Avx2)
+    }
+}
+
+/// The narrowest lanes that hold every value and have every operation.
+fn lane_bits(wide: &Wide, streams: &[Stream]) -> u32 {
+    let is_half = |id| wide.node(id).ty == Type::F16;
+    let nodes = wide.nodes.iter().zip(wide.needed()).filter(|(_, needed)| *needed).map(|(node, _)| match node.op {
+        Op::Const(_) | Op::Input(_) | Op::Load(_) | Op::Select(..) | Op::Bitcast(_) => node.ty.bits(),
+        _ if node.ty == Type::F16 || node.op.operands().into_iter().any(is_half) => 32,
+        Op::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => match wide.node(divisor).op {
+            Op::Const(bits) if bits.is_power_of_two() && !node.ty.is_signed() => node.ty.bits().max(16),
+            _ => 32,
+        },
+        Op::Binary(BinaryOp::Mul | BinaryOp::Shl | BinaryOp::Shr, ..) => node.ty.bits().max(16),
+        _ => node.ty.bits(),
+    });
+    let shuffles = streams.iter().any(|stream| stream.constant_stride() != Some(1));
+    let folds_halves = wide.folds.iter().any(|fold| matches!(fold, Fold::Unordered { term, .. } if is_half(*term)));
+    if shuffles || folds_halves { 32 } else { nodes.max().unwrap_or(32) }
+}

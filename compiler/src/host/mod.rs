@@ -1,0 +1,110 @@
+//! Prepares a kernel for the host.
+//!
+//! In:  a verified kernel.
+//! Out: plain loops that do the work of all workers on one thread, with a plan for each innermost loop:
+//!      which accesses can be checked in advance, and how its trips can run side by side.
+//!
+//! Nothing here depends on the processor. `codelet_backend_native::host` checks each plan against the
+//! arrays when its loop starts, so a plan can be useless but never unsafe.
+
+mod draws;
+mod folds;
+mod reshape;
+mod streams;
+mod threads;
+mod widen;
+mod workers;
+
+use crate::analysis::{LoopFacts, reads_in};
+use codelet_ir::loops::build::Builder;
+use codelet_ir::loops::{Expr, ExprKind, Kernel, Range, Stmt, StmtKind, Var, reduce, walk};
+use codelet_ir::types::Type;
+use codelet_ir::wide::{Plan, Program};
+use rustc_hash::{FxHashMap, FxHashSet};
+use streams::Streams;
+
+pub fn prepare(kernel: &Kernel) -> Program {
+    let mut kernel = kernel.clone();
+    let worker = kernel.new_var("worker", Type::U32);
+    workers::merge(&mut kernel, worker);
+    reshape::unroll_short_loops(&mut kernel);
+    reshape::hold_elements(&mut kernel);
+    reshape::peel_guarded_starts(&mut kernel);
+    reshape::separate_indices(&mut kernel);
+    let (plans, writing_back) = plan_loops(&mut kernel);
+    threads::keep_safe_shares(&mut kernel, &writing_back);
+    Program { kernel, worker, plans }
+}
+
+/// A loop's range, its body, and the term of a reduction.
+fn loop_parts(stmt: &Stmt) -> Option<(&Range, &[Stmt], Option<&Expr>)> {
+    match &stmt.kind {
+        StmtKind::For(each) => Some((&each.range, &each.body, None)),
+        StmtKind::Reduce(fold) => Some((&fold.range, &fold.body, Some(&fold.term))),
+        _ => None,
+    }
+}
+
+fn any_stmt(block: &[Stmt], test: impl Fn(&Stmt) -> bool) -> bool {
+    let mut found = false;
+    walk(block, &mut |stmt| found = found || test(stmt));
+    found
+}
+
+fn is_innermost(body: &[Stmt]) -> bool {
+    !any_stmt(body, |stmt| loop_parts(stmt).is_some())
+}
+
+/// The variables whose value may be read after the loop that assigned it has ended.
+struct Lasting(FxHashSet<Var>);
+
+impl Lasting {
+    /// A read does not count if it is in a loop whose every trip has assigned the variable by then.
+    fn of(kernel: &Kernel) -> Lasting {
+        let body = kernel.body.as_deref().unwrap_or_default();
+        let mut reads = reads_in(body);
+        let mut forget_private = |stmt: &Stmt| {
+            let Some((range, body, term)) = loop_parts(stmt).filter(|(_, body, _)| is_innermost(body)) else { return };
+            let (facts, inside) = (LoopFacts::new(range.index, body, term), reads_in(body));
+            for var in facts.assigned.difference(&facts.carried) {
+                let mut own = inside.get(var).copied().unwrap_or(0);
+                term.into_iter().for_each(|term| term.walk(&mut |part| own += usize::from(part.kind == ExprKind::Var(*var))));
+                reads.entry(*var).and_modify(|all| *all -= own);
+            }
+        };
+        walk(body, &mut forget_private);
+        Lasting(reads.into_iter().filter(|(_, count)| *count > 0).map(|(var, _)| var).chain(kernel.result).collect())
+    }
+
+    /// Whether an innermost loop leaves a value in a variable that its trips do not carry.
+    fn escapes(&self, facts: &LoopFacts) -> bool {
+        facts.assigned.difference(&facts.carried).any(|var| self.0.contains(var))
+    }
+}
+
+/// Also writes reductions out, and gives the loops whose plans store elements that their trips would not.
+fn plan_loops(kernel: &mut Kernel) -> (FxHashMap<Var, Plan>, FxHashSet<Var>) {
+    let (mut plans, mut writing_back, lasting) = (FxHashMap::default(), FxHashSet::default(), Lasting::of(kernel));
+    Builder::replace(kernel, |builder, stmt| {
+        let (range, body, term) = loop_parts(stmt)?;
+        let fold = if let StmtKind::Reduce(fold) = &stmt.kind { Some(fold) } else { None };
+        let partials = fold.iter().flat_map(|fold| (0..fold.partials()).map(|_| fold.term.ty));
+        let partials: Vec<Var> = partials.map(|ty| builder.var("partial", ty)).collect();
+        if is_innermost(body) {
+            let facts = LoopFacts::new(range.index, body, term);
+            let moving = Streams::find(&facts, false);
+            let ordered = fold.map(|fold| (fold, &partials[..]));
+            let widened = widen::widen(builder.kernel, body, ordered, &facts, &moving).filter(|_| !lasting.escapes(&facts));
+            let plan = match widened {
+                Some(widened) => {
+                    writing_back.extend(widened.writes_back.then_some(range.index));
+                    moving.into_plan(Some(widened.wide))
+                }
+                None => Streams::find(&facts, true).into_plan(None),
+            };
+            plans.insert(range.index, plan);
+        }
+        fold.map(|fold| reduce::reduce_into(builder, fold, &partials))
+    });
+    (plans, writing_back)
+}

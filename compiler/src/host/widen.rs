@@ -1,0 +1,270 @@
+//! Turns one trip of a loop into branch-free operations, which can then run on many trips side by side.
+//!
+//! The body is followed along all its paths at once. Variables and memory cells hold nodes, and where paths
+//! meet a select chooses between them. So a guarded load always happens, and a guarded store writes back what
+//! was there: the back end runs only trips for which every stream is in range.
+
+use super::folds;
+use super::streams::Streams;
+use crate::analysis::LoopFacts;
+use codelet_ir::loops::{Array, BinaryOp, CompareOp, Expr, ExprKind, Kernel, Label, Place, Reduce, Stmt, StmtKind};
+use codelet_ir::loops::{UnaryOp, Var, fold};
+use codelet_ir::types::Type;
+use codelet_ir::wide::{Cell, Node, NodeId, Op, Stream, Wide};
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+const MOST_NODES: usize = 1500;
+/// Fewer trips than this fill no vector.
+const LEAST_LANES: u32 = 4;
+/// An `assert` is checked before the loop if its condition is no deeper than this.
+const GUARD_DEPTH: u32 = 5;
+
+pub struct Widened {
+    pub wide: Wide,
+    /// Whether elements are stored that the trips would have left alone.
+    pub writes_back: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Holder {
+    Var(Var),
+    Cell(Cell),
+}
+
+/// The trips that have come this way, and what they hold.
+#[derive(Clone)]
+struct Path {
+    taken: NodeId,
+    values: BTreeMap<Holder, NodeId>,
+}
+
+pub struct Widener<'a> {
+    kernel: &'a Kernel,
+    facts: &'a LoopFacts<'a>,
+    streams: &'a Streams<'a>,
+    pub wide: Wide,
+    numbers: FxHashMap<Node, NodeId>,
+    /// `None` after a `Leave`.
+    path: Option<Path>,
+    left: Vec<(Label, Path)>,
+    writes_back: bool,
+}
+
+/// `reduction` is the statement if the loop is one, with its partial results. `None` if the loop must stay scalar.
+pub fn widen(kernel: &Kernel, body: &[Stmt], reduction: Option<(&Reduce, &[Var])>, facts: &LoopFacts, streams: &Streams) -> Option<Widened> {
+    let is_regular = |stream: &Stream| matches!(stream.constant_stride(), Some(-1 | 1..=Wide::MOST_STRIDE));
+    if facts.leaves || !streams.streams.iter().all(is_regular) {
+        return None;
+    }
+    let wide = Wide { most_lanes: u32::MAX, ..Wide::default() };
+    let mut widener = Widener { kernel, facts, streams, wide, numbers: FxHashMap::default(), path: None, left: Vec::new(), writes_back: false };
+    // A carried variable stands for itself until its update is recognised as a fold.
+    let carried: Vec<(Var, NodeId)> = facts.carried.iter().map(|&var| (var, widener.input(Expr::var(kernel.var_type(var), var)))).collect();
+    let values = carried.iter().map(|&(var, id)| (Holder::Var(var), id)).collect();
+    widener.path = Some(Path { taken: widener.add(Type::Bool, Op::Const(1)), values });
+    widener.block(body)?;
+    if let Some((fold, partials)) = reduction {
+        let term = widener.expr(&fold.term)?;
+        widener.wide.folds.push(folds::of_reduction(fold, partials, term));
+    }
+    let values = widener.path.take()?.values;
+    let stores = values.iter().filter_map(|(holder, &value)| if let Holder::Cell(cell) = holder { Some((*cell, value)) } else { None });
+    widener.wide.stores = stores.collect();
+    let updates = carried.into_iter().map(|(var, before)| (var, before, values[&Holder::Var(var)]));
+    folds::recognise(&mut widener, &updates.collect::<Vec<_>>())?;
+    widener.order_memory()?;
+    Some(Widened { wide: widener.wide, writes_back: widener.writes_back })
+}
+
+impl Widener<'_> {
+    pub fn add(&mut self, ty: Type, op: Op) -> NodeId {
+        let constant = |id: NodeId| if let Op::Const(bits) = self.wide.node(id).op { Some(bits) } else { None };
+        let op = match op {
+            Op::Select(_, a, b) if a == b => return a,
+            Op::Select(condition, a, b) if constant(condition).is_some() => return if constant(condition) == Some(0) { b } else { a },
+            Op::Binary(BinaryOp::And, a, b) if ty == Type::Bool && constant(a) == Some(1) => return b,
+            Op::Select(condition, a, b) if ty.is_integer() => self.as_extreme(condition, a, b).unwrap_or(op),
+            _ if op.operands().into_iter().all(|id| constant(id).is_some()) => {
+                self.as_expr(&Node { ty, op: op.clone() }, 1).and_then(|expr| fold::constant(&expr)).map_or(op, Op::Const)
+            }
+            _ => op,
+        };
+        *self.numbers.entry(Node { ty, op }).or_insert_with_key(|node| {
+            self.wide.nodes.push(node.clone());
+            NodeId(self.wide.nodes.len() as u32 - 1)
+        })
+    }
+
+    /// `if a < b { a } else { b }` is `min`.
+    fn as_extreme(&self, condition: NodeId, a: NodeId, b: NodeId) -> Option<Op> {
+        let (low, high) = match self.wide.node(condition).op {
+            Op::Compare(CompareOp::Lt | CompareOp::Le, low, high) | Op::Compare(CompareOp::Gt | CompareOp::Ge, high, low) => (low, high),
+            _ => return None,
+        };
+        let op = [((low, high), BinaryOp::Min), ((high, low), BinaryOp::Max)].into_iter().find(|(pair, _)| *pair == (a, b));
+        op.map(|(_, op)| Op::Binary(op, a, b))
+    }
+
+    /// The node as an expression that can be evaluated before the loop.
+    fn as_expr(&self, node: &Node, depth: u32) -> Option<Expr> {
+        let part = |id: NodeId| self.as_expr(self.wide.node(id), depth.checked_sub(1)?).map(Box::new);
+        let kind = match node.op {
+            Op::Input(ref expr) => return self.facts.is_invariant(expr).then(|| expr.clone()),
+            Op::Trip | Op::Load(_) => return None,
+            Op::Const(bits) => ExprKind::Const(bits),
+            Op::Unary(op, a) => ExprKind::Unary(op, part(a)?),
+            Op::Binary(op, a, b) => ExprKind::Binary(op, part(a)?, part(b)?),
+            Op::Compare(op, a, b) => ExprKind::Compare(op, part(a)?, part(b)?),
+            Op::Select(a, b, c) => ExprKind::Select(part(a)?, part(b)?, part(c)?),
+            Op::Clamp(a, b, c) => ExprKind::Clamp(part(a)?, part(b)?, part(c)?),
+            Op::Convert(a) => ExprKind::Convert(part(a)?),
+            Op::Bitcast(a) => ExprKind::Bitcast(part(a)?),
+        };
+        Some(Expr::new(node.ty, kind))
+    }
+
+    fn input(&mut self, expr: Expr) -> NodeId {
+        self.add(expr.ty, expr.as_const().map_or_else(|| Op::Input(expr.clone()), Op::Const))
+    }
+
+    fn held(&mut self, values: &BTreeMap<Holder, NodeId>, holder: Holder) -> Option<NodeId> {
+        values.get(&holder).copied().or_else(|| match holder {
+            Holder::Var(_) => None,
+            Holder::Cell(cell) => Some(self.load(cell)),
+        })
+    }
+
+    fn load(&mut self, cell: Cell) -> NodeId {
+        self.add(self.kernel.element_type(self.streams.streams[cell.stream].array), Op::Load(cell))
+    }
+
+    fn expr(&mut self, expr: &Expr) -> Option<NodeId> {
+        if self.facts.is_invariant(expr) {
+            return Some(self.input(expr.clone()));
+        }
+        let x = expr.operands().into_iter().map(|operand| self.expr(operand)).collect::<Option<Vec<NodeId>>>()?;
+        let op = match &expr.kind {
+            ExprKind::Var(var) if *var == self.facts.index => {
+                let trip = self.add(Type::U32, Op::Trip);
+                let trip = if expr.ty == Type::U32 { trip } else { self.add(expr.ty, Op::Bitcast(trip)) };
+                Op::Binary(BinaryOp::Add, self.input(expr.clone()), trip)
+            }
+            ExprKind::Var(var) => return self.path.as_ref()?.values.get(&Holder::Var(*var)).copied(),
+            ExprKind::Load(place) => return self.element(place, expr.ty),
+            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) if expr.ty.is_integer() && !matches!(self.wide.node(x[1]).op, Op::Const(1..)) => return None,
+            ExprKind::Unary(op, _) => Op::Unary(*op, x[0]),
+            ExprKind::Binary(op, ..) => Op::Binary(*op, x[0], x[1]),
+            ExprKind::Compare(op, ..) => Op::Compare(*op, x[0], x[1]),
+            ExprKind::Select(..) => Op::Select(x[0], x[1], x[2]),
+            ExprKind::Clamp(..) => Op::Clamp(x[0], x[1], x[2]),
+            ExprKind::Convert(_) => Op::Convert(x[0]),
+            ExprKind::Bitcast(_) => Op::Bitcast(x[0]),
+            _ => return None,
+        };
+        (self.wide.nodes.len() < MOST_NODES).then(|| self.add(expr.ty, op))
+    }
+
+    fn element(&mut self, place: &Place, ty: Type) -> Option<NodeId> {
+        if let Some(cell) = self.streams.cell(place) {
+            let stored = self.path.as_ref()?.values.get(&Holder::Cell(cell)).copied();
+            return Some(stored.unwrap_or_else(|| self.load(cell)));
+        }
+        // Its index does not move, though it is written with variables of the body.
+        let index = self.facts.access(place)?.linear.as_ref()?.1.to_expr();
+        let load = Expr::new(ty, ExprKind::Load(Box::new(Place { index, ..place.clone() })));
+        self.facts.is_invariant(&load).then(|| self.input(load))
+    }
+
+    fn block(&mut self, block: &[Stmt]) -> Option<()> {
+        block.iter().try_for_each(|stmt| if self.path.is_some() { self.stmt(stmt) } else { Some(()) })
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) -> Option<()> {
+        let x = stmt.exprs().into_iter().map(|expr| self.expr(expr)).collect::<Option<Vec<NodeId>>>()?;
+        match &stmt.kind {
+            StmtKind::Assign(var, _) => _ = self.path.as_mut()?.values.insert(Holder::Var(*var), x[0]),
+            StmtKind::Store(place, _) => _ = self.path.as_mut()?.values.insert(Holder::Cell(self.streams.cell(place)?), x[x.len() - 1]),
+            StmtKind::If { then, otherwise, .. } => {
+                let (before, leaves) = (self.path.take()?, self.left.len());
+                let fails = self.add(Type::Bool, Op::Unary(UnaryOp::Not, x[0]));
+                let [then, otherwise] = [(then, x[0]), (otherwise, fails)].map(|(arm, condition)| {
+                    let taken = self.add(Type::Bool, Op::Binary(BinaryOp::And, before.taken, condition));
+                    self.path = Some(Path { taken, values: before.values.clone() });
+                    self.block(arm).map(|()| self.path.take())
+                });
+                self.path = self.meet(x[0], then?, otherwise?);
+                self.restore(before.taken, leaves);
+            }
+            StmtKind::Scope(label, body) => {
+                let (taken, leaves) = (self.path.as_ref()?.taken, self.left.len());
+                self.block(body)?;
+                for (_, path) in self.left.extract_if(.., |(left, _)| left == label).collect::<Vec<_>>() {
+                    let rest = self.path.take();
+                    self.path = self.meet(path.taken, Some(path), rest);
+                }
+                self.restore(taken, leaves);
+            }
+            StmtKind::Leave(label) => self.left.push((*label, self.path.take()?)),
+            StmtKind::Assume(_) | StmtKind::Assert(..) => self.wide.guards.push(self.as_expr(self.wide.node(x[0]), GUARD_DEPTH)?),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// If no trip has left since there were so many `leaves`, all that were `taken` then are still here.
+    fn restore(&mut self, taken: NodeId, leaves: usize) {
+        if let Some(path) = self.path.as_mut().filter(|_| self.left.len() == leaves) {
+            path.taken = taken;
+        }
+    }
+
+    /// `condition` tells the trips of the first path from those of the second.
+    fn meet(&mut self, condition: NodeId, first: Option<Path>, second: Option<Path>) -> Option<Path> {
+        let (Some(a), Some(b)) = (&first, &second) else { return first.or(second) };
+        let holders: BTreeSet<Holder> = a.values.keys().chain(b.values.keys()).copied().collect();
+        let values = holders.into_iter().filter_map(|holder| {
+            let is_guarded = a.values.contains_key(&holder) != b.values.contains_key(&holder);
+            self.writes_back |= is_guarded && matches!(holder, Holder::Cell(_));
+            let (x, y) = (self.held(&a.values, holder)?, self.held(&b.values, holder)?);
+            Some((holder, self.add(self.wide.node(x).ty, Op::Select(condition, x, y))))
+        });
+        Some(Path { values: values.collect(), taken: self.add(Type::Bool, Op::Binary(BinaryOp::Or, a.taken, b.taken)) })
+    }
+
+    /// Works out how close trips may run, given that a vector of them loads everything before it stores.
+    fn order_memory(&mut self) -> Option<()> {
+        let (streams, wide) = (&self.streams.streams, &mut self.wide);
+        let stride = |stream: usize| streams[stream].constant_stride().unwrap_or(1);
+        let group = |cell: &Cell| (cell.stream, i64::from(cell.offset / stride(cell.stream).unsigned_abs()));
+        let loads = wide.nodes.iter().zip(wide.needed()).filter_map(|(node, needed)| match node.op {
+            Op::Load(cell) if needed => Some(cell),
+            _ => None,
+        });
+        let [loaded, stored]: [BTreeSet<Cell>; 2] = [loads.collect(), wide.stores.iter().map(|(cell, _)| *cell).collect()];
+        let members = |cells: &BTreeSet<Cell>, wanted| cells.iter().filter(|cell| group(cell) == wanted).count() as i32;
+        let (all, stored_groups): (BTreeSet<Cell>, BTreeSet<_>) = (&loaded | &stored, stored.iter().map(group).collect());
+        let mut apart = BTreeSet::new();
+        wide.is_repeatable = wide.folds.is_empty();
+        for other @ (stream, position) in all.iter().map(group).collect::<BTreeSet<_>>() {
+            // Shuffling whole groups for the sake of a few members is slower than scalar code.
+            if members(&all, other) * 4 < stride(stream) {
+                return None;
+            }
+            let is_partial = stored_groups.contains(&other) && members(&stored, other) < stride(stream);
+            self.writes_back |= is_partial;
+            let array: Array = streams[stream].array;
+            for &store in stored_groups.iter().filter(|store| streams[store.0].array == array) {
+                wide.is_repeatable &= store == other && members(&loaded, other) == 0;
+                let ahead = (position - store.1) * i64::from(stride(stream).signum());
+                if store.0 != stream {
+                    apart.insert((store.0.min(stream), store.0.max(stream)));
+                } else if ahead < 0 {
+                    wide.most_lanes = wide.most_lanes.min(ahead.unsigned_abs() as u32);
+                }
+            }
+        }
+        wide.apart = apart.into_iter().collect();
+        (wide.most_lanes >= LEAST_LANES && wide.results().next().is_some()).then_some(())
+    }
+}
