@@ -5,4 +5,5 @@
 pub mod analysis;
 pub mod diagnostics;
 pub mod front;
+pub mod host;
 pub mod tile;

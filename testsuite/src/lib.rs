@@ -12,7 +12,6 @@ pub mod engine;
 pub mod fields;
 pub mod golden;
 pub mod number;
-pub mod pending;
 pub mod placement;
 pub mod program;
 pub mod random;

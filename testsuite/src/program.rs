@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use codelet_backend_ipu::assembler::{self, Source};
-use codelet_backend_native::Cpu;
+use codelet_backend_native::{Cpu, host};
 use codelet_compiler::diagnostics::{Diagnostic, Report};
 use codelet_compiler::{front, tile};
 use codelet_ir::image::Image;
@@ -12,7 +12,6 @@ use codelet_ir::loops::{Kernel, Module, lockstep};
 use codelet_ir::signature::Signature;
 
 use crate::engine::Failure;
-use crate::pending::host;
 use crate::tile::Code;
 
 pub struct Program {
@@ -110,7 +109,7 @@ impl Program {
     pub fn native(&self, index: usize) -> Result<&host::Compiled, Failure> {
         cached(&self.native[index], || {
             let cpu = self.cpu.map_or_else(Cpu::best, Ok).map_err(Failure::setup)?;
-            host::Compiled::new(host::prepare(self.kernel(index)), cpu).map_err(Failure::setup)
+            host::Compiled::new(codelet_compiler::host::prepare(self.kernel(index)), cpu).map_err(Failure::setup)
         })
     }
 

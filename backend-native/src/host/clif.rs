@@ -200,7 +200,11 @@ impl Lanes for Clif<'_> {
     }
 
     fn truth(&mut self, holds: bool) -> Value {
-        if self.shape.is_vector() { self.constant(if holds { !0 } else { 0 }) } else { self.b.ins().iconst(I8, i64::from(holds)) }
+        if self.shape.is_vector() {
+            self.constant(if holds { !0 } else { 0 })
+        } else {
+            self.b.ins().iconst(I8, i64::from(holds))
+        }
     }
 
     fn known(&self, value: Value) -> Option<u32> {
@@ -208,9 +212,12 @@ impl Lanes for Clif<'_> {
             InstructionData::UnaryImm { opcode: Opcode::Iconst, imm } => Some(imm.bits() as u32),
             InstructionData::LoadNoOffset { opcode: Opcode::Bitcast, arg, .. } => self.known(arg),
             InstructionData::UnaryConst { constant_handle, .. } => {
-                let mut lanes = self.b.func.dfg.constants.get(constant_handle).as_slice().chunks(self.bits() as usize / 8);
+                let mut lanes =
+                    self.b.func.dfg.constants.get(constant_handle).as_slice().chunks(self.bits() as usize / 8);
                 let first = lanes.next()?;
-                lanes.all(|lane| lane == first).then(|| first.iter().rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte)))
+                lanes
+                    .all(|lane| lane == first)
+                    .then(|| first.iter().rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte)))
             }
             _ => None,
         }

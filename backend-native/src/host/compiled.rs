@@ -79,9 +79,8 @@ impl Compiled {
     pub fn threads(&self, arguments: &[Argument]) -> usize {
         let bytes: usize = arguments.iter().flat_map(Argument::rows).map(|row| row.as_slice().len()).sum();
         match bytes / BYTES_PER_THREAD {
-            wanted @ 2.. if self.has_shared_loop && self.saturating.sites.lines.is_empty() => {
-                wanted.min(self.most_threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get))
-            }
+            wanted @ 2.. if self.has_shared_loop && self.saturating.sites.lines.is_empty() => wanted
+                .min(self.most_threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get)),
             _ => 1,
         }
     }
@@ -90,10 +89,13 @@ impl Compiled {
     pub fn run(&self, arguments: &mut [Argument], options: &mut Options) -> Result<Outcome, Fault> {
         let signature = self.signature();
         validate(signature, arguments)?;
-        let code = self.code(options.nan_on_overflow).map_err(|error| FaultKind::Argument(error.to_string()).at(signature.at))?;
+        let code = self
+            .code(options.nan_on_overflow)
+            .map_err(|error| FaultKind::Argument(error.to_string()).at(signature.at))?;
         let (step_limit, threads) = (options.steps_for(arguments), self.threads(arguments));
         let mut tables = Vec::new();
-        let fields = signature.fields.iter().zip(arguments).map(|(field, argument)| words(field, argument, &mut tables));
+        let fields =
+            signature.fields.iter().zip(arguments).map(|(field, argument)| words(field, argument, &mut tables));
         let fields: SmallVec<[FieldWords; 12]> = fields.collect();
         let mut generators = options.generators;
         let mut printer = Printer { options, lines: &code.sites.lines, panic: None };
@@ -128,16 +130,21 @@ impl Compiled {
         if !nan_on_overflow {
             return Ok(&self.saturating);
         }
-        self.nan_on_overflow.get_or_init(|| Code::new(&self.program, Settings { cpu: self.cpu, nan_on_overflow })).as_ref()
+        self.nan_on_overflow
+            .get_or_init(|| Code::new(&self.program, Settings { cpu: self.cpu, nan_on_overflow }))
+            .as_ref()
     }
 }
 
-/// The Cranelift IR of a program, before Cranelift optimises it.
-pub fn clif_text(program: &Program, platform: &super::Platform) -> Result<String, Error> {
+/// The Cranelift IR that the JIT starts from. Encoded loop bodies appear as calls.
+pub fn clif_text(programs: &[Program], platform: &super::Platform) -> Result<String, Error> {
     let mut module = platform.module("clif")?;
-    let mut function = cranelift_codegen::ir::Function::new();
-    frame::entry(&mut function, &mut module, program, Settings { cpu: platform.cpu, nan_on_overflow: false })?;
-    Ok(format!("; {}\n{function}", program.kernel.signature.name.escape_debug()))
+    let text = |program: &Program| {
+        let mut function = cranelift_codegen::ir::Function::new();
+        frame::entry(&mut function, &mut module, program, Settings { cpu: platform.cpu, nan_on_overflow: false })?;
+        Ok(format!("; {}\n{function}\n", program.kernel.signature.name.escape_debug()))
+    };
+    programs.iter().map(text).collect()
 }
 
 fn detailed(mut fault: Fault, details: [u32; 2], step_limit: u64) -> Fault {

@@ -42,7 +42,12 @@ pub struct FieldWords {
 }
 
 /// Builds the `Entry` of a program. Its wide bodies are defined in `module` on the way.
-pub fn entry(function: &mut Function, module: &mut dyn Module, program: &Program, settings: Settings) -> Result<Sites, Error> {
+pub fn entry(
+    function: &mut Function,
+    module: &mut dyn Module,
+    program: &Program,
+    settings: Settings,
+) -> Result<Sites, Error> {
     verify(&program.kernel).map_err(|error| Error::Internal(error.to_string()))?;
     function.signature = module.make_signature();
     function.signature.params.push(AbiParam::new(I64));
@@ -77,7 +82,9 @@ pub fn entry(function: &mut Function, module: &mut dyn Module, program: &Program
     });
     let generators = draws(program).then(|| read(&mut t, I64, frame, offset_of!(Frame, generators)));
 
-    let write = |t: &mut Translator, value, offset: usize| t.clif.b.ins().store(MemFlagsData::trusted(), value, frame, offset as i32);
+    let write = |t: &mut Translator, value, offset: usize| {
+        t.clif.b.ins().store(MemFlagsData::trusted(), value, frame, offset as i32)
+    };
     if let Some(result) = t.body(generators)? {
         write(&mut t, result, offset_of!(Frame, result));
     }

@@ -28,15 +28,23 @@ const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool br
     true try typedef typeid typename typeof union unsigned using virtual void volatile while xor xor_eq linux unix NULL";
 
 fn is_usable(name: &str) -> bool {
-    let is_identifier = name.starts_with(|c: char| c.is_ascii_alphabetic()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let is_identifier = name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let is_sized_type = name.ends_with("_t") && (name.contains("int") || name.contains("char"));
-    is_identifier && !is_sized_type && !name.to_lowercase().starts_with("codelet_") && !RESERVED.split_whitespace().any(|word| word == name)
+    is_identifier
+        && !is_sized_type
+        && !name.to_lowercase().starts_with("codelet_")
+        && !RESERVED.split_whitespace().any(|word| word == name)
 }
 
 /// The name of the C function.
 pub fn symbol(program: &Program) -> Result<&str, Error> {
     let name = &program.kernel.signature.name;
-    if is_usable(name) { Ok(name) } else { Err(Error::Kernel(format!("`{name}` cannot be the name of a C function; rename it"))) }
+    if is_usable(name) {
+        Ok(name)
+    } else {
+        Err(Error::Kernel(format!("`{name}` cannot be the name of a C function; rename it")))
+    }
 }
 
 /// Whether the caller states a length, as it does unless other fields imply it.
@@ -56,7 +64,10 @@ pub fn parameters(program: &Program) -> Vec<Parameter> {
             is_passed(outer).then_some(Parameter::Len(id)),
         ],
     };
-    let extras = [draws(program).then_some(Parameter::Generators), kernel.result.map(|var| Parameter::Result(kernel.var_type(var)))];
+    let extras = [
+        draws(program).then_some(Parameter::Generators),
+        kernel.result.map(|var| Parameter::Result(kernel.var_type(var))),
+    ];
     kernel.signature.field_ids().flat_map(of_field).chain(extras).flatten().collect()
 }
 
@@ -115,7 +126,8 @@ fn prototype(program: &Program) -> Result<String, Error> {
 /// A header for C and C++ that declares what `object` defines.
 pub fn header(programs: &[Program]) -> Result<String, Error> {
     let statuses: String = (1..).zip(STATUSES).map(|(code, name)| format!("    CODELET_{name} = {code},\n")).collect();
-    let records = programs.iter().flat_map(|program| &program.kernel.signature.fields).filter_map(|field| field.record.as_ref());
+    let records =
+        programs.iter().flat_map(|program| &program.kernel.signature.fields).filter_map(|field| field.record.as_ref());
     let records: BTreeSet<String> = records.map(definition).collect();
     let prototypes = programs.iter().map(prototype).collect::<Result<String, Error>>()?;
     let declarations = records.into_iter().collect::<String>() + &prototypes;

@@ -20,7 +20,8 @@ use cranelift_object::{ObjectBuilder, ObjectModule};
 use target_lexicon::{Aarch64Architecture, Architecture, OperatingSystem, Triple};
 
 /// The names of the statuses from 1 on.
-pub const STATUSES: [&str; 5] = ["BROKEN_REQUIRES", "OUT_OF_RANGE", "DIVISION_BY_ZERO", "BROKEN_ASSUME", "FAILED_ASSERT"];
+pub const STATUSES: [&str; 5] =
+    ["BROKEN_REQUIRES", "OUT_OF_RANGE", "DIVISION_BY_ZERO", "BROKEN_ASSUME", "FAILED_ASSERT"];
 
 pub fn status(kind: &FaultKind) -> u8 {
     match kind {
@@ -49,7 +50,10 @@ impl Platform {
             Architecture::Aarch64(Aarch64Architecture::Aarch64) => Cpu::Neon,
             _ => return Err(unknown()),
         };
-        let is_known = matches!(triple.operating_system, OperatingSystem::Linux | OperatingSystem::Darwin(_) | OperatingSystem::MacOSX(_));
+        let is_known = matches!(
+            triple.operating_system,
+            OperatingSystem::Linux | OperatingSystem::Darwin(_) | OperatingSystem::MacOSX(_)
+        );
         if !is_known || triple.pointer_width().map(|width| width.bits()) != Ok(64) {
             return Err(unknown());
         }
@@ -116,7 +120,8 @@ fn define(module: &mut ObjectModule, program: &Program, cpu: Cpu, exchange: Func
     let mut context = module.make_context();
     context.func.signature.params = parameters.iter().map(|&parameter| abi(signature, parameter)).collect();
     context.func.signature.returns.push(AbiParam::new(I32));
-    let id = module.declare_function(symbol(program)?, Linkage::Export, &context.func.signature).map_err(Error::internal)?;
+    let id =
+        module.declare_function(symbol(program)?, Linkage::Export, &context.func.signature).map_err(Error::internal)?;
     let exchange = module.declare_func_in_func(exchange, &mut context.func);
 
     let mut scratch = FunctionBuilderContext::new();
@@ -159,7 +164,8 @@ fn receive_fields(t: &mut Translator, signature: &Signature, given: impl Fn(Para
         t.fields.push(value);
     }
     for copies in [false, true] {
-        let is_due = |dimension: &Dimension| !is_passed(dimension) && matches!(dimension.extent, Extent::Like(_)) == copies;
+        let is_due =
+            |dimension: &Dimension| !is_passed(dimension) && matches!(dimension.extent, Extent::Like(_)) == copies;
         for id in signature.field_ids() {
             match &signature.field(id).shape {
                 Shape::Vector(outer) | Shape::Rows { outer, .. } if is_due(outer) => derive_len(t, id, &outer.extent),

@@ -2,6 +2,8 @@
 
 mod affine;
 mod body;
+mod measure;
 
 pub use affine::Affine;
 pub use body::{Access, LoopFacts, assigned_in, stored_in};
+pub use measure::{reads_in, size};

@@ -91,7 +91,8 @@ fn read_instead(builder: &mut Builder, stmt: &Stmt, trip: &Expr, buffers: &mut V
 
 fn draw_group(builder: &mut Builder, buffer: &Buffer, group: &Expr, lanes: u32) -> Block {
     let vars: Vec<Var> = (0..lanes).map(|_| builder.var("drawn", buffer.ty)).collect();
-    let draws = vars.chunks(buffer.kind.lanes(buffer.ty)).map(|vars| StmtKind::Draw(buffer.kind.clone(), vars.to_vec()));
+    let draws =
+        vars.chunks(buffer.kind.lanes(buffer.ty)).map(|vars| StmtKind::Draw(buffer.kind.clone(), vars.to_vec()));
     let stores = (0..).zip(&vars).map(|(lane, &var)| {
         let index = sum(with(BinaryOp::Mul, group.clone(), lanes), count(lane));
         StmtKind::Store(buffer.place(index), builder.read(var))

@@ -32,7 +32,11 @@ pub fn recognise(widener: &mut Widener, updates: &[(Var, NodeId, NodeId)]) -> Op
             use BinaryOp::*;
             let follows = depending(&widener.wide, &[before]);
             let mut terms = [Add, Min, Max, And, Or, Xor].into_iter().filter(|op| op.takes(ty)).filter_map(|op| {
-                Some(Fold::Unordered { var, op, term: Update { widener, follows: &follows, before, ty, op }.term(after, MOST_DEPTH)? })
+                Some(Fold::Unordered {
+                    var,
+                    op,
+                    term: Update { widener, follows: &follows, before, ty, op }.term(after, MOST_DEPTH)?,
+                })
             });
             terms.next()?
         };
@@ -76,9 +80,13 @@ impl Update<'_, '_> {
             Op::Binary(BinaryOp::Sub, total, term) if self.op == BinaryOp::Add && is_free(term) => {
                 Op::Binary(BinaryOp::Sub, self.term(total, deeper)?, term)
             }
-            Op::Select(condition, a, b) if is_free(condition) => Op::Select(condition, self.term(a, deeper)?, self.term(b, deeper)?),
+            Op::Select(condition, a, b) if is_free(condition) => {
+                Op::Select(condition, self.term(a, deeper)?, self.term(b, deeper)?)
+            }
             // As in `if x[i] < 0 { found = true }`.
-            Op::Const(bits) if ty == Type::Bool && bits != self.neutral() && self.op != BinaryOp::Xor => return Some(node),
+            Op::Const(bits) if ty == Type::Bool && bits != self.neutral() && self.op != BinaryOp::Xor => {
+                return Some(node);
+            }
             _ => return None,
         };
         Some(self.widener.add(ty, op))

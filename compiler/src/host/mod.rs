@@ -68,7 +68,8 @@ impl Lasting {
             let (facts, inside) = (LoopFacts::new(range.index, body, term), reads_in(body));
             for var in facts.assigned.difference(&facts.carried) {
                 let mut own = inside.get(var).copied().unwrap_or(0);
-                term.into_iter().for_each(|term| term.walk(&mut |part| own += usize::from(part.kind == ExprKind::Var(*var))));
+                term.into_iter()
+                    .for_each(|term| term.walk(&mut |part| own += usize::from(part.kind == ExprKind::Var(*var))));
                 reads.entry(*var).and_modify(|all| *all -= own);
             }
         };
@@ -94,7 +95,8 @@ fn plan_loops(kernel: &mut Kernel) -> (FxHashMap<Var, Plan>, FxHashSet<Var>) {
             let facts = LoopFacts::new(range.index, body, term);
             let moving = Streams::find(&facts, false);
             let ordered = fold.map(|fold| (fold, &partials[..]));
-            let widened = widen::widen(builder.kernel, body, ordered, &facts, &moving).filter(|_| !lasting.escapes(&facts));
+            let widened =
+                widen::widen(builder.kernel, body, ordered, &facts, &moving).filter(|_| !lasting.escapes(&facts));
             let plan = match widened {
                 Some(widened) => {
                     writing_back.extend(widened.writes_back.then_some(range.index));

@@ -28,7 +28,8 @@ pub fn unroll_short_loops(kernel: &mut Kernel) {
     Builder::replace(kernel, |builder, stmt| {
         let (range, body, term) = loop_parts(stmt)?;
         let (start, end) = (constant_bound(&range.start)?, constant_bound(&range.end)?);
-        let is_short = end - start <= UNROLLED_TRIPS && (end - start).max(0) as usize * size(std::slice::from_ref(stmt)) <= UNROLLED_SIZE;
+        let is_short = end - start <= UNROLLED_TRIPS
+            && (end - start).max(0) as usize * size(std::slice::from_ref(stmt)) <= UNROLLED_SIZE;
         if !is_short || range.grain.is_some() || !is_innermost(body) {
             return None;
         }
@@ -36,7 +37,11 @@ pub fn unroll_short_loops(kernel: &mut Kernel) {
         if end - start >= FILLS_VECTORS && LoopFacts::new(range.index, body, term).accesses.iter().any(fills) {
             return None;
         }
-        let plain = if let StmtKind::Reduce(fold) = &stmt.kind { reduce::reduce_loop(builder, fold) } else { vec![stmt.clone()] };
+        let plain = if let StmtKind::Reduce(fold) = &stmt.kind {
+            reduce::reduce_loop(builder, fold)
+        } else {
+            vec![stmt.clone()]
+        };
         let written_out = plain.into_iter().flat_map(|stmt| match &stmt.kind {
             StmtKind::For(each) => (start..end).flat_map(|index| one_trip(builder, each, index as u32)).collect(),
             _ => vec![stmt],
@@ -64,7 +69,8 @@ pub fn hold_elements(kernel: &mut Kernel) {
             return None;
         }
         let facts = LoopFacts::new(each.range.index, &each.body, None);
-        let held: Vec<&Access> = facts.stored.iter().filter_map(|&array| only_element(builder.kernel, &facts, array)).collect();
+        let held: Vec<&Access> =
+            facts.stored.iter().filter_map(|&array| only_element(builder.kernel, &facts, array)).collect();
         if held.is_empty() || facts.leaves {
             return None;
         }
@@ -89,8 +95,10 @@ pub fn hold_elements(kernel: &mut Kernel) {
 fn only_element<'f, 'a>(kernel: &Kernel, facts: &'f LoopFacts<'a>, array: Array) -> Option<&'f Access<'a>> {
     let accesses = || facts.accesses.iter().filter(move |access| access.place.array == array);
     let first = accesses().next()?;
-    let is_fixed = first.place.exprs().into_iter().all(|expr| facts.is_invariant(expr)) && accesses().all(|access| access.place == first.place);
-    let is_own = matches!(array, Array::Field(id) if kernel.signature.field(id).shape == Shape::Scalar) && kernel.signature.workers() == 1;
+    let is_fixed = first.place.exprs().into_iter().all(|expr| facts.is_invariant(expr))
+        && accesses().all(|access| access.place == first.place);
+    let is_own = matches!(array, Array::Field(id) if kernel.signature.field(id).shape == Shape::Scalar)
+        && kernel.signature.workers() == 1;
     (is_fixed && (is_own || accesses().any(|access| access.is_store && access.every_trip))).then_some(first)
 }
 

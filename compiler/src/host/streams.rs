@@ -23,7 +23,9 @@ impl<'a> Streams<'a> {
         for access in &facts.accesses {
             if access.linear.is_none() || (access.stride() == Some(0) && !with_fixed) {
                 found.others.push(access.place);
-            } else if let Some((members, gap)) = groups.iter_mut().find_map(|(first, members)| Some((members, gap(first, access)?))) {
+            } else if let Some((members, gap)) =
+                groups.iter_mut().find_map(|(first, members)| Some((members, gap(first, access)?)))
+            {
                 members.push((access.place, gap));
             } else {
                 groups.push((access, vec![(access.place, 0)]));
@@ -33,7 +35,9 @@ impl<'a> Streams<'a> {
         for (first, members) in groups {
             let Some((stride, offset)) = &first.linear else { continue };
             let (lowest, stream) = (members.iter().map(|(_, gap)| *gap).min().unwrap_or(0), found.streams.len());
-            found.cells.extend(members.into_iter().map(|(place, gap)| (place, Cell { stream, offset: (gap - lowest) as u32 })));
+            found.cells.extend(
+                members.into_iter().map(|(place, gap)| (place, Cell { stream, offset: (gap - lowest) as u32 })),
+            );
             found.streams.push(Stream {
                 array: first.place.array,
                 row: first.place.row.clone(),
@@ -52,9 +56,14 @@ impl<'a> Streams<'a> {
     /// A plan knows a place by how it is written, so one that stands for several elements stays checked.
     pub fn into_plan(self, wide: Option<Wide>) -> Plan {
         let is_plain = |place: &Place, cell: Cell| {
-            !self.others.contains(&place) && self.cells.iter().all(|(other, other_cell)| *other_cell == cell || *other != place)
+            !self.others.contains(&place)
+                && self.cells.iter().all(|(other, other_cell)| *other_cell == cell || *other != place)
         };
-        let places = self.cells.iter().filter(|(place, cell)| is_plain(place, *cell)).map(|(place, cell)| ((*place).clone(), *cell));
+        let places = self
+            .cells
+            .iter()
+            .filter(|(place, cell)| is_plain(place, *cell))
+            .map(|(place, cell)| ((*place).clone(), *cell));
         Plan { places: places.collect(), streams: self.streams, wide }
     }
 }

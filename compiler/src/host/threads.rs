@@ -43,9 +43,12 @@ fn are_independent(shared: &[&Stmt], writing_back: &FxHashSet<Var>) -> bool {
     shared.iter().filter_map(|stmt| loop_parts(stmt)).all(|(range, body, _)| {
         // What the shared loop itself writes back belongs to the same trips; that of an inner loop may not.
         let mut strays = false;
-        walk(body, &mut |stmt| strays |= loop_parts(stmt).is_some_and(|(inner, ..)| writing_back.contains(&inner.index)));
+        walk(body, &mut |stmt| {
+            strays |= loop_parts(stmt).is_some_and(|(inner, ..)| writing_back.contains(&inner.index))
+        });
         let accesses = LoopFacts::new(range.index, body, None).accesses;
-        let (touches, stores): (BTreeSet<Array>, _) = (accesses.iter().map(|access| access.place.array).collect(), stored_in(body));
+        let (touches, stores): (BTreeSet<Array>, _) =
+            (accesses.iter().map(|access| access.place.array).collect(), stored_in(body));
         let meets = !touches.is_disjoint(&stored) || !stores.is_disjoint(&touched);
         touched.extend(touches);
         stored.extend(stores);

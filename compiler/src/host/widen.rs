@@ -52,15 +52,31 @@ pub struct Widener<'a> {
 }
 
 /// `reduction` is the statement if the loop is one, with its partial results. `None` if the loop must stay scalar.
-pub fn widen(kernel: &Kernel, body: &[Stmt], reduction: Option<(&Reduce, &[Var])>, facts: &LoopFacts, streams: &Streams) -> Option<Widened> {
+pub fn widen(
+    kernel: &Kernel,
+    body: &[Stmt],
+    reduction: Option<(&Reduce, &[Var])>,
+    facts: &LoopFacts,
+    streams: &Streams,
+) -> Option<Widened> {
     let is_regular = |stream: &Stream| matches!(stream.constant_stride(), Some(-1 | 1..=Wide::MOST_STRIDE));
     if facts.leaves || !streams.streams.iter().all(is_regular) {
         return None;
     }
     let wide = Wide { most_lanes: u32::MAX, ..Wide::default() };
-    let mut widener = Widener { kernel, facts, streams, wide, numbers: FxHashMap::default(), path: None, left: Vec::new(), writes_back: false };
+    let mut widener = Widener {
+        kernel,
+        facts,
+        streams,
+        wide,
+        numbers: FxHashMap::default(),
+        path: None,
+        left: Vec::new(),
+        writes_back: false,
+    };
     // A carried variable stands for itself until its update is recognised as a fold.
-    let carried: Vec<(Var, NodeId)> = facts.carried.iter().map(|&var| (var, widener.input(Expr::var(kernel.var_type(var), var)))).collect();
+    let carried: Vec<(Var, NodeId)> =
+        facts.carried.iter().map(|&var| (var, widener.input(Expr::var(kernel.var_type(var), var)))).collect();
     let values = carried.iter().map(|&(var, id)| (Holder::Var(var), id)).collect();
     widener.path = Some(Path { taken: widener.add(Type::Bool, Op::Const(1)), values });
     widener.block(body)?;
@@ -69,7 +85,9 @@ pub fn widen(kernel: &Kernel, body: &[Stmt], reduction: Option<(&Reduce, &[Var])
         widener.wide.folds.push(folds::of_reduction(fold, partials, term));
     }
     let values = widener.path.take()?.values;
-    let stores = values.iter().filter_map(|(holder, &value)| if let Holder::Cell(cell) = holder { Some((*cell, value)) } else { None });
+    let stores = values
+        .iter()
+        .filter_map(|(holder, &value)| if let Holder::Cell(cell) = holder { Some((*cell, value)) } else { None });
     widener.wide.stores = stores.collect();
     let updates = carried.into_iter().map(|(var, before)| (var, before, values[&Holder::Var(var)]));
     folds::recognise(&mut widener, &updates.collect::<Vec<_>>())?;
@@ -82,12 +100,15 @@ impl Widener<'_> {
         let constant = |id: NodeId| if let Op::Const(bits) = self.wide.node(id).op { Some(bits) } else { None };
         let op = match op {
             Op::Select(_, a, b) if a == b => return a,
-            Op::Select(condition, a, b) if constant(condition).is_some() => return if constant(condition) == Some(0) { b } else { a },
+            Op::Select(condition, a, b) if constant(condition).is_some() => {
+                return if constant(condition) == Some(0) { b } else { a };
+            }
             Op::Binary(BinaryOp::And, a, b) if ty == Type::Bool && constant(a) == Some(1) => return b,
             Op::Select(condition, a, b) if ty.is_integer() => self.as_extreme(condition, a, b).unwrap_or(op),
-            _ if op.operands().into_iter().all(|id| constant(id).is_some()) => {
-                self.as_expr(&Node { ty, op: op.clone() }, 1).and_then(|expr| fold::constant(&expr)).map_or(op, Op::Const)
-            }
+            _ if op.operands().into_iter().all(|id| constant(id).is_some()) => self
+                .as_expr(&Node { ty, op: op.clone() }, 1)
+                .and_then(|expr| fold::constant(&expr))
+                .map_or(op, Op::Const),
             _ => op,
         };
         *self.numbers.entry(Node { ty, op }).or_insert_with_key(|node| {
@@ -99,10 +120,12 @@ impl Widener<'_> {
     /// `if a < b { a } else { b }` is `min`.
     fn as_extreme(&self, condition: NodeId, a: NodeId, b: NodeId) -> Option<Op> {
         let (low, high) = match self.wide.node(condition).op {
-            Op::Compare(CompareOp::Lt | CompareOp::Le, low, high) | Op::Compare(CompareOp::Gt | CompareOp::Ge, high, low) => (low, high),
+            Op::Compare(CompareOp::Lt | CompareOp::Le, low, high)
+            | Op::Compare(CompareOp::Gt | CompareOp::Ge, high, low) => (low, high),
             _ => return None,
         };
-        let op = [((low, high), BinaryOp::Min), ((high, low), BinaryOp::Max)].into_iter().find(|(pair, _)| *pair == (a, b));
+        let op =
+            [((low, high), BinaryOp::Min), ((high, low), BinaryOp::Max)].into_iter().find(|(pair, _)| *pair == (a, b));
         op.map(|(_, op)| Op::Binary(op, a, b))
     }
 
@@ -152,7 +175,11 @@ impl Widener<'_> {
             }
             ExprKind::Var(var) => return self.path.as_ref()?.values.get(&Holder::Var(*var)).copied(),
             ExprKind::Load(place) => return self.element(place, expr.ty),
-            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) if expr.ty.is_integer() && !matches!(self.wide.node(x[1]).op, Op::Const(1..)) => return None,
+            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..)
+                if expr.ty.is_integer() && !matches!(self.wide.node(x[1]).op, Op::Const(1..)) =>
+            {
+                return None;
+            }
             ExprKind::Unary(op, _) => Op::Unary(*op, x[0]),
             ExprKind::Binary(op, ..) => Op::Binary(*op, x[0], x[1]),
             ExprKind::Compare(op, ..) => Op::Compare(*op, x[0], x[1]),
@@ -184,7 +211,9 @@ impl Widener<'_> {
         let x = stmt.exprs().into_iter().map(|expr| self.expr(expr)).collect::<Option<Vec<NodeId>>>()?;
         match &stmt.kind {
             StmtKind::Assign(var, _) => _ = self.path.as_mut()?.values.insert(Holder::Var(*var), x[0]),
-            StmtKind::Store(place, _) => _ = self.path.as_mut()?.values.insert(Holder::Cell(self.streams.cell(place)?), x[x.len() - 1]),
+            StmtKind::Store(place, _) => {
+                _ = self.path.as_mut()?.values.insert(Holder::Cell(self.streams.cell(place)?), x[x.len() - 1])
+            }
             StmtKind::If { then, otherwise, .. } => {
                 let (before, leaves) = (self.path.take()?, self.left.len());
                 let fails = self.add(Type::Bool, Op::Unary(UnaryOp::Not, x[0]));
@@ -206,7 +235,9 @@ impl Widener<'_> {
                 self.restore(taken, leaves);
             }
             StmtKind::Leave(label) => self.left.push((*label, self.path.take()?)),
-            StmtKind::Assume(_) | StmtKind::Assert(..) => self.wide.guards.push(self.as_expr(self.wide.node(x[0]), GUARD_DEPTH)?),
+            StmtKind::Assume(_) | StmtKind::Assert(..) => {
+                self.wide.guards.push(self.as_expr(self.wide.node(x[0]), GUARD_DEPTH)?)
+            }
             _ => return None,
         }
         Some(())
@@ -241,9 +272,11 @@ impl Widener<'_> {
             Op::Load(cell) if needed => Some(cell),
             _ => None,
         });
-        let [loaded, stored]: [BTreeSet<Cell>; 2] = [loads.collect(), wide.stores.iter().map(|(cell, _)| *cell).collect()];
+        let [loaded, stored]: [BTreeSet<Cell>; 2] =
+            [loads.collect(), wide.stores.iter().map(|(cell, _)| *cell).collect()];
         let members = |cells: &BTreeSet<Cell>, wanted| cells.iter().filter(|cell| group(cell) == wanted).count() as i32;
-        let (all, stored_groups): (BTreeSet<Cell>, BTreeSet<_>) = (&loaded | &stored, stored.iter().map(group).collect());
+        let (all, stored_groups): (BTreeSet<Cell>, BTreeSet<_>) =
+            (&loaded | &stored, stored.iter().map(group).collect());
         let mut apart = BTreeSet::new();
         wide.is_repeatable = wide.folds.is_empty();
         for other @ (stream, position) in all.iter().map(group).collect::<BTreeSet<_>>() {

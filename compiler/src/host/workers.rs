@@ -50,7 +50,8 @@ fn are_told_apart(kernel: &Kernel) -> bool {
         StmtKind::Reduce(fold) => apart |= fold.range.grain.is_some(),
         StmtKind::For(each) if each.range.grain.is_some() => {
             let facts = LoopFacts::new(each.range.index, &each.body, None);
-            let lasts = |array: &Array| matches!(array, Array::Local(_)) && loads(body, *array) != loads(&each.body, *array);
+            let lasts =
+                |array: &Array| matches!(array, Array::Local(_)) && loads(body, *array) != loads(&each.body, *array);
             let inside = reads_in(&each.body);
             let escapes = facts.assigned.iter().any(|var| inside.get(var) != reads.get(var));
             apart |= !facts.carried.is_empty() || escapes || facts.stored.iter().any(lasts);
@@ -63,7 +64,9 @@ fn are_told_apart(kernel: &Kernel) -> bool {
 
 fn loads(block: &[Stmt], array: Array) -> usize {
     let mut loads = 0;
-    walk_exprs(block, &mut |expr| loads += usize::from(matches!(&expr.kind, ExprKind::Load(place) if place.array == array)));
+    walk_exprs(block, &mut |expr| {
+        loads += usize::from(matches!(&expr.kind, ExprKind::Load(place) if place.array == array))
+    });
     loads
 }
 
@@ -94,7 +97,9 @@ pub fn counted(builder: &mut Builder, name: &str, end: Expr, body: impl FnOnce(&
 }
 
 pub fn for_each_worker(builder: &mut Builder, worker: Var, body: Block) -> Stmt {
-    counted(builder, "turn", count(WORKERS), |builder, turn| [builder.assign(worker, turn)].into_iter().chain(body).collect())
+    counted(builder, "turn", count(WORKERS), |builder, turn| {
+        [builder.assign(worker, turn)].into_iter().chain(body).collect()
+    })
 }
 
 pub fn with(op: BinaryOp, a: Expr, b: u32) -> Expr {
@@ -129,7 +134,9 @@ pub fn own_trips(builder: &mut Builder, each: &For, worker: Var) -> Block {
         body.insert(0, builder.assign(each.range.index, sum(start.clone(), sum(first, within))));
         body
     };
-    let is_small = size(&each.body) <= MOST_COPIED && is_innermost(&each.body) && !any_stmt(&each.body, |stmt| matches!(stmt.kind, StmtKind::Loop(_)));
+    let is_small = size(&each.body) <= MOST_COPIED
+        && is_innermost(&each.body)
+        && !any_stmt(&each.body, |stmt| matches!(stmt.kind, StmtKind::Loop(_)));
     if grain == 1 {
         out.push(counted(builder, "round", own, |builder, round| trip(builder, round, count(0))));
     } else if is_small && grain <= MOST_COPIED_GRAIN {

@@ -1,10 +1,9 @@
 //! Decides whether the trips of a loop can run side by side in lanes, and measures code for other decisions.
 
 use crate::analysis::{LoopFacts, assigned_in};
+pub use crate::analysis::{reads_in, size};
 use codelet_ir::loops::lockstep::draws;
-use codelet_ir::loops::{
-    Array, BinaryOp, Block, Expr, ExprKind, Kernel, Label, Stmt, StmtKind, UnaryOp, Var, walk, walk_exprs,
-};
+use codelet_ir::loops::{Array, BinaryOp, Block, Expr, ExprKind, Kernel, Label, Stmt, StmtKind, UnaryOp, Var, walk};
 use codelet_ir::signature;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -198,22 +197,4 @@ pub fn can_fault(kernel: &Kernel, expr: &Expr) -> bool {
         ExprKind::Len(_, row) => row.is_some(),
         _ => is_guarded_operation(part),
     })
-}
-
-/// The number of expression nodes.
-pub fn size(block: &[Stmt]) -> usize {
-    let mut nodes = 0;
-    walk_exprs(block, &mut |_| nodes += 1);
-    nodes
-}
-
-/// How often `block` reads each variable.
-pub fn reads_in(block: &[Stmt]) -> BTreeMap<Var, usize> {
-    let mut reads = BTreeMap::new();
-    walk_exprs(block, &mut |expr| {
-        if let ExprKind::Var(var) = expr.kind {
-            *reads.entry(var).or_default() += 1;
-        }
-    });
-    reads
 }

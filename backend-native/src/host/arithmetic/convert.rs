@@ -14,7 +14,11 @@ impl<L: Lanes> Arithmetic<'_, L> {
             return a;
         } else if a.ty.is_float() {
             let single = self.widened(a).value;
-            return if to.is_float() { self.narrowed(single, to) } else { Number::clean(self.truncated(single, to), to) };
+            return if to.is_float() {
+                self.narrowed(single, to)
+            } else {
+                Number::clean(self.truncated(single, to), to)
+            };
         }
         let ((low, high), (least, greatest)) = (a.ty.limits(), to.limits());
         if to.is_integer() && a.ty.is_integer() && to.bits() <= a.ty.bits() {
@@ -31,7 +35,11 @@ impl<L: Lanes> Arithmetic<'_, L> {
         } else {
             self.lanes.apply(Primitive::FromInt, &[integer])
         };
-        if to == Type::F16 && high <= i16::MAX.into() { Number::new(single, to, Form::Loose) } else { self.narrowed(single, to) }
+        if to == Type::F16 && high <= i16::MAX.into() {
+            Number::new(single, to, Form::Loose)
+        } else {
+            self.narrowed(single, to)
+        }
     }
 
     /// The upper and lower 16 bits, each as an exact float, so that their sum is rounded only once.

@@ -64,7 +64,9 @@ impl<L: Lanes> Arithmetic<'_, L> {
         let [a, b] = [a, b].map(|x| self.settled(x));
         let (x, y) = if self.lanes.known(a.value).is_some() { (b.value, a.value) } else { (a.value, b.value) };
         let value = match self.known_float(y) {
-            Some(bound) if bound.is_normal() || bound.is_infinite() || bound.is_sign_negative() == (op == BinaryOp::Min) => {
+            Some(bound)
+                if bound.is_normal() || bound.is_infinite() || bound.is_sign_negative() == (op == BinaryOp::Min) =>
+            {
                 self.lanes.apply(choice(op), &[x, y])
             }
             _ => {
@@ -90,8 +92,11 @@ impl<L: Lanes> Arithmetic<'_, L> {
 
     /// Puts -0 below +0: a minimum is negative if `operand` is, and a maximum positive.
     fn break_tie(&mut self, op: BinaryOp, chosen: L::Value, operand: L::Value) -> L::Value {
-        let (join, isolate, mask) =
-            if op == BinaryOp::Min { (Primitive::Or, Primitive::And, SIGN) } else { (Primitive::And, Primitive::Or, !SIGN) };
+        let (join, isolate, mask) = if op == BinaryOp::Min {
+            (Primitive::Or, Primitive::And, SIGN)
+        } else {
+            (Primitive::And, Primitive::Or, !SIGN)
+        };
         let sign = self.lanes.with(isolate, operand, mask);
         self.lanes.apply(join, &[chosen, sign])
     }
@@ -103,8 +108,10 @@ impl<L: Lanes> Arithmetic<'_, L> {
             let all_clean = operands.iter().all(|x| x.form == Form::Clean);
             return Number::new(value, ty, if all_clean { Form::Clean } else { Form::Raw });
         }
-        let is_clean = |x: &Of<L>| x.form == Form::Clean || self.known_float(x.value).is_some_and(|k| !k.is_subnormal());
-        let is_flushed = operands.iter().all(is_clean) || self.lanes.choice_flushes([operands[0].value, operands[1].value]);
+        let is_clean =
+            |x: &Of<L>| x.form == Form::Clean || self.known_float(x.value).is_some_and(|k| !k.is_subnormal());
+        let is_flushed =
+            operands.iter().all(is_clean) || self.lanes.choice_flushes([operands[0].value, operands[1].value]);
         Number::clean(if is_flushed { value } else { self.flushed(value) }, ty)
     }
 

@@ -165,7 +165,9 @@ impl<L: Lanes> Arithmetic<'_, L> {
     /// Takes bits from memory, which are extended to the lane as their type says.
     pub fn loaded(&mut self, ty: Type, bits: L::Value) -> Of<L> {
         match ty {
-            Type::Bool => Number::clean(self.lanes.with(Primitive::Compare(CompareOp::Ne, Sign::Unsigned), bits, 0), ty),
+            Type::Bool => {
+                Number::clean(self.lanes.with(Primitive::Compare(CompareOp::Ne, Sign::Unsigned), bits, 0), ty)
+            }
             Type::F16 => Number::new(bits, ty, Form::Bits),
             Type::F32 => Number::new(bits, ty, Form::Raw),
             _ => Number::clean(bits, ty),
@@ -215,7 +217,8 @@ impl<L: Lanes> Arithmetic<'_, L> {
     pub fn select(&mut self, condition: Of<L>, a: Of<L>, b: Of<L>) -> Of<L> {
         // A rounded `f16` may be rounded again, and a wrapped integer wrapped again.
         let can_wait = |x: &Of<L>| matches!(x.form, Form::Clean | Form::Loose);
-        let [a, b] = if a.form == b.form || (can_wait(&a) && can_wait(&b)) { [a, b] } else { [a, b].map(|x| self.settled(x)) };
+        let [a, b] =
+            if a.form == b.form || (can_wait(&a) && can_wait(&b)) { [a, b] } else { [a, b].map(|x| self.settled(x)) };
         let form = if a.form == Form::Clean { b.form } else { a.form };
         Number::new(self.lanes.apply(Primitive::Select, &[condition.value, a.value, b.value]), a.ty, form)
     }

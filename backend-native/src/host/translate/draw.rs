@@ -102,7 +102,8 @@ impl Translator<'_, '_> {
             let number = match threshold {
                 Some(threshold) => {
                     let field = self.field(outputs[0], 16, lane);
-                    let [field, threshold] = [(field, 0xFFFF), (threshold, 0x1_FFFF)].map(|(value, mask)| self.clif.with(Primitive::And, value, mask));
+                    let [field, threshold] = [(field, 0xFFFF), (threshold, 0x1_FFFF)]
+                        .map(|(value, mask)| self.clif.with(Primitive::And, value, mask));
                     Number::clean(self.clif.b.ins().icmp(IntCC::UnsignedLessThan, field, threshold), Type::Bool)
                 }
                 None if ty.is_float() => Number::clean(self.normal(outputs[lane as usize]), ty),

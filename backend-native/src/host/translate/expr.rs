@@ -16,7 +16,9 @@ impl Translator<'_, '_> {
             ExprKind::Const(bits) => self.arithmetic().constant(expr.ty, *bits),
             ExprKind::Var(var) => self.read(*var),
             ExprKind::Member(id) => {
-                let FieldValue::Member(bits) = self.fields[id.0 as usize] else { unreachable!("the field is a member") };
+                let FieldValue::Member(bits) = self.fields[id.0 as usize] else {
+                    unreachable!("the field is a member")
+                };
                 self.arithmetic().loaded(expr.ty, bits)
             }
             ExprKind::Len(id, row) => {
@@ -39,7 +41,9 @@ impl Translator<'_, '_> {
     fn operation(&mut self, expr: &Expr) -> Number<Value> {
         let x: Vec<Number<Value>> = expr.operands().into_iter().map(|operand| self.value(operand)).collect();
         match expr.kind {
-            ExprKind::Binary(op @ (BinaryOp::Div | BinaryOp::Rem), ..) if expr.ty.is_integer() => self.divide(op, x[0], x[1]),
+            ExprKind::Binary(op @ (BinaryOp::Div | BinaryOp::Rem), ..) if expr.ty.is_integer() => {
+                self.divide(op, x[0], x[1])
+            }
             ExprKind::Unary(op, _) => self.arithmetic().unary(op, x[0]),
             ExprKind::Binary(op, ..) => self.arithmetic().binary(op, x[0], x[1]),
             ExprKind::Compare(op, ..) => self.arithmetic().compare(op, x[0], x[1]),
@@ -116,7 +120,9 @@ impl Translator<'_, '_> {
     /// The data of an array or of one of its rows, and the number of indices that it has.
     pub(super) fn extent(&mut self, array: Array, row: Option<&Expr>) -> (Value, Value) {
         match array {
-            Array::Local(id) => (self.locals[id.0 as usize], self.clif.constant(self.program.kernel.locals[id.0 as usize].len)),
+            Array::Local(id) => {
+                (self.locals[id.0 as usize], self.clif.constant(self.program.kernel.locals[id.0 as usize].len))
+            }
             Array::Field(id) => {
                 let (data, len) = self.field_row(id, row);
                 let units = self.program.kernel.signature.field(id).units();

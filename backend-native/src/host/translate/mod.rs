@@ -38,9 +38,16 @@ pub struct Settings {
 pub enum FieldValue {
     /// Extended to an `i32` as its type says.
     Member(Value),
-    Vector { data: Value, len: Value },
+    Vector {
+        data: Value,
+        len: Value,
+    },
     /// `table` points at the rows' pointers.
-    Rows { table: Value, len: Value, row_lens: RowLens },
+    Rows {
+        table: Value,
+        len: Value,
+        row_lens: RowLens,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -96,7 +103,12 @@ pub struct Translator<'a, 'f> {
 
 impl<'a, 'f> Translator<'a, 'f> {
     /// Starts the function, and gives its parameters.
-    pub fn new(mut b: FunctionBuilder<'f>, module: &'a mut dyn Module, program: &'a Program, settings: Settings) -> (Self, Vec<Value>) {
+    pub fn new(
+        mut b: FunctionBuilder<'f>,
+        module: &'a mut dyn Module,
+        program: &'a Program,
+        settings: Settings,
+    ) -> (Self, Vec<Value>) {
         let (entry, exit, kernel) = (b.create_block(), b.create_block(), &program.kernel);
         b.append_block_params_for_function_params(entry);
         (0..3).for_each(|_| _ = b.append_block_param(exit, I32));
@@ -125,7 +137,8 @@ impl<'a, 'f> Translator<'a, 'f> {
             fallback: None,
             unchecked: FxHashMap::default(),
         };
-        translator.locals = kernel.locals.iter().map(|local| translator.stack_bytes(local.len * local.ty.size())).collect();
+        translator.locals =
+            kernel.locals.iter().map(|local| translator.stack_bytes(local.len * local.ty.size())).collect();
         (translator, parameters)
     }
 
@@ -227,7 +240,8 @@ impl<'a, 'f> Translator<'a, 'f> {
 
     fn write(&mut self, var: Var, number: Number<Value>) {
         let (variable, form) = self.variable(var, number.form);
-        let value = if form == Form::Bits { self.arithmetic().stored(number) } else { self.arithmetic().settled(number).value };
+        let value =
+            if form == Form::Bits { self.arithmetic().stored(number) } else { self.arithmetic().settled(number).value };
         let holder = match form {
             Form::Raw => F32,
             _ if number.ty == Type::Bool => I8,

@@ -51,8 +51,15 @@ fn reaches(plan: &Plan, wide: Option<&Wide>) -> Vec<i64> {
 
 impl<'a> Translator<'a, '_> {
     /// Runs some of the first `trips` trips, perhaps none, and moves the index past them.
-    pub(super) fn try_plan(&mut self, each: &'a For, plan: &'a Plan, trips: Value, counts_each_trip: bool) -> Result<(), Error> {
-        let shaped = plan.wide.as_ref().and_then(|wide| Some((wide, Shape::choose(self.settings.cpu, wide, &plan.streams)?)));
+    pub(super) fn try_plan(
+        &mut self,
+        each: &'a For,
+        plan: &'a Plan,
+        trips: Value,
+        counts_each_trip: bool,
+    ) -> Result<(), Error> {
+        let shaped =
+            plan.wide.as_ref().and_then(|wide| Some((wide, Shape::choose(self.settings.cpu, wide, &plan.streams)?)));
         if shaped.is_none() && plan.places.is_empty() {
             return Ok(());
         }
@@ -63,7 +70,8 @@ impl<'a> Translator<'a, '_> {
 
         self.fallback = Some(after);
         let reaches = reaches(plan, shaped.map(|(wide, _)| wide));
-        let located: Vec<Located> = plan.streams.iter().zip(reaches).map(|(stream, reach)| self.locate(stream, reach)).collect();
+        let located: Vec<Located> =
+            plan.streams.iter().zip(reaches).map(|(stream, reach)| self.locate(stream, reach)).collect();
         let count = self.trips_in_range(plan, &located, trips, least, after);
         match shaped {
             Some((wide, shape)) => self.run_wide(each, plan, wide, shape, &located, count)?,
@@ -86,15 +94,19 @@ impl<'a> Translator<'a, '_> {
         let size = self.program.kernel.element_type(stream.array).size().into();
         let pointer = self.advance(data, first, size);
         let b = &mut self.clif.b;
-        let (first, len, stride) = (b.ins().uextend(I64, first), b.ins().uextend(I64, len), b.ins().sextend(I64, stride));
+        let (first, len, stride) =
+            (b.ins().uextend(I64, first), b.ins().uextend(I64, len), b.ins().sextend(I64, stride));
         Located { pointer, first, stride, room: b.ins().iadd_imm_s(len, -reach), reach, size }
     }
 
     /// How many of the trips keep every stream in range, as an `i64`. Goes to `failed` for fewer than `least`.
     fn trips_in_range(&mut self, plan: &Plan, located: &[Located], trips: Value, least: i64, failed: Block) -> Value {
         let mut count = self.clif.b.ins().uextend(I64, trips);
-        let (forward, others): (Vec<_>, Vec<_>) =
-            plan.streams.iter().zip(located).partition(|(stream, _)| stream.constant_stride().is_some_and(|stride| stride > 0));
+        let (forward, others): (Vec<_>, Vec<_>) = plan
+            .streams
+            .iter()
+            .zip(located)
+            .partition(|(stream, _)| stream.constant_stride().is_some_and(|stride| stride > 0));
         // A stream that runs off the end only shortens the count, as a guarded `x[i + 1]` needs.
         for (stream, located) in forward {
             let (b, stride) = (&mut self.clif.b, i64::from(stream.constant_stride().unwrap_or(1)));

@@ -194,7 +194,13 @@ impl<'a> Translator<'a, '_> {
     }
 
     /// Runs trips from the index's present value up to `end`, with `cursors` for the streams of the loop's plan.
-    pub(super) fn trips_until(&mut self, each: &'a For, end: Value, counts_each_trip: bool, cursors: &[super::plan::Cursor]) -> Result<(), Error> {
+    pub(super) fn trips_until(
+        &mut self,
+        each: &'a For,
+        end: Value,
+        counts_each_trip: bool,
+        cursors: &[super::plan::Cursor],
+    ) -> Result<(), Error> {
         let (index, at) = (each.range.index, self.at);
         let (again, after) = (self.clif.b.create_block(), self.clif.b.create_block());
         let branch = |this: &mut Self, next: Value| {

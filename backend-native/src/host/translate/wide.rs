@@ -15,7 +15,15 @@ use cranelift_codegen::isa::CallConv;
 
 impl Translator<'_, '_> {
     /// `count` trips, at least one vector, are in range. The plan may still be given up until `fallback` is taken.
-    pub(super) fn run_wide(&mut self, each: &For, plan: &Plan, wide: &Wide, shape: Shape, located: &[Located], count: Value) -> Result<(), Error> {
+    pub(super) fn run_wide(
+        &mut self,
+        each: &For,
+        plan: &Plan,
+        wide: &Wide,
+        shape: Shape,
+        located: &[Located],
+        count: Value,
+    ) -> Result<(), Error> {
         let vector = ir::Type::int(shape.lane_bits as u16).and_then(|lane| lane.by(128 / shape.lane_bits));
         let vector = vector.ok_or_else(|| Error::internal(shape))?;
         let inputs = wide.nodes.iter().map(|node| match &node.op {
@@ -29,7 +37,8 @@ impl Translator<'_, '_> {
 
         self.clif.shape = vector;
         let (kernel, nan_on_overflow) = (&self.program.kernel, self.settings.nan_on_overflow);
-        let lowering = Lowering { kernel, wide, streams: &plan.streams, inputs: &inputs, totals: &totals, nan_on_overflow };
+        let lowering =
+            Lowering { kernel, wide, streams: &plan.streams, inputs: &inputs, totals: &totals, nan_on_overflow };
         let body = lowering.body(&mut self.clif, shape);
         let pointers: Vec<Value> = located.iter().map(|stream| stream.pointer).collect();
         let carried = match shape.encoded {
@@ -66,9 +75,12 @@ impl Translator<'_, '_> {
         for &(a, b) in &wide.apart {
             let strides = [a, b].map(|stream| i64::from(plan.streams[stream].constant_stride().unwrap_or(0)));
             // Streams that move together need only keep a vector's length between them.
-            let trips = if strides[0] == strides[1] { self.clif.b.ins().iconst(I64, i64::from(shape.lanes())) } else { count };
-            let [a, b] = [(a, strides[0]), (b, strides[1])].map(|(stream, stride)| self.covered(&located[stream], stride, trips));
-            let [below, above] = [(a.1, b.0), (b.1, a.0)].map(|(end, start)| self.clif.b.ins().icmp(IntCC::UnsignedLessThanOrEqual, end, start));
+            let trips =
+                if strides[0] == strides[1] { self.clif.b.ins().iconst(I64, i64::from(shape.lanes())) } else { count };
+            let [a, b] = [(a, strides[0]), (b, strides[1])]
+                .map(|(stream, stride)| self.covered(&located[stream], stride, trips));
+            let [below, above] = [(a.1, b.0), (b.1, a.0)]
+                .map(|(end, start)| self.clif.b.ins().icmp(IntCC::UnsignedLessThanOrEqual, end, start));
             conditions.push(self.clif.b.ins().bor(below, above));
         }
         let failed = self.fallback.take().expect("a plan is being tried");
@@ -125,7 +137,8 @@ impl Translator<'_, '_> {
                 let values: Vec<Value> = partials.iter().map(|&partial| self.read(partial).value).collect();
                 let b = &mut self.clif.b;
                 let first = b.ins().scalar_to_vector(F32X4, values[0]);
-                let lanes = (1..).zip(&values[1..]).fold(first, |lanes, (nth, &value)| b.ins().insertlane(lanes, value, nth));
+                let lanes =
+                    (1..).zip(&values[1..]).fold(first, |lanes, (nth, &value)| b.ins().insertlane(lanes, value, nth));
                 Number::clean(lanes, Type::F32)
             }
         }
@@ -185,7 +198,10 @@ impl Translator<'_, '_> {
         let callee = self.module.declare_func_in_func(id, b.func);
         b.ins().call(callee, &[block, count]);
         let mut quarters = |start: &i32| {
-            (0..body.shape.bytes as i32).step_by(16).map(|offset| b.ins().load(self.clif.shape, DATA, block, start + offset)).collect()
+            (0..body.shape.bytes as i32)
+                .step_by(16)
+                .map(|offset| b.ins().load(self.clif.shape, DATA, block, start + offset))
+                .collect()
         };
         Ok(function.carried.iter().map(&mut quarters).collect())
     }

@@ -65,7 +65,8 @@ impl Lowering<'_> {
             let value = needed.then(|| lowerer.node(NodeId(at as u32)));
             lowerer.values.push(value);
         }
-        let mut carried: Vec<_> = (0..wide.folds.len()).map(|nth| (self.totals[nth].value, lowerer.fold(nth))).collect();
+        let mut carried: Vec<_> =
+            (0..wide.folds.len()).map(|nth| (self.totals[nth].value, lowerer.fold(nth))).collect();
         if counts_trips {
             let first = lowerer.graph.add(Node::Carried(carried.len()));
             carried.push((lowerer.graph.clif.constant(0), lowerer.graph.with(Primitive::Add, first, shape.lanes())));
@@ -138,7 +139,11 @@ impl<'c, 'f> Lowerer<'_, 'c, 'f> {
             }
             Op::Load(cell) => {
                 let value = self.load(cell);
-                if self.converts(node.ty) { Number::new(value, node.ty, Form::Raw) } else { self.arithmetic().loaded(node.ty, value) }
+                if self.converts(node.ty) {
+                    Number::new(value, node.ty, Form::Raw)
+                } else {
+                    self.arithmetic().loaded(node.ty, value)
+                }
             }
             Op::Unary(op, _) => self.arithmetic().unary(op, x[0]),
             Op::Binary(op, ..) => self.arithmetic().binary(op, x[0], x[1]),
@@ -202,7 +207,11 @@ impl<'c, 'f> Lowerer<'_, 'c, 'f> {
         }
         let vectors = self.graph.zip(&lanes, self.in_order);
         let bytes = (!self.converts(ty)).then_some(self.graph.shape.lanes() * ty.size());
-        let store = |(address, value)| Store { address, value: bytes.map_or(value, |_| self.graph.pack(value, ty.size())), bytes };
+        let store = |(address, value)| Store {
+            address,
+            value: bytes.map_or(value, |_| self.graph.pack(value, ty.size())),
+            bytes,
+        };
         addresses.into_iter().zip(vectors).map(store).collect()
     }
 

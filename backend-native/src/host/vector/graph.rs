@@ -154,11 +154,12 @@ impl<'c, 'f> Graph<'c, 'f> {
     }
 
     fn count_ones(&mut self, a: Id) -> Id {
-        let bytes = [(1, 0x5555_5555), (2, 0x3333_3333), (4, 0x0F0F_0F0F)].into_iter().fold(a, |sums, (width, mask)| {
-            let upper = self.with(Primitive::ShiftRight(Sign::Unsigned), sums, width);
-            let halves = [sums, upper].map(|half| self.with(Primitive::And, half, mask));
-            self.plain(Primitive::Add, &halves)
-        });
+        let bytes =
+            [(1, 0x5555_5555), (2, 0x3333_3333), (4, 0x0F0F_0F0F)].into_iter().fold(a, |sums, (width, mask)| {
+                let upper = self.with(Primitive::ShiftRight(Sign::Unsigned), sums, width);
+                let halves = [sums, upper].map(|half| self.with(Primitive::And, half, mask));
+                self.plain(Primitive::Add, &halves)
+            });
         let total = self.with(Primitive::Mul, bytes, 0x0101_0101);
         self.with(Primitive::ShiftRight(Sign::Unsigned), total, 24)
     }

@@ -62,7 +62,8 @@ impl Graph<'_, '_> {
     pub fn zip(&mut self, members: &[Id], in_order: bool) -> Vec<Id> {
         let (stride, lanes) = (members.len() as u32, self.shape.lanes());
         if stride % 2 == 1 {
-            let placed = (0..).zip(members).map(|(member, &a)| self.unpermute(a, |trip| (trip * stride + member) % lanes));
+            let placed =
+                (0..).zip(members).map(|(member, &a)| self.unpermute(a, |trip| (trip * stride + member) % lanes));
             let placed: Vec<Id> = placed.collect();
             return (0..stride).map(|vector| self.blend(&placed, |lane| (vector * lanes + lane) % stride)).collect();
         }

@@ -35,7 +35,8 @@ impl Shape {
         let can_encode = cpu != Cpu::Neon && streams.len() <= x86::MOST_STREAMS && wide.folds.len() <= x86::MOST_FOLDS;
         let converts_halves = lane_bits == 32 && wide.nodes.iter().any(|node| node.ty == Type::F16);
         let encoded = [(64, cpu >= Cpu::Avx512), (32, cpu >= Cpu::Avx2), (16, cpu >= Cpu::Avx && converts_halves)];
-        let encoded = encoded.into_iter().filter(|&(_, suits)| can_encode && suits).map(|(bytes, _)| (bytes, Some(cpu)));
+        let encoded =
+            encoded.into_iter().filter(|&(_, suits)| can_encode && suits).map(|(bytes, _)| (bytes, Some(cpu)));
         let mut shapes = encoded.chain([(16, None)]).map(|(bytes, encoded)| Shape { bytes, lane_bits, encoded });
         shapes.find(|shape| shape.lanes() <= wide.most_lanes)
     }

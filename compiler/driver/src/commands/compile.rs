@@ -1,12 +1,15 @@
 //! `codelet compile`: a source file to assembly, a C++ declaration or one of the IRs.
 
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
+use codelet_backend_native::host::{self, Platform};
 use codelet_ir::target::Target;
+use codelet_testsuite::engine::Failure;
 use codelet_testsuite::program::Program;
 
 use crate::error::{Error, Result};
-use crate::options::{self, SizeOption, fail};
+use crate::options::{self, CpuOption, SizeOption, fail};
 use crate::output;
 
 const EXAMPLES: &str = "\
@@ -33,6 +36,8 @@ pub struct Args {
     emit: Option<Emit>,
     #[command(flatten)]
     size: SizeOption,
+    #[command(flatten)]
+    cpu: CpuOption,
     /// Also write the files that the output depends on, as a rule for Make or Ninja
     #[arg(long, value_name = "FILE", requires = "output")]
     depfile: Option<PathBuf>,
@@ -48,18 +53,27 @@ enum Emit {
     Ir,
     /// The VLIW IR
     Vliw,
+    /// Cranelift's IR, for a host
+    Clif,
+    /// An object file for a host, with a C function for each vertex
+    Obj,
+    /// The C header that goes with the object file
+    Header,
 }
 
 impl Args {
     pub fn run(self) -> Result {
-        let target =
-            Target::from_name(&self.target).ok_or_else(|| Error::Usage(format!("unknown target `{}`", self.target)))?;
-        let program = options::load(&self.file, self.size.for_target(target))?;
+        let tile = Target::from_name(&self.target);
+        let platform = self.platform(tile.is_some())?;
+        let program = options::load(&self.file, self.size.for_target(tile.unwrap_or_default()))?;
         options::select(&program, None)?;
         for path in self.output.iter().chain(&self.depfile) {
             output::keep_inputs(path, &program.module.files)?;
         }
-        let bytes = self.emit(&program)?;
+        let bytes = match &platform {
+            Some(platform) if self.emit != Some(Emit::Ir) => self.emit_for_host(&program, platform)?,
+            _ => self.emit_for_tile(&program)?,
+        };
         let Some(output) = &self.output else { return output::print(bytes) };
         if let Some(depfile) = &self.depfile {
             output::write_file(depfile, rule(output, &program.module.files)?.as_bytes())?;
@@ -67,12 +81,45 @@ impl Args {
         output::write_file(output, &bytes)
     }
 
-    fn emit(&self, program: &Program) -> Result<Vec<u8>> {
+    /// The host that the target names, after checking that the other options suit the target.
+    fn platform(&self, is_tile: bool) -> Result<Option<Platform>> {
+        let usage = |message: &str| Err(Error::Usage(message.into()));
+        if is_tile {
+            return match self.emit {
+                Some(Emit::Clif | Emit::Obj | Emit::Header) => usage("this --emit needs --target host, or a triple"),
+                _ if self.cpu.cpu.is_some() => usage("--cpu needs --target host, or a triple"),
+                _ => Ok(None),
+            };
+        }
+        let platform = Platform::new(&self.target, self.cpu.cpu).map_err(|error| {
+            Error::Usage(format!("{error}; the targets are ipu2, ipu1, ipu21, host and such triples"))
+        })?;
+        match self.emit {
+            Some(Emit::Asm | Emit::Cpp | Emit::Vliw) => usage("this --emit needs --target ipu2, ipu1 or ipu21"),
+            None | Some(Emit::Obj) if self.output.is_none() && std::io::stdout().is_terminal() => {
+                usage("an object file is not for a terminal; name a file with -o")
+            }
+            _ => Ok(Some(platform)),
+        }
+    }
+
+    fn emit_for_host(&self, program: &Program, platform: &Platform) -> Result<Vec<u8>> {
+        let kernels = program.module.kernels.iter().filter(|kernel| kernel.body.is_some());
+        let prepared: Vec<_> = kernels.map(codelet_compiler::host::prepare).collect();
+        let bytes = match self.emit {
+            Some(Emit::Header) => host::header(&prepared).map(String::into_bytes),
+            Some(Emit::Clif) => host::clif_text(&prepared, platform).map(String::into_bytes),
+            _ => host::object(&prepared, platform),
+        };
+        bytes.map_err(|error| fail(program, Failure::setup(error)))
+    }
+
+    fn emit_for_tile(&self, program: &Program) -> Result<Vec<u8>> {
         let text = match self.emit.unwrap_or(Emit::Asm) {
-            Emit::Asm => program.assembly(),
             Emit::Cpp => program.cpp(),
             Emit::Ir => Ok(program.module.to_string()),
             Emit::Vliw => program.compiled().map(|compiled| compiled.module.to_string()),
+            _ => program.assembly(),
         };
         text.map(String::into_bytes).map_err(|failure| fail(program, failure))
     }

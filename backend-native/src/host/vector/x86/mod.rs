@@ -82,7 +82,9 @@ impl Encoder<'_> {
         let mut any = false;
         for &id in &body.order {
             let bytes = match &body.nodes[id.0] {
-                Node::Constant(bits) => bits.to_le_bytes()[..body.shape.lane_bits as usize / 8].repeat(body.shape.lanes() as usize),
+                Node::Constant(bits) => {
+                    bits.to_le_bytes()[..body.shape.lane_bits as usize / 8].repeat(body.shape.lanes() as usize)
+                }
                 Node::Table(bytes) => bytes.clone(),
                 _ => continue,
             };

@@ -129,8 +129,10 @@ impl Encoder<'_> {
     /// Gives `id` a register whose value no step from `from` on needs, or else saves the one needed last.
     fn take_register(&mut self, id: Id, from: usize) -> u8 {
         let registers = &mut self.registers;
-        let wanted = |register: u8| registers.holders[usize::from(register)].and_then(|held| registers.next_use(held, from));
-        let register = (registers.first_free..COUNT).min_by_key(|&register| Reverse(wanted(register).unwrap_or(usize::MAX)));
+        let wanted =
+            |register: u8| registers.holders[usize::from(register)].and_then(|held| registers.next_use(held, from));
+        let register =
+            (registers.first_free..COUNT).min_by_key(|&register| Reverse(wanted(register).unwrap_or(usize::MAX)));
         let register = register.expect("some registers are never pinned");
         let is_wanted = wanted(register).is_some();
         if let Some(held) = registers.holders[usize::from(register)].replace(id)

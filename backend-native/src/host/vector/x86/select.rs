@@ -157,7 +157,9 @@ impl Encoder<'_> {
             Max(Sign::Signed) => self.commutative(id, codes::MAX_SIGNED[size], a, b),
             Max(Sign::Unsigned) => self.commutative(id, codes::MAX_UNSIGNED[size], a, b),
             ShiftLeft => self.shift(id, codes::SHIFT_LEFT, codes::SHIFT_LEFT_BY_LANE, a, b),
-            ShiftRight(Sign::Signed) => self.shift(id, codes::SHIFT_RIGHT_SIGNED, codes::SHIFT_RIGHT_SIGNED_BY_LANE, a, b),
+            ShiftRight(Sign::Signed) => {
+                self.shift(id, codes::SHIFT_RIGHT_SIGNED, codes::SHIFT_RIGHT_SIGNED_BY_LANE, a, b)
+            }
             ShiftRight(Sign::Unsigned) => self.shift(id, codes::SHIFT_RIGHT, codes::SHIFT_RIGHT_BY_LANE, a, b),
             Compare(CompareOp::Eq, _) => self.compare(id, codes::EQUAL[size], [a, b], None),
             Compare(..) => self.compare(id, codes::ABOVE[size], [a, b], None),
@@ -190,7 +192,9 @@ impl Encoder<'_> {
     /// The instruction overwrites `a`.
     fn multiply_add(&mut self, id: Id, a: Id, b: Id) {
         let [source, factor] = self.pair(a, b);
-        let register = if self.registers.take_over(a, id) { source } else {
+        let register = if self.registers.take_over(a, id) {
+            source
+        } else {
             let register = self.early_result(id);
             self.emit(codes::LOAD, &[self.whole(register), source]);
             self.whole(register)
