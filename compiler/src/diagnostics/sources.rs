@@ -69,6 +69,13 @@ impl Sources {
         Position { file: span.file, line: line as u32, column: column as u32 + 1 }
     }
 
+    /// The span of the name at `at`.
+    pub fn word(&self, at: Position) -> Span {
+        let span = self.span(at);
+        let len = self.text(span).bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
+        Span { end: span.start + len as u32, ..span }
+    }
+
     /// The span from `at` to the end of its statement or line, for reporting what was found in the IR.
     pub fn span(&self, at: Position) -> Span {
         let Some(line) = self.line(at.file, at.line) else { return Span::default() };

@@ -1,10 +1,12 @@
 //! The front end.
 //!
 //! In:  the text of a `.vtx` file, and a way to read what it imports.
-//! Out: verified Loop IR in which every open order is fixed, and the errors and warnings.
+//! Out: Loop IR in which every open order is fixed, and the errors and warnings.
 
 mod fold;
+mod format;
 mod limits;
+mod lint;
 mod lower;
 mod order;
 mod program;
@@ -12,9 +14,10 @@ mod promote;
 mod restructure;
 mod syntax;
 
+pub use format::format;
 pub use program::{Loader, read_source};
 
-use crate::diagnostics::Report;
+use crate::diagnostics::{Code, Report};
 use codelet_ir::loops::Module;
 use codelet_ir::target::Target;
 use program::Program;
@@ -42,13 +45,21 @@ pub fn lower(name: &str, text: &str, loader: Loader, target: &Target) -> Lowered
             Some(work.expect("a thread starts").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })
     };
+    if report.has_errors() {
+        // A misspelt use would make its name look unused.
+        report.diagnostics.retain(|diagnostic| diagnostic.code != Code::Unused);
+    }
     report.diagnostics.sort_by_key(|diagnostic| diagnostic.at());
     Lowered { module: module.filter(|_| !report.has_errors()), report }
 }
 
 fn run_passes(program: &Program, target: Target, report: &mut Report) -> Module {
-    let mut kernels = lower::exports(program, target, report);
+    let (unused, remarks) = lint::check_names(program, report);
+    let mut kernels = lower::exports(program, &unused, target, report);
+    // Where both found a mistake, lowering has said more about it.
+    remarks.into_iter().for_each(|remark| report.add(remark));
     for kernel in &mut kernels {
+        lint::check_outputs(kernel, report);
         promote::promote_arrays(kernel);
         order::fix_orders(kernel, report);
     }

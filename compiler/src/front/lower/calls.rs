@@ -17,7 +17,7 @@ use std::hash::BuildHasher;
 const MOST_RESULT_NODES: usize = 64;
 
 impl Param {
-    fn is_written(&self) -> bool {
+    pub(super) fn is_written(&self) -> bool {
         matches!(self.access, Some(Access::Out | Access::InOut))
     }
 }
@@ -226,7 +226,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Scalars are bound first, since a length may name any of them.
-    fn bind_params(&mut self, function: &'a Function, arguments: Vec<(Value, Span)>) -> Lower<()> {
+    pub(super) fn bind_params(&mut self, function: &'a Function, arguments: Vec<(Value, Span)>) -> Lower<()> {
         for (param, (value, at)) in function.params.iter().zip(&arguments) {
             let (depth, name) = param.ty.peel();
             let bound = match self.named_type(name)?.as_scalar() {

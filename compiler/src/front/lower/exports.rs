@@ -7,9 +7,9 @@ use super::{Failed, Lower, Lowerer};
 use crate::diagnostics::{Code, Diagnostic, Report, Sources, Span};
 use crate::front::limits;
 use crate::front::program::Program;
-use crate::front::syntax::ast::{Export, Function, FunctionKind, Item};
-use codelet_ir::loops::{Block, ExprKind, Kernel, StmtKind, walk, walk_exprs};
-use codelet_ir::signature::{Kind, Signature};
+use crate::front::syntax::ast::{self, Export, Function, FunctionKind, Item};
+use codelet_ir::loops::{Block, ExprKind, Kernel, StmtKind, Var, walk, walk_exprs};
+use codelet_ir::signature::{Field, Kind, Signature};
 use codelet_ir::target::Target;
 use codelet_ir::types::Type;
 use codelet_ir::vliw;
@@ -26,8 +26,8 @@ struct Walks<'a> {
     errors: Vec<Diagnostic>,
 }
 
-/// Lowers the main file's exports, in its order, and checks its constants and records.
-pub fn exports(program: &Program, target: Target, report: &mut Report) -> Vec<Kernel> {
+/// Lowers the main file's exports, in its order, and checks its constants, records and `unused` functions.
+pub fn exports<'a>(program: &'a Program, unused: &[&'a Function], target: Target, report: &mut Report) -> Vec<Kernel> {
     let mut walks = Walks { program, sources: &report.sources, target, steps: 0, errors: Vec::new() };
     let in_main = |item: &&Item| item.name().is_none_or(|name| name.at.file == 0);
     let exports = || {
@@ -63,6 +63,9 @@ pub fn exports(program: &Program, target: Target, report: &mut Report) -> Vec<Ke
         }
         Ok(())
     });
+    for function in unused.iter().filter(|function| function.generics.is_empty()) {
+        walks.settled(function.name.at, |lowerer| lowerer.check_unused(function));
+    }
     let mut errors = walks.errors;
     errors.extend(clashes(&kernels));
     errors.into_iter().for_each(|error| report.add(error));
@@ -199,8 +202,8 @@ impl<'a> Lowerer<'a> {
     fn entry_body(
         &mut self,
         function: &'a Function,
-        body: &'a crate::front::syntax::ast::Block,
-    ) -> Lower<(Block, Option<codelet_ir::loops::Var>)> {
+        body: &'a ast::Block,
+    ) -> Lower<(Block, Option<Var>)> {
         for param in function.params.iter().filter(|param| param.is_mutable && param.access.is_none()) {
             let value = self.name(&param.name).and_then(|value| self.declare(&param.name, true, value))?;
             self.bind(&param.name, value);
@@ -216,7 +219,7 @@ impl<'a> Lowerer<'a> {
         Ok((body, result))
     }
 
-    fn kind(&mut self, function: &'a Function, fields: &[codelet_ir::signature::Field]) -> Lower<Kind> {
+    fn kind(&mut self, function: &'a Function, fields: &[Field]) -> Lower<Kind> {
         if function.kind == FunctionKind::Fn {
             return self.convention(function, fields).map(Kind::Function);
         }

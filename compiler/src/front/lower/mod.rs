@@ -23,8 +23,10 @@ mod names;
 mod operators;
 mod reductions;
 mod types;
+mod unused;
 mod value;
 
+pub use builtins::names as builtin_names;
 pub use exports::exports;
 
 use super::limits;

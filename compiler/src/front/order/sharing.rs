@@ -185,8 +185,7 @@ impl Planner<'_> {
     }
 
     fn unaligned(&self, field: &Field, store: &Touch) -> Diagnostic {
-        let mut declared = self.sources.span(field.at);
-        declared.end = declared.start + field.name.len() as u32;
+        let declared = self.sources.word(field.at);
         self.shared_word(field, store)
             .label(declared, format!("only known to be {}-byte aligned", field.align))
             .help(format!("if the caller guarantees it, declare `{}` with `align 4`, or better `align 8`", field.name))

@@ -2,7 +2,7 @@
 
 use super::ast::*;
 use super::lexer::Kind;
-use super::parser::{Parse, Parser};
+use super::parser::{Cling, Parse, Parser};
 use crate::diagnostics::{Code, Diagnostic};
 use codelet_ir::loops::{BinaryOp, CompareOp};
 use codelet_ir::types::Type;
@@ -111,11 +111,11 @@ impl Parser<'_> {
 
     fn unary(&mut self, brace: Brace) -> Parse<Expr> {
         let start = self.here();
-        let make = if self.eat_clinging("-") {
+        let make = if self.eat_clinging("-", Cling::Right) {
             ExprKind::Negate
-        } else if self.eat_clinging("!") {
+        } else if self.eat_clinging("!", Cling::Right) {
             ExprKind::Not
-        } else if self.eat_clinging("&") {
+        } else if self.eat_clinging("&", Cling::Right) {
             self.eat("mut");
             ExprKind::Borrow
         } else {
@@ -129,14 +129,14 @@ impl Parser<'_> {
         let start = self.here();
         let mut expr = self.primary(brace)?;
         loop {
-            let kind = if self.eat("[") {
+            let kind = if self.eat_clinging("[", Cling::Both) {
                 let index = self.expr()?;
                 self.expect("]")?;
                 ExprKind::Index(Box::new(expr), Box::new(index))
             } else if self.eat(".") {
                 let name = self.name("a member's name")?;
-                if self.eat("(") {
-                    call(name, Vec::new(), [expr].into_iter().chain(self.list(")", Self::expr)?).collect())
+                if self.at("(") {
+                    call(name, Vec::new(), [expr].into_iter().chain(self.parenthesised(Self::expr)?).collect())
                 } else {
                     ExprKind::Member(Box::new(expr), name)
                 }
@@ -173,11 +173,10 @@ impl Parser<'_> {
         } else if self.at("parallel") && self.at_name(1) && self.peek(2) == "(" {
             self.bump();
             let name = self.bump();
-            self.bump();
             ExprKind::Call(Call {
                 name,
                 generics: Vec::new(),
-                arguments: self.list(")", Self::expr)?,
+                arguments: self.parenthesised(Self::expr)?,
                 is_parallel: true,
             })
         } else {
@@ -208,15 +207,14 @@ impl Parser<'_> {
         if self.at("::") && self.peek(1) != "<" {
             self.bump();
             let member = self.name("a name")?;
-            if !self.eat("(") {
+            if !self.at("(") {
                 return Ok(ExprKind::Associated(name, member));
             }
-            return Ok(call(member, vec![Expr::name(name)], self.list(")", Self::expr)?));
+            return Ok(call(member, vec![Expr::name(name)], self.parenthesised(Self::expr)?));
         }
         if self.eat("::") || self.at("(") || self.at_generic_call() {
             let generics = self.generic_arguments()?;
-            self.expect("(")?;
-            return Ok(call(name, generics, self.list(")", Self::expr)?));
+            return Ok(call(name, generics, self.parenthesised(Self::expr)?));
         }
         if brace == Brace::Record && self.at("{") && self.at_name(1) && matches!(self.peek(2), ":" | "," | "}") {
             self.bump();
@@ -242,7 +240,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn generic_arguments(&mut self) -> Parse<Vec<Expr>> {
-        if self.eat_clinging("<") { self.list(">", Self::generic_argument) } else { Ok(Vec::new()) }
+        if self.eat_clinging("<", Cling::Both) { self.list(">", Self::generic_argument) } else { Ok(Vec::new()) }
     }
 
     /// A type's name or a constant, which needs brackets unless it is a name or a literal.

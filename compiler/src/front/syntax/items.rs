@@ -2,7 +2,7 @@
 
 use super::ast::*;
 use super::lexer::Kind;
-use super::parser::{Parse, Parser};
+use super::parser::{Cling, Parse, Parser};
 use crate::diagnostics::{Code, Diagnostic};
 use codelet_ir::signature::Access;
 
@@ -98,9 +98,8 @@ impl Parser<'_> {
 
     fn function(&mut self, kind: FunctionKind) -> Parse<Function> {
         let name = self.name("a name")?;
-        let generics = if self.eat_clinging("<") { self.list(">", Self::generic)? } else { Vec::new() };
-        self.expect("(")?;
-        let params = self.list(")", Self::param)?;
+        let generics = if self.eat_clinging("<", Cling::Both) { self.list(">", Self::generic)? } else { Vec::new() };
+        let params = self.parenthesised(Self::param)?;
         let result = if self.eat("->") { Some(self.ty()?) } else { None };
         let result_register = self.register()?;
         let (requires, link, preserves, scratch, body) = (Vec::new(), None, None, None, None);
@@ -165,7 +164,7 @@ impl Parser<'_> {
     }
 
     fn register(&mut self) -> Parse<Option<Name>> {
-        if self.eat_clinging("@") { self.name("a register, such as `m0`").map(Some) } else { Ok(None) }
+        if self.eat_clinging("@", Cling::Right) { self.name("a register, such as `m0`").map(Some) } else { Ok(None) }
     }
 
     fn generic(&mut self) -> Parse<Generic> {

@@ -8,4 +8,4 @@ mod parser;
 mod stmts;
 pub mod visit;
 
-pub use parser::parse;
+pub use parser::{Cling, Parsed, parse};

@@ -4,19 +4,27 @@ use super::ast::{Item, Name};
 use super::lexer::{self, KEYWORDS, Kind, Token};
 use crate::diagnostics::{Code, Diagnostic, Report, Span};
 use crate::front::limits;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 /// An error that has been reported. The nearest statement or item recovers from it.
 pub struct Failed;
 
 pub type Parse<T> = Result<T, Failed>;
 
+/// The sides of a symbol on which the formatter puts no space.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cling {
+    Left,
+    Right,
+    Both,
+}
+
 pub struct Parsed {
     pub items: Vec<Item>,
     /// Comments included.
     pub tokens: Vec<Token>,
-    /// Where the symbols start that cling to what follows: prefix operators, and the brackets of parameter lists.
-    pub clinging: FxHashSet<u32>,
+    /// The symbols, by where they start, whose spacing depends on their role.
+    pub clinging: FxHashMap<u32, Cling>,
 }
 
 pub struct Parser<'a> {
@@ -25,7 +33,7 @@ pub struct Parser<'a> {
     pub(super) next: usize,
     pub(super) depth: u32,
     pub(super) report: &'a mut Report,
-    pub(super) clinging: FxHashSet<u32>,
+    pub(super) clinging: FxHashMap<u32, Cling>,
 }
 
 /// Parses a file of `report`, and adds every independent syntax error to it.
@@ -38,7 +46,7 @@ pub fn parse(file: u32, report: &mut Report) -> Parsed {
         // With characters dropped, the parser would only report the gaps.
         code.drain(..code.len() - 1);
     }
-    let mut parser = Parser { text: &text, tokens: code, next: 0, depth: 0, report, clinging: FxHashSet::default() };
+    let mut parser = Parser { text: &text, tokens: code, next: 0, depth: 0, report, clinging: FxHashMap::default() };
     let items = parser.items();
     Parsed { items, tokens, clinging: parser.clinging }
 }
@@ -88,9 +96,9 @@ impl<'a> Parser<'a> {
         found
     }
 
-    pub(super) fn eat_clinging(&mut self, text: &str) -> bool {
+    pub(super) fn eat_clinging(&mut self, text: &str, side: Cling) -> bool {
         if self.at(text) {
-            self.clinging.insert(self.here().start);
+            self.clinging.insert(self.here().start, side);
         }
         self.eat(text)
     }
@@ -157,6 +165,11 @@ impl<'a> Parser<'a> {
         Ok(Name { text, at })
     }
 
+    /// The arguments of a call, or the parameters of a function.
+    pub(super) fn parenthesised<T>(&mut self, element: impl FnMut(&mut Self) -> Parse<T>) -> Parse<Vec<T>> {
+        if self.eat_clinging("(", Cling::Both) { self.list(")", element) } else { self.expected("`(`") }
+    }
+
     /// Elements with commas between them, and perhaps after the last, up to and including `close`.
     pub(super) fn list<T>(&mut self, close: &str, mut element: impl FnMut(&mut Self) -> Parse<T>) -> Parse<Vec<T>> {
         let mut elements = Vec::new();
@@ -167,7 +180,7 @@ impl<'a> Parser<'a> {
             }
         }
         if close == ">" {
-            self.eat_clinging(close)
+            self.eat_clinging(close, Cling::Left)
         } else {
             self.eat(close)
         };
