@@ -87,7 +87,11 @@ impl<'a> Resolver<'a> {
         self.used_items.insert(text);
         let mut predefined = builtin_names().chain(["WORKERS", "rev", "step_by", "iter", "apart"]);
         let is_local = self.visible.get(text).is_some_and(|places| !places.is_empty());
-        if !is_local && self.program.item(text).is_none() && Type::from_name(text).is_none() && !predefined.any(|known| known == text) {
+        if !is_local
+            && self.program.item(text).is_none()
+            && Type::from_name(text).is_none()
+            && !predefined.any(|known| known == text)
+        {
             self.found.push(Diagnostic::error(Code::UnknownName, name.at, format!("unknown name `{text}`")));
         }
     }
@@ -151,7 +155,10 @@ impl<'a> Resolver<'a> {
                 match stmt {
                     ast::Stmt::Let(binding) | ast::Stmt::Const(binding) => {
                         this.binding(binding);
-                        this.define(&binding.name, Some(if let ast::Stmt::Let(_) = stmt { "variable" } else { "constant" }));
+                        this.define(
+                            &binding.name,
+                            Some(if let ast::Stmt::Let(_) = stmt { "variable" } else { "constant" }),
+                        );
                     }
                     ast::Stmt::Expr(expr) => {
                         if let ExprKind::Binary(..) | ExprKind::Index(..) | ExprKind::Name(_) = expr.kind {
@@ -194,10 +201,16 @@ pub fn check_outputs(kernel: &Kernel, report: &mut Report) {
     walk(body, &mut |stmt| {
         let stored = if let StmtKind::Store(place, _) = &stmt.kind { Some(place) } else { None };
         let mut note = |part: &loops::Expr| {
-            if let loops::ExprKind::Load(place) = &part.kind && let Array::Field(id) = place.array {
+            if let loops::ExprKind::Load(place) = &part.kind
+                && let Array::Field(id) = place.array
+            {
                 // A narrow member of a record is stored by reading the rest of its unit.
                 let field = kernel.signature.field(id);
-                let is_mixed = field.record.iter().flat_map(|record| &record.members).any(|member| member.ty.size() < field.ty.size());
+                let is_mixed = field
+                    .record
+                    .iter()
+                    .flat_map(|record| &record.members)
+                    .any(|member| member.ty.size() < field.ty.size());
                 if !(written.contains(&place.array) || is_mixed && stored == Some(place)) {
                     early_reads.entry(id).or_insert(stmt.at);
                 }
@@ -206,14 +219,20 @@ pub fn check_outputs(kernel: &Kernel, report: &mut Report) {
         stmt.exprs().into_iter().for_each(|expr| expr.walk(&mut note));
         written.extend(stored.map(|place| place.array));
     });
-    for (id, field) in kernel.signature.field_ids().zip(&kernel.signature.fields).filter(|(_, field)| field.access == Access::Out) {
+    for (id, field) in
+        kernel.signature.field_ids().zip(&kernel.signature.fields).filter(|(_, field)| field.access == Access::Out)
+    {
         let declared = report.sources.word(field.at);
         if let Some(&at) = early_reads.get(&id) {
             let message = format!("the `out` field `{}` is read before it is written", field.name);
             let warning = Diagnostic::warning(Code::OutField, report.sources.span(at), message);
             report.add(warning.label(declared, "this holds no defined value on entry").help("declare it as `inout`"));
         } else if !written.contains(&Array::Field(id)) {
-            report.add(Diagnostic::warning(Code::OutField, declared, format!("the `out` field `{}` is never written", field.name)));
+            report.add(Diagnostic::warning(
+                Code::OutField,
+                declared,
+                format!("the `out` field `{}` is never written", field.name),
+            ));
         }
     }
 }

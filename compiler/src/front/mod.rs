@@ -17,8 +17,8 @@ mod syntax;
 pub use format::format;
 pub use program::{Loader, read_source};
 
-use crate::diagnostics::{Code, Report};
-use codelet_ir::loops::Module;
+use crate::diagnostics::{Code, Diagnostic, Report};
+use codelet_ir::loops::{MAX_LOCAL_BYTES, Module};
 use codelet_ir::target::Target;
 use program::Program;
 
@@ -61,6 +61,11 @@ fn run_passes(program: &Program, target: Target, report: &mut Report) -> Module 
     for kernel in &mut kernels {
         lint::check_outputs(kernel, report);
         promote::promote_arrays(kernel);
+        let bytes: u64 = kernel.locals.iter().map(|local| u64::from(local.len * local.ty.size())).sum();
+        if bytes > MAX_LOCAL_BYTES {
+            let message = format!("the local arrays take {bytes} bytes, and the limit is {MAX_LOCAL_BYTES}");
+            report.add(Diagnostic::error(Code::Limit, report.sources.word(kernel.signature.at), message));
+        }
         order::fix_orders(kernel, report);
     }
     Module { files: report.sources.files.iter().map(|file| file.name.clone()).collect(), kernels }

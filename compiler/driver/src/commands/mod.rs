@@ -6,6 +6,7 @@ mod compare;
 mod compile;
 mod completions;
 mod explain;
+mod fmt;
 mod run;
 
 use crate::error::Result;
@@ -39,6 +40,7 @@ enum Command {
     Asm(asm::Args),
     Explain(explain::Args),
     Check(check::Args),
+    Fmt(fmt::Args),
     Completions(completions::Args),
 }
 
@@ -52,6 +54,7 @@ impl Cli {
             Command::Asm(args) => args.run(),
             Command::Explain(args) => args.run(),
             Command::Check(args) => args.run(),
+            Command::Fmt(args) => args.run(),
             Command::Completions(args) => args.run(),
         }
     }

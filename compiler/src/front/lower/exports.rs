@@ -199,11 +199,7 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    fn entry_body(
-        &mut self,
-        function: &'a Function,
-        body: &'a ast::Block,
-    ) -> Lower<(Block, Option<Var>)> {
+    fn entry_body(&mut self, function: &'a Function, body: &'a ast::Block) -> Lower<(Block, Option<Var>)> {
         for param in function.params.iter().filter(|param| param.is_mutable && param.access.is_none()) {
             let value = self.name(&param.name).and_then(|value| self.declare(&param.name, true, value))?;
             self.bind(&param.name, value);

@@ -1,0 +1,225 @@
+//! The front end: snapshots of its reports and its formatting, programs that check themselves, and bad input.
+
+use codelet_compiler::diagnostics::Code;
+use codelet_compiler::front::{self, Lowered};
+use codelet_ir::arguments::{self, Data, Options};
+use codelet_ir::loops::{self, Kernel};
+use codelet_ir::signature::{Dimension, Extent, Layout, Shape};
+use codelet_ir::target::Target;
+use pretty_assertions::assert_eq;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+fn sources(folder: &str) -> Vec<(PathBuf, String)> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/front").join(folder);
+    let mut paths: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "vtx"));
+    paths.sort();
+    assert!(!paths.is_empty());
+    paths.into_iter().map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+}
+
+fn lower_for(target: Target, text: &str) -> Lowered {
+    let lowered = front::lower("k.vtx", text, &|_| Err(io::ErrorKind::NotFound.into()), &target);
+    if let Some(Err(error)) = lowered.module.as_ref().map(loops::verify_module) {
+        panic!("{error} in\n{text}");
+    }
+    lowered
+}
+
+fn lower(text: &str) -> Lowered {
+    lower_for(Target::default(), text)
+}
+
+fn kernels(text: &str) -> Vec<Kernel> {
+    let Lowered { module, report } = lower(text);
+    assert!(report.diagnostics.is_empty(), "{}", report.to_text(false));
+    module.unwrap().kernels
+}
+
+fn snapshot(source: &Path, actual: &str) {
+    let path = source.with_extension("txt");
+    if std::env::var_os("CODELET_BLESS").is_some() {
+        fs::write(&path, actual).unwrap();
+    }
+    assert_eq!(fs::read_to_string(&path).unwrap(), actual, "{}; CODELET_BLESS=1 refreshes it", path.display());
+}
+
+/// Runs a kernel whose members are all 3, on zeros.
+fn run(kernel: &Kernel) -> Result<(), String> {
+    let len = |expr: &loops::Expr| {
+        let mut expr = expr.clone();
+        expr.rewrite(&mut |part| {
+            part.kind = loops::ExprKind::Const(part.as_const().or(loops::fold::constant(part)).unwrap_or(3))
+        });
+        expr.as_const().unwrap()
+    };
+    let data = |field: &codelet_ir::signature::Field| match &field.shape {
+        Shape::Vector(Dimension { extent: Extent::Computed(expr), .. }) => {
+            Data::Vector(vec![0; (len(expr) * field.element_size()) as usize])
+        }
+        _ => Data::Member(3),
+    };
+    let mut fields: Vec<Data> = kernel.signature.fields.iter().map(data).collect();
+    let outcome = codelet_ir::interp::run(kernel, &mut arguments::borrow(&mut fields), &mut Options::seeded(1));
+    outcome.map(drop).map_err(|fault| fault.located(&["k.vtx".to_owned()]))
+}
+
+#[test]
+fn reports_match_their_snapshots() {
+    for (path, text) in sources("reports") {
+        let Lowered { module, report } = lower(&text);
+        let shown =
+            module.filter(|_| report.diagnostics.is_empty()).map_or(report.to_text(false), |module| module.to_string());
+        snapshot(&path, &shown);
+        for line in report.to_json().lines() {
+            let object: serde_json::Value = serde_json::from_str(line).unwrap();
+            assert!(
+                shown.contains(object["rendered"].as_str().unwrap()) && object["spans"][0]["line"].as_u64() > Some(0)
+            );
+        }
+    }
+}
+
+#[test]
+fn programs_pass_their_own_assertions() {
+    for (_, text) in sources("programs") {
+        kernels(&text).iter().for_each(|kernel| assert_eq!(run(kernel), Ok(())));
+    }
+}
+
+#[test]
+fn a_view_is_checked_against_its_own_ends() {
+    for fault in
+        ["x[..n][n]", "x[n..n + 9][0]", "x[n..2][0]", "first(x[..2], n)", "[[1; 3]; 3][0][n]", "dot(x, x[1..])"]
+    {
+        let text = format!(
+            "fn first(x: [u32; n], n: u32) -> u32 {{ x[0] }}
+             vertex V(x: in [u32; 9], n: u32) {{ print(first(x, n), {fault}); }}"
+        );
+        assert!(run(&kernels(&text)[0]).is_err(), "{fault}");
+    }
+}
+
+#[test]
+fn layouts_follow_the_target() {
+    let layout = |target, words: &str| {
+        let module = lower_for(target, &format!("vertex V(x: in {words});")).module?;
+        module.kernels[0].signature.fields[0].outer_layout()
+    };
+    for (words, first, later) in [
+        ("[f32; _] compact", Some(Layout::ScaledPtr32), Some(Layout::OnePtr)),
+        ("[f16; _] compact", Some(Layout::OnePtr), Some(Layout::OnePtr)),
+        ("[f16; _] compact align 16", Some(Layout::ScaledPtr128), Some(Layout::ScaledPtr128)),
+        ("[f16; _] scaled64", Some(Layout::ScaledPtr64), None),
+        ("[[f16] align 8] delta", None, Some(Layout::DeltaElements)),
+        ("[[f16]] short", Some(Layout::ShortSpan), Some(Layout::ShortSpan)),
+    ] {
+        assert_eq!((layout(Target::Ipu1, words), layout(Target::Ipu2, words)), (first, later), "{words}");
+    }
+}
+
+#[test]
+fn imports_are_read_once_from_the_importing_folder() {
+    let loader = |path: &Path| match path.to_str() {
+        Some("top/lib/a.vtx") => {
+            Ok("import \"b.vtx\"; import \"../main.vtx\"; const A = B + 1; vertex Hidden() {}".to_owned())
+        }
+        Some("top/lib/b.vtx") => Ok("import \"./a.vtx\"; const B = 2;".to_owned()),
+        _ => Err(io::ErrorKind::NotFound.into()),
+    };
+    let main = "import \"lib/a.vtx\"; vertex V(n: u32) { assert(n == A); }";
+    let module = front::lower("top/main.vtx", main, &loader, &Target::Ipu2).module.unwrap();
+    assert_eq!(module.files, ["top/main.vtx", "top/lib/a.vtx", "top/lib/b.vtx"]);
+    assert_eq!(module.kernels.iter().map(run).collect::<Vec<_>>(), [Ok(())]);
+    assert!(lower(main).report.to_text(false).contains("cannot read `lib/a.vtx`"));
+}
+
+#[test]
+fn a_file_means_the_same_however_it_was_saved() {
+    let (_, text) = &sources("programs")[0];
+    let saved = format!("\u{feff}{} // größer → fin", text.trim_end().replace('\n', "\r\n"));
+    assert_eq!(kernels(&saved), kernels(text));
+    assert_eq!(
+        front::format("k.vtx", &text.replace("    ", "\t").replace('\n', "\r\n")).ok(),
+        front::format("k.vtx", text).ok()
+    );
+}
+
+#[test]
+fn formatting_matches_its_snapshot() {
+    for (path, text) in sources("format") {
+        snapshot(&path, &front::format("k.vtx", &text).unwrap());
+    }
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let body = |text: String| format!("vertex V(y: out u32, n: u32) {{ {text} }}");
+    let chain = |each: &dyn Fn(u32) -> String, count| (0..count).map(each).collect::<String>();
+    for text in [
+        body(format!("y = {}1;", "(".repeat(100_000))),
+        body(format!("y = {}1;", "-".repeat(100_000))),
+        body(format!("y = n{};", " + n".repeat(100_000))),
+        body(format!("y = n{};", ".abs()".repeat(100_000))),
+        body("if n > 0 {} else ".repeat(100_000)),
+        body("{".repeat(100_000)),
+        body("let t = [[0; 60000]; 60000];".to_owned()),
+        body(chain(&|k| format!("let mut t{k} = [n; 16000]; t{k}[n] = 1; y = t{k}[n];"), 40)),
+        format!("vertex V(x: in {}", "[".repeat(100_000)),
+        " ".repeat(5 << 20),
+        chain(&|k| format!("fn g{k}(x: u32) -> u32 {{ g{0}(x) + g{0}(x) }}", k + 1), 60)
+            + "fn g60(x: u32) -> u32 { x }"
+            + &body("y = g0(n);".into()),
+        chain(&|k| format!("fn g{k}() {{ g{}(); }}", k + 1), 5000) + "fn g5000() {}" + &body("g0();".into()),
+        chain(&|k| format!("const C{k} = C{0} + C{0};", k + 1), 60) + "const C60 = 1;" + &body("y = C0;".into()),
+        chain(&|k| format!("const C{k} = C{};", k + 1), 5000) + "const C5000 = 1;" + &body("y = C0;".into()),
+    ] {
+        let report = lower(&text).report;
+        assert!(
+            report.diagnostics.iter().any(|found| found.code == Code::Limit),
+            "{text:.80}: {:.400}",
+            report.to_text(false)
+        );
+        assert!(report.to_text(false).len() < 20_000, "{text:.80}");
+    }
+}
+
+/// Damages valid and invalid programs a word at a time. Whatever is still accepted must verify, and must keep its
+/// words when it is formatted.
+#[test]
+fn damaged_source_never_panics() {
+    let texts = [sources("programs"), sources("reports"), sources("format")].concat();
+    let items: Vec<&str> = texts.iter().flat_map(|(_, text)| text.split("\n\n")).collect();
+    let split = |text| str::split_inclusive(text, |c: char| !c.is_alphanumeric() && c != '_');
+    let words: Vec<&str> = items.iter().flat_map(|item| split(item)).collect();
+    let shared: String = items
+        .iter()
+        .filter(|item| !item.contains("vertex") && lower(item).module.is_some())
+        .map(|item| format!("\n{item}"))
+        .collect();
+    let mut state = 1u64;
+    let mut below = |bound: usize| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (state >> 33) as usize % bound
+    };
+    let rounds = std::env::var("CODELET_FUZZ_ROUNDS").map_or(3000, |rounds| rounds.parse().unwrap());
+    let mut accepted = 0;
+    for _ in 0..rounds {
+        let mut parts: Vec<&str> = split(items[below(items.len())]).chain([" "]).collect();
+        for _ in 0..1 + below(2) {
+            let (at, own) = (below(parts.len()), parts[below(parts.len())]);
+            parts[at] = [own, own, "", "\n", words[below(words.len())]][below(5)];
+        }
+        let text = parts.concat() + &shared;
+        let Lowered { module, report } = lower(&text);
+        assert_eq!(module.is_none(), report.to_text(false).contains("error["), "{text}");
+        accepted += u32::from(module.is_some());
+        if let Ok(formatted) = front::format("k.vtx", &text) {
+            let squeeze = |text: &str| text.split_whitespace().collect::<String>();
+            assert_eq!(squeeze(&formatted), squeeze(&text));
+            assert_eq!(front::format("k.vtx", &formatted).ok(), Some(formatted), "{text}");
+        }
+    }
+    assert!(accepted > rounds / 20, "only {accepted} were accepted");
+}

@@ -1,0 +1,3 @@
+//! The compiler's tests, in one binary.
+
+mod front;
