@@ -30,6 +30,9 @@ impl Parser<'_> {
         while self.kind() != Kind::End && !self.at_item_start() {
             if has_body && self.at("{") {
                 self.block().ok();
+                if self.starts_line() {
+                    return;
+                }
             } else {
                 self.bump();
             }
