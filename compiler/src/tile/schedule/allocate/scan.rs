@@ -62,7 +62,10 @@ impl<'a> Scan<'a> {
         let Mover { vars, stores, cost, .. } = scan.mover;
         let known = lessons.stored_at_once.len();
         let is_dear = |&(cell, stored): &(Cell, f32)| stored > 1.01 * problem.writes[cell].1;
-        lessons.stored_at_once.extend(stores.into_iter().filter(is_dear).map(|(cell, _)| cell));
+        // Stores inside a loop say nothing until the loop has been told how it ends.
+        if lessons.at_latch.len() == at_latch.len() {
+            lessons.stored_at_once.extend(stores.into_iter().filter(is_dear).map(|(cell, _)| cell));
+        }
         lessons.are_new = lessons.stored_at_once.len() > known || lessons.at_latch != at_latch;
         lessons.at_latch = at_latch;
         code.vars = vars;
