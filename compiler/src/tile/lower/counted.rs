@@ -385,24 +385,13 @@ impl Lowering<'_> {
     fn count_down(&mut self, each: &Counted, width: u32, count: Value) {
         let mut done = Merge::default();
         self.depart_unless(count, HAS_TRIPS, &mut done);
-        // Where a trip's last access may be skipped, only its first can carry the post-increment.
-        let is_sure = |access: Option<&crate::analysis::Access>| access.is_some_and(|access| access.every_trip);
-        let accesses = &each.facts.accesses;
-        let steps_first =
-            width * each.gap == 1 && each.shape.is_err() && is_sure(accesses.first()) && !is_sure(accesses.last());
-        let move_pointers = |this: &mut Self, trips: i32| {
-            if this.is_reached {
-                this.advance(each, trips);
-                this.bump_by(each.index, -trips);
-            }
-        };
-        move_pointers(self, -i32::from(steps_first));
+        if !self.is_reached {
+            return self.land(done);
+        }
         let counter = self.new_slot(count);
         self.bump_by(counter, -1);
         let header = self.open_trips(each, width, Some(counter));
-        move_pointers(self, steps_first.into());
         self.trip(each, width);
-        move_pointers(self, -i32::from(steps_first));
         if self.is_reached {
             let more = self.get(counter);
             let mut finished = Merge::default();
@@ -410,7 +399,6 @@ impl Lowering<'_> {
             self.bump_by(counter, -1);
             self.go_round(&header);
             self.land(finished);
-            move_pointers(self, steps_first.into());
         }
         self.land(done);
         self.forget(counter);

@@ -39,7 +39,7 @@ impl Lowering<'_> {
         let mut active = Val::Same(self.b.int(1));
         if let Some(leaves) = first_test {
             active = self.stays(leaves);
-            let any = self.any(&active);
+            let any = self.any_magnitude_above(&active).unwrap_or_else(|| self.any(&active));
             let is_hinted = matches!(body[0].kind, StmtKind::If { likely: Some(_), .. });
             self.depart_unless(any, if is_hinted { 1.0 - chance_of(&body[0]) } else { 0.5 }, &mut done);
         }
@@ -146,23 +146,19 @@ impl Lowering<'_> {
 
     /// Not zero if the `bool` holds in any lane.
     fn any(&mut self, truth: &Val) -> Value {
-        let Val::Mask(width, parts) = truth else {
+        let Val::Mask(_, parts) = truth else {
             let each = self.each(truth, Type::Bool);
             return each.into_iter().reduce(|a, b| self.b.op(Or, a, b)).expect("a group has lanes");
         };
-        let word = match parts[..] {
-            [mask] if let Some(word) = self.any_magnitude_above(mask, *width) => word,
-            _ => {
-                let words = self.b.words(parts);
-                words.into_iter().reduce(|a, b| self.b.logic(Or, a, b)).expect("a group has lanes")
-            }
-        };
+        let words = self.b.words(parts);
+        let word = words.into_iter().reduce(|a, b| self.b.logic(Or, a, b)).expect("a group has lanes");
         self.b.in_main(word)
     }
 
-    /// Tests `limit < abs(x)` on a pair by the larger magnitudes of its two words, which saves merging masks.
-    fn any_magnitude_above(&mut self, mask: Value, ty: Type) -> Option<Value> {
-        let (op, args) = self.b.definition(mask)?;
+    /// `any` of `limit < abs(x)` on a pair, by the larger magnitudes of its two words, which needs no mask.
+    fn any_magnitude_above(&mut self, truth: &Val) -> Option<Value> {
+        let &Val::Mask(ty, ref masks) = truth else { return None };
+        let (op, args) = self.b.definition(masks[0]).filter(|_| masks.len() == 1)?;
         let family = [LT, LE].into_iter().find(|family| op == Op::Machine(family.opcode(ty, Class::AuxPair)))?;
         let limit = args[0].value().filter(|&limit| self.b.class(limit) == Class::Aux)?;
         let pair = self.under_abs(args[1].value()?, ty)?;
@@ -173,6 +169,7 @@ impl Lowering<'_> {
             return None;
         }
         let largest = self.float_op(ABS_MAX, words[0], words[1], ty);
-        Some(self.float_op(family, limit, largest, ty))
+        let is_above = self.float_op(family, limit, largest, ty);
+        Some(self.b.in_main(is_above))
     }
 }

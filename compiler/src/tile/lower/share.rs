@@ -87,7 +87,8 @@ impl Lowering<'_> {
         if each.gap == 1 {
             return left;
         }
-        let is_empty = self.b.op_with(Cmpslt, left, 1);
+        let others = self.b.op_with(Add, left, u32::MAX);
+        let is_empty = self.b.op_with(Cmpslt, others, 0);
         self.b.op_with(Cmpeq, is_empty, 0)
     }
 

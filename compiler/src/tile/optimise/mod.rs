@@ -4,6 +4,7 @@ pub mod accumulate;
 mod clean;
 mod files;
 mod index;
+mod pointers;
 mod motion;
 mod reuse;
 mod steps;
@@ -22,7 +23,10 @@ pub fn optimise(mut function: Function, options: &Options) -> Function {
     accumulate::use_accumulators(&mut function, options);
     strength::add_induction_variables(&mut function, options);
     function = tidy(function, options);
+    pointers::carry_addresses(&mut function);
+    function = tidy(function, options);
     steps::fold_into_addresses(&mut function);
+    clean::clean(&mut function);
     motion::copy_constants(&mut function, options);
     motion::hoist(&mut function, options);
     motion::merge_duplicates(&mut function);

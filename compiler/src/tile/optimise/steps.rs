@@ -7,6 +7,13 @@ use crate::tile::mir::{Arg, BlockId, Class, Function, Inst, Op, Value};
 use codelet_ir::isa::Opcode;
 
 pub fn fold_into_addresses(function: &mut Function) {
+    for_each_addition(function, |fold| fold.as_offsets());
+    for_each_addition(function, |fold| fold.follow_earlier_sum());
+    for_each_addition(function, |fold| fold.after_last_access() || fold.at_first_access());
+}
+
+/// Deletes the additions for which `attempt` gives true.
+fn for_each_addition(function: &mut Function, attempt: impl Fn(&mut Fold) -> bool) {
     let index = Index::new(function);
     let mut new_bases = Vec::new();
     for &id in index.graph.order.iter().filter(|&&id| function[id].repeat().is_none()).collect::<Vec<_>>() {
@@ -16,10 +23,7 @@ pub fn fold_into_addresses(function: &mut Function) {
             let sum = inst.results[0];
             let folded = [(a, b), (b, a)].into_iter().any(|(pointer, step)| {
                 let Some(pointer) = pointer.value() else { return false };
-                let mut fold = Fold { function, index: &index, site: (id, at), pointer, step, sum };
-                fold.as_offsets()
-                    || fold.after_last_access()
-                    || fold.before_first_access().map(|base| new_bases.push(base)).is_some()
+                attempt(&mut Fold { function, index: &index, site: (id, at), pointer, step, sum, new_bases: &mut new_bases })
             });
             if folded {
                 function[id].insts[at] = function.make(Op::Undefined, Class::Main, &[], function[id].at).1;
@@ -27,8 +31,7 @@ pub fn fold_into_addresses(function: &mut Function) {
         }
     }
     for (block, inst) in new_bases {
-        let user = function[block].insts.iter().position(|other| other.uses().any(|value| value == inst.results[0]));
-        function[block].insts.insert(user.expect("an access takes the base"), inst);
+        function[block].insts.push(inst);
     }
 }
 
@@ -40,6 +43,8 @@ struct Fold<'a> {
     pointer: Value,
     step: Arg,
     sum: Value,
+    /// Instructions to add at the ends of these blocks.
+    new_bases: &'a mut Vec<(BlockId, Inst)>,
 }
 
 impl Fold<'_> {
@@ -67,6 +72,21 @@ impl Fold<'_> {
             inst.args[plain.offset()] = Arg::Imm(offset);
         }
         true
+    }
+
+    /// Adds to an earlier sum of the same pointer instead, if that is an address, so that its access can step.
+    fn follow_earlier_sum(&mut self) -> bool {
+        let Arg::Imm(bytes) = self.step else { return false };
+        let earlier = self.function[self.site.0].insts[..self.site.1].iter().rev().find_map(|inst| {
+            let &other = inst.results.first()?;
+            let Arg::Imm(gone) = self.index.increment(other, self.pointer)? else { return None };
+            let is_address = self.index.uses[other.index()].iter().all(|&site| site.0 == self.site.0 && self.access(site, other).is_some());
+            (is_address && (bytes - gone).abs() < 1 << 10).then_some([other.into(), Arg::Imm(bytes - gone)])
+        });
+        if let Some(args) = earlier {
+            self.function[self.site.0].insts[self.site.1].args = args[..].into();
+        }
+        false
     }
 
     /// The step in units of the access, if a post-increment can take it.
@@ -144,27 +164,42 @@ impl Fold<'_> {
         false
     }
 
-    /// At the top of a loop, the first access through the sum steps the pointer, from a base that is one step up.
-    /// Gives the instruction that makes that base.
-    fn before_first_access(&mut self) -> Option<(BlockId, Inst)> {
-        let (block, graph) = (self.site.0, &self.index.graph);
-        let blocks = &graph.loops[graph.loop_of[block.index()]?].blocks;
-        let first = *self.index.uses[self.sum.index()].first().filter(|site| site.0 == block)?;
-        let (plain, offset) = self.access(first, self.sum)?;
-        let (base, stride) = (self.other_part(first, plain, self.sum), self.stride(first, plain)?);
-        let is_invariant = |arg: Arg| arg.value().is_none_or(|value| !blocks.contains(&self.index.home[value.index()]));
-        let is_carried =
-            self.function[blocks[0]].params.contains(&self.pointer) && self.index.uses[self.pointer.index()].len() == 1;
-        let Arg::Imm(bytes) = self.step else { return None };
-        if !is_carried || !is_invariant(base) {
-            return None;
-        }
-        let (bytes, at) = (bytes + offset * plain.width, self.function[block].at);
-        let (base, inst) = match self.index.is_zero(base) {
-            true => self.function.make(Op::Const(bytes as u32), Class::Main, &[], at),
-            false => self.function.make(Op::Machine(Opcode::Add), Class::Main, &[base, Arg::Imm(bytes)], at),
-        };
+    /// In a loop whose last access may be skipped, the first steps the pointer, and the rest look back.
+    fn at_first_access(&mut self) -> bool {
+        let graph = &self.index.graph;
+        let (Some(inner), Arg::Imm(bytes)) = (graph.loop_of[self.site.0.index()], self.step) else { return false };
+        let blocks = &graph.loops[inner].blocks;
+        let accesses = self.index.uses[self.pointer.index()].iter().filter(|&&site| site != self.site).map(|&site| {
+            let (plain, offset) = self.access(site, self.pointer).filter(|_| blocks.contains(&site.0))?;
+            let base = self.other_part(site, plain, self.pointer).value()?;
+            // A value that this pass has made is a base, and lies before the loop.
+            let is_invariant = self.index.home.get(base.index()).is_none_or(|home| !blocks.contains(home));
+            (is_invariant && offset * plain.width < 1 << 14).then_some((site, plain, base, offset * plain.width))
+        });
+        let Some(accesses) = accesses.collect::<Option<Vec<_>>>() else { return false };
+        let Some(&(first, plain, base, 0)) = accesses.first().filter(|first| first.0.0 == blocks[0]) else { return false };
+        let is_carried = self.function[blocks[0]].params.contains(&self.pointer) && (self.site.0 != first.0 || self.site.1 > first.1);
+        let Some(stride) = self.stride(first, plain).filter(|_| is_carried) else { return false };
         self.make_step(first, plain, base.into(), stride);
-        Some((block, inst))
+        for &((block, at), plain, base, offset) in &accesses[1..] {
+            let back = offset - bytes;
+            let (base, offset) = if back >= 0 && back % plain.width == 0 && back / plain.width < 1 << 12 {
+                (base, back / plain.width)
+            } else {
+                // One base serves every access of a stream, unless their offsets do not allow it.
+                let shared = -bytes % plain.width == 0 && bytes > 0;
+                let (moved, offset) = if shared { (-bytes, offset / plain.width) } else { (back, 0) };
+                (self.moved_base(blocks[0], base, moved), offset)
+            };
+            self.function[block].insts[at].args[plain.base..].copy_from_slice(&[base.into(), self.sum.into(), Arg::Imm(offset)]);
+        }
+        true
+    }
+
+    fn moved_base(&mut self, header: BlockId, base: Value, bytes: i32) -> Value {
+        let at = self.function[header].at;
+        let (moved, inst) = self.function.make(Op::Machine(Opcode::Add), Class::Main, &[base.into(), Arg::Imm(bytes)], at);
+        self.new_bases.push((self.index.preheader(header), inst));
+        moved
     }
 }

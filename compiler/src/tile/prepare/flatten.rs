@@ -157,7 +157,9 @@ impl Flattener<'_, '_> {
                 out.push(self.builder.assign(var, Expr::select(condition.clone(), a, b)));
             }
         }
-        (self.limit != TINY || (merges <= 2 && yes.stores.is_empty() && no.stores.is_empty())).then_some(out)
+        let arms = yes.code.iter().chain(&no.code).flat_map(Stmt::exprs);
+        let work = merges + arms.filter(|expr| !expr.operands().is_empty()).count();
+        (self.limit != TINY || (work <= 2 && yes.stores.is_empty() && no.stores.is_empty())).then_some(out)
     }
 
     fn arm(&mut self, block: &[Stmt]) -> Option<Arm> {
