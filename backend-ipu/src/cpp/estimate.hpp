@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <numeric>
 #include <vector>
 
 namespace codelet {
@@ -15,18 +16,16 @@ struct Word {
   bool known;
 };
 
-// Memory whose contents are known: the vertex state, or a table of rows.
+// Memory whose contents are known: a field of the vertex state, or a table of rows.
 struct Block {
   std::uint32_t address;
   // If not 0, the contents repeat for this many bytes.
   std::uint32_t repeats;
   std::vector<std::uint8_t> bytes;
 
-  void put(std::size_t offset, unsigned size, std::uint64_t value) {
-    bytes.resize(std::max(bytes.size(), offset + size));
-    for (unsigned i = 0; i < size; ++i) bytes[offset + i] = std::uint8_t(value >> 8 * i);
+  void append(unsigned size, std::uint64_t value) {
+    for (unsigned i = 0; i < size; ++i) bytes.push_back(std::uint8_t(value >> 8 * i));
   }
-  void append(unsigned size, std::uint64_t value) { put(bytes.size(), size, value); }
 };
 
 // One worker's way through the code. Only what decides a branch or a count is computed.
@@ -39,15 +38,19 @@ struct Walk {
   explicit Walk(const std::vector<Block> &known) : blocks(known) {}
 
   Word load(Word at, unsigned size) const {
-    const std::uint32_t mask = 0xFFFFFFFFu >> (32 - 8 * size);
-    const auto kept = frame.find(at.bits & ~3u);
-    if (at.known && kept != frame.end()) return {kept->second.bits >> 8 * (at.bits & 3) & mask, kept->second.known};
+    Word word{0, at.known};
+    for (unsigned i = 0; i < size; ++i) {
+      const Word part = byte(at.bits + i);
+      word = {word.bits | part.bits << 8 * i, word.known && part.known};
+    }
+    return word;
+  }
+  Word byte(std::uint32_t at) const {
+    const auto kept = frame.find(at & ~3u);
+    if (kept != frame.end()) return {kept->second.bits >> 8 * (at & 3) & 255, kept->second.known};
     for (const Block &block : blocks) {
-      const std::uint32_t offset = at.bits - block.address;
-      if (!at.known || offset >= std::max<std::size_t>(block.repeats, block.bytes.size())) continue;
-      std::uint32_t bits = 0;
-      for (unsigned i = 0; i < size; ++i) bits |= std::uint32_t(block.bytes[(offset + i) % block.bytes.size()]) << 8 * i;
-      return {bits, true};
+      const std::size_t offset = at - block.address, size = block.bytes.size();
+      if (offset < size || offset < block.repeats) return {block.bytes[offset % size], true};
     }
     return {0, false};
   }
@@ -77,19 +80,38 @@ inline Word extend(Word value, unsigned bits) {
 inline std::uint32_t leading_zeros(std::uint32_t bits) { return bits == 0 ? 32 : leading_zeros(bits >> 1) - 1; }
 inline std::uint32_t ones(std::uint32_t bits) { return bits == 0 ? 0 : 1 + ones(bits & (bits - 1)); }
 
-// A worker issues once in six clocks, and the slowest one decides.
-inline std::uint64_t clocks(void (*code)(Walk &, std::uint32_t), const std::vector<Block> &blocks, std::uint32_t workers,
-                            bool *guessed) {
-  std::uint64_t slots = 0;
-  if (guessed) *guessed = false;
-  for (std::uint32_t worker = 0; worker < workers; ++worker) {
-    Walk walk(blocks);
-    code(walk, worker);
-    slots = std::max(slots, walk.slots);
-    if (guessed && walk.guesses != 0) *guessed = true;
+inline std::uint32_t sum(const std::vector<std::uint32_t> &all) { return std::accumulate(all.begin(), all.end(), 0u); }
+
+// Where the fields lie, and what is known to lie in memory.
+struct Memory {
+  std::vector<Block> blocks;
+  std::uint32_t next, gap;
+
+  Memory(std::uint32_t start, bool apart) : next(start), gap(apart ? 0x10000 : 64) {}
+
+  std::uint32_t place(std::uint32_t bytes, std::uint32_t align, std::uint32_t least) {
+    // An address has 20 bits.
+    const std::uint32_t at = (std::max(next < 0x100000 ? next : next - 0x80000, least) + align - 1) & 0xFFFFF & ~(align - 1);
+    next = at + bytes + gap;
+    return at;
   }
-  return 6 * slots;
-}
+  Block &block(std::uint32_t address, std::uint32_t repeats) {
+    blocks.push_back({address, repeats, {}});
+    return blocks.back();
+  }
+  // A worker issues once in six clocks, and the slowest one decides.
+  std::uint64_t clocks(void (*code)(Walk &, std::uint32_t), std::uint32_t workers, bool *guessed) const {
+    std::uint64_t slots = 0;
+    if (guessed) *guessed = false;
+    for (std::uint32_t worker = 0; worker < workers; ++worker) {
+      Walk walk(blocks);
+      code(walk, worker);
+      slots = std::max(slots, walk.slots);
+      if (guessed && walk.guesses != 0) *guessed = true;
+    }
+    return 6 * slots;
+  }
+};
 
 } // namespace walk1
 } // namespace codelet

@@ -1,13 +1,14 @@
 //! The C++ function that estimates a vertex's cycles from its lengths and integer members.
 //!
-//! It builds a vertex state and tables of rows at made-up addresses, aligned and in different memory elements, and
-//! sends each worker through the slice of the code.
+//! It lays the fields out one after another, builds their vertex state and tables of rows, and sends each worker through
+//! the slice of the code.
 
 use super::class::element_type;
 use super::name::identifier;
 use super::{CppError, slice};
 use codelet_ir::layout::{DELTA_ADDRESS_BITS, SHORT_SPAN_ADDRESS_BITS, StateLayout, delta_offset_bits};
-use codelet_ir::signature::{Field, Kind, Layout, Shape, Signature};
+use codelet_ir::loops::{BinaryOp, Expr, ExprKind};
+use codelet_ir::signature::{Dimension, Extent, Field, FieldId, Kind, Layout, Shape, Signature};
 use codelet_ir::target::Target;
 use codelet_ir::vliw::Function;
 
@@ -21,41 +22,40 @@ const FAR_TABLE_BYTES: u32 = 0x4_0000;
 pub fn define(vertex: &Signature, function: &Function, target: Target) -> Result<String, CppError> {
     let error = |message| CppError { message, at: vertex.at };
     let name = identifier(&vertex.name).map_err(error)?;
-    let mut builder = Builder::new(vertex, target);
+    let (parameters, statements) = Default::default();
+    let mut builder = Builder { vertex, target, parameters, statements, low_tables: 0, far_tables: 0 };
     let layout = StateLayout::of(vertex);
-    for id in vertex.field_ids() {
-        builder.field(vertex.field(id), layout.offset(id));
-    }
-    let Builder { parameters, statements, .. } = builder;
+    vertex.field_ids().for_each(|id| builder.field(id, STATE_ADDRESS + layout.offset(id)));
+    let Builder { parameters, statements, low_tables, .. } = builder;
+    let data = target.memory().start + low_tables.max(3) * Target::BANK_BYTES;
     let code = slice::walk(function, target).map_err(|link| error(link.to_string()))?;
     let workers = if vertex.kind == Kind::MultiVertex { Target::WORKERS } else { 1 };
     Ok(format!(
-        "\nnamespace code {{\ninline void {name}(walk1::Walk &walk, std::uint32_t worker) {{\n{code}}}\n}} // namespace code\n\n\
-         // The clock cycles of one launch. `*guessed` says whether the data decides any of them.\n\
-         inline std::uint64_t {name}({parameters}bool *guessed = nullptr) {{\n  \
-         std::vector<walk1::Block> blocks{{{{{STATE_ADDRESS:#x}, 0, {{}}}}}};\n{statements}  \
-         return walk1::clocks(code::{name}, blocks, {workers}, guessed);\n}}\n"
+        "
+namespace code {{
+inline void {name}(walk1::Walk &walk, std::uint32_t worker) {{
+{code}}}
+}} // namespace code
+
+// The clock cycles of one launch. `apart` puts the fields far from each other, and `*guessed` says whether data matters.
+inline std::uint64_t {name}({parameters}bool apart = false, bool *guessed = nullptr) {{
+  walk1::Memory memory({data:#x}, apart);
+{statements}  return memory.clocks(code::{name}, {workers}, guessed);
+}}
+"
     ))
 }
 
-struct Builder {
+struct Builder<'a> {
+    vertex: &'a Signature,
     target: Target,
     parameters: String,
     statements: String,
-    spacing: u32,
-    buffers: u32,
-    tables: u32,
+    low_tables: u32,
+    far_tables: u32,
 }
 
-impl Builder {
-    fn new(vertex: &Signature, target: Target) -> Builder {
-        let region = target.interleaved_region();
-        let buffers = vertex.fields.iter().filter(|field| field.shape != Shape::Member).count().max(1);
-        let element = target.element_bytes(region.start);
-        let spacing = ((region.len() / buffers) as u32 / element).max(1) * element;
-        Builder { target, parameters: String::new(), statements: String::new(), spacing, buffers: 0, tables: 0 }
-    }
-
+impl Builder<'_> {
     /// The suffixes keep parameters apart from each other and from the function's own names.
     fn parameter(&mut self, ty: &str, field: &Field, suffix: &str) -> String {
         let name = format!("{}_{suffix}", field.name);
@@ -63,85 +63,129 @@ impl Builder {
         name
     }
 
-    fn next_buffer(&mut self) -> u32 {
-        let region = self.target.interleaved_region();
-        self.buffers += 1;
-        region.start + (self.buffers - 1) * self.spacing % region.len() as u32
-    }
-
-    fn field(&mut self, field: &Field, offset: u32) {
+    fn field(&mut self, id: FieldId, address: u32) {
+        let field = self.vertex.field(id);
         let value = match &field.shape {
-            Shape::Member if field.ty.is_float() || field.record.is_some() => {
-                // The state is known only where a block covers it, so a new one starts past this member.
-                let next = STATE_ADDRESS + offset + field.state_size();
-                self.statements += &format!("  blocks.insert(blocks.begin(), {{{next:#x}, 0, {{}}}});\n");
-                return;
-            }
+            Shape::Member if field.ty.is_float() || field.record.is_some() => return,
             Shape::Member => self.parameter(element_type(field.ty), field, "value"),
-            Shape::Scalar => format!("{:#x}", self.next_buffer()),
+            Shape::Scalar => self.place(id),
             Shape::Vector(dimension) => {
-                let (address, count) = (self.next_buffer(), self.count(field, dimension.layout));
-                self.descriptor(dimension.layout, address, &count)
+                let (data, count) = (self.place(id), self.count_parameter(field, dimension.layout));
+                self.descriptor(dimension.layout, &data, &count)
             }
-            Shape::Rows { outer, inner } => self.rows(field, outer.layout, inner.layout),
+            Shape::Rows { outer, inner } => self.rows(id, outer.layout, inner.layout),
         };
-        let (address, size) = (STATE_ADDRESS + offset, field.state_size());
-        self.statements += &format!("  blocks[0].put({address:#x} - blocks[0].address, {size}, {value});\n");
+        self.statements += &format!("  memory.block({address:#x}, 0).append({}, {value});\n", field.state_size());
     }
 
-    /// A parameter for the count, if the layout stores one.
-    fn count(&mut self, field: &Field, layout: Layout) -> String {
+    /// Gives the field's data an address, and returns its name.
+    fn place(&mut self, id: FieldId) -> String {
+        let field = self.vertex.field(id);
+        let least = if field.interleaved { self.target.interleaved_region().start } else { 0 };
+        let (name, elements) = (format!("{}_at", field.name), self.elements(id).unwrap_or("0".into()));
+        let (size, align) = (field.element_size(), field.align.max(8));
+        self.statements +=
+            &format!("  const std::uint32_t {name} = memory.place({size} * {elements}, {align}, {least:#x});\n");
+        name
+    }
+
+    fn count_parameter(&mut self, field: &Field, layout: Layout) -> String {
         layout.max_count().map(|_| self.parameter("std::uint32_t", field, "len")).unwrap_or_default()
     }
 
     /// Adds the table, in which every row starts at one address, and returns its descriptor.
-    fn rows(&mut self, field: &Field, outer: Layout, inner: Layout) -> String {
-        let data = self.next_buffer();
-        let (first, bytes) = match outer {
-            Layout::OnePtr | Layout::Span | Layout::DeltaElements => (FAR_TABLES, FAR_TABLE_BYTES),
-            _ => (self.target.memory().start, Target::BANK_BYTES),
+    fn rows(&mut self, id: FieldId, outer: Layout, inner: Layout) -> String {
+        let (field, data) = (self.vertex.field(id), self.place(id));
+        let (first, bytes, made) = match outer {
+            Layout::OnePtr | Layout::Span | Layout::DeltaElements => {
+                (FAR_TABLES, FAR_TABLE_BYTES, &mut self.far_tables)
+            }
+            _ => (self.target.memory().start, Target::BANK_BYTES, &mut self.low_tables),
         };
-        let table = first + self.tables * bytes;
-        self.tables += 1;
-        let (size, entry) = (inner.entry_size(), self.entry(field, inner, data));
+        let table = format!("{:#x}", first + *made * bytes);
+        *made += 1;
+        let entry = match inner {
+            Layout::DeltaElements => format!("length << {}", delta_offset_bits(field.align)),
+            _ => self.descriptor(inner, &data, "length"),
+        };
+        let append = format!("append({}, {entry});\n", inner.entry_size());
         let count = if inner.max_count().is_some() {
             let lengths = self.parameter("const std::vector<std::uint32_t> &", field, "lens");
-            self.statements += &format!("  blocks.push_back({{{table:#x}, 0, {{}}}});\n");
-            self.statements +=
-                &format!("  for (std::uint32_t length : {lengths}) blocks.back().append({size}, {entry});\n");
+            self.statements += &format!("  memory.block({table}, 0);\n");
+            self.statements += &format!("  for (std::uint32_t length : {lengths}) memory.blocks.back().{append}");
             format!("{lengths}.size()")
         } else {
-            self.statements += &format!(
-                "  blocks.push_back({{{table:#x}, {bytes:#x}, {{}}}});\n  blocks.back().append({size}, {entry});\n"
-            );
-            self.count(field, outer)
+            self.statements += &format!("  memory.block({table}, {bytes:#x}).{append}");
+            self.count_parameter(field, outer)
         };
         if outer == Layout::DeltaElements {
-            let byte =
-                |part: &str, word: u32| format!("std::uint64_t({count} {part}) << {}", DELTA_ADDRESS_BITS + 32 * word);
-            return format!(
-                "{:#x} | {} | {}",
-                u64::from(table) << 32 | u64::from(data),
-                byte(">> 8", 0),
-                byte("& 255", 1)
-            );
+            let word = |address: &str, part: &str| {
+                format!("std::uint64_t({address} | ({count} {part}) << {DELTA_ADDRESS_BITS})")
+            };
+            return format!("{} | {} << 32", word(&data, ">> 8"), word(&table, "& 255"));
         }
-        self.descriptor(outer, table, &count)
+        self.descriptor(outer, &table, &count)
     }
 
-    fn entry(&self, field: &Field, layout: Layout, data: u32) -> String {
+    fn descriptor(&self, layout: Layout, address: &str, count: &str) -> String {
         match layout {
-            Layout::DeltaElements => format!("length << {}", delta_offset_bits(field.align)),
-            _ => self.descriptor(layout, data, "length"),
+            Layout::OnePtr | Layout::DeltaElements => address.into(),
+            Layout::Span => format!("{address} | std::uint64_t({count}) << 32"),
+            Layout::ShortSpan => format!("{address} | {count} << {SHORT_SPAN_ADDRESS_BITS}"),
+            Layout::ScaledPtr32 => format!("({address} - {:#x}) >> {}", self.target.memory().start, layout.shift()),
+            Layout::ScaledPtr64 | Layout::ScaledPtr128 => format!("{address} >> {}", layout.shift()),
         }
     }
 
-    fn descriptor(&self, layout: Layout, address: u32, count: &str) -> String {
-        let packed = layout.pack(address, 0, self.target.memory().start).unwrap_or(0);
-        match layout {
-            Layout::Span => format!("{packed:#x} | std::uint64_t({count}) << 32"),
-            Layout::ShortSpan => format!("{packed:#x} | {count} << {SHORT_SPAN_ADDRESS_BITS}"),
-            _ => format!("{packed:#x}"),
+    /// All the elements of a field, if the parameters tell. It only spaces the fields, so it need not be exact.
+    fn elements(&self, id: FieldId) -> Option<String> {
+        let field = self.vertex.field(id);
+        let Shape::Rows { inner, .. } = &field.shape else { return self.length(id) };
+        match &inner.extent {
+            Extent::Stored => Some(format!("walk1::sum({}_lens)", field.name)),
+            Extent::Computed(each) => Some(format!("{} * {}", self.length(id)?, self.value(each)?)),
+            Extent::Like(other) => self.elements(*other),
+            Extent::Unknown => None,
+        }
+    }
+
+    /// The length of a field's outer dimension.
+    fn length(&self, id: FieldId) -> Option<String> {
+        let field = self.vertex.field(id);
+        match &field.shape {
+            Shape::Member | Shape::Scalar => Some("1".into()),
+            Shape::Rows { inner: Dimension { extent: Extent::Stored, .. }, .. } => {
+                Some(format!("std::uint32_t({}_lens.size())", field.name))
+            }
+            Shape::Vector(outer) | Shape::Rows { outer, .. } => match &outer.extent {
+                Extent::Stored => Some(format!("{}_len", field.name)),
+                Extent::Computed(length) => self.value(length),
+                Extent::Like(other) => self.length(*other),
+                Extent::Unknown => None,
+            },
+        }
+    }
+
+    fn value(&self, expr: &Expr) -> Option<String> {
+        match &expr.kind {
+            _ if expr.ty.is_float() => None,
+            ExprKind::Const(bits) => Some(format!("{bits}u")),
+            ExprKind::Member(id) => Some(format!("std::uint32_t({}_value)", self.vertex.field(*id).name)),
+            ExprKind::Len(id, None) => self.length(*id),
+            ExprKind::Convert(operand) => self.value(operand),
+            ExprKind::Binary(op, left, right) => {
+                let operator = match (op, right.as_const()) {
+                    (BinaryOp::Add, _) => "+",
+                    (BinaryOp::Sub, _) => "-",
+                    (BinaryOp::Mul, _) => "*",
+                    (BinaryOp::Div, Some(1..)) => "/",
+                    (BinaryOp::Shl, Some(0..32)) => "<<",
+                    (BinaryOp::Shr, Some(0..32)) => ">>",
+                    _ => return None,
+                };
+                Some(format!("({} {operator} {})", self.value(left)?, self.value(right)?))
+            }
+            _ => None,
         }
     }
 }

@@ -1,3 +1,4 @@
+use crate::cxx::run_cpp;
 use crate::*;
 use codelet_backend_ipu::print_cpp;
 use codelet_backend_ipu::simulator::Simulator;
@@ -6,28 +7,6 @@ use codelet_ir::layout::StateLayout;
 use codelet_ir::signature::*;
 use codelet_ir::tile::{Launch, Mode, Tile};
 use codelet_ir::types::{Position, Type};
-use std::process::Command;
-
-/// What the program prints, or `None` where there is no C++ compiler.
-fn run_cpp(program: &str, flags: &[&str]) -> Option<String> {
-    let folder = tempfile::tempdir().unwrap();
-    let (source, binary) = (folder.path().join("main.cpp"), folder.path().join("main"));
-    std::fs::write(&source, program).unwrap();
-    let mut compiler = Command::new("c++");
-    compiler.args(["-std=c++11", "-Wall", "-Wextra", "-Werror", "-Wno-attributes", "-I"]);
-    compiler
-        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/include"))
-        .args(flags)
-        .arg(&source)
-        .arg("-o")
-        .arg(&binary);
-    let Ok(compiled) = compiler.output() else {
-        eprintln!("skipped: there is no C++ compiler");
-        return None;
-    };
-    assert!(compiled.status.success(), "{program}\n{}", String::from_utf8_lossy(&compiled.stderr));
-    Some(String::from_utf8(Command::new(binary).output().unwrap().stdout).unwrap())
-}
 
 fn field(name: &str, ty: Type, shape: Shape) -> Field {
     let (access, at) = (Access::In, Position::default());
@@ -124,7 +103,8 @@ fn the_estimate_is_the_simulators_count() {
         );
         expected += &format!("{} 0\n", 6 * simulator.run(&mut tile, &launch).unwrap().slots());
         let list = format!("{lengths:?}").replace('[', "{").replace(']', "}");
-        program += &format!("std::printf(\"%u\", unsigned(codelet::cycles::Rows({list}, {extra}, &guessed)));\n");
+        program +=
+            &format!("std::printf(\"%u\", unsigned(codelet::cycles::Rows({list}, {extra}, false, &guessed)));\n");
         program += "std::printf(\" %d\\n\", guessed);\n";
     }
     if let Some(printed) = run_cpp(&(program + "}\n"), &[]) {

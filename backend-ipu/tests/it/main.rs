@@ -2,6 +2,7 @@
 
 mod assembly;
 mod cpp;
+mod cxx;
 mod vliw;
 
 use codelet_ir::vliw::Module;

@@ -1,6 +1,9 @@
 //! Tests that take source all the way through every engine.
 
 mod baseline;
+#[path = "../../../backend-ipu/tests/it/cxx.rs"]
+mod cxx;
+mod estimate;
 mod machine;
 mod support;
 mod worklists;
