@@ -1,0 +1,113 @@
+"""Compiled source, and the kernels in it."""
+
+import copy
+import os
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from . import _arrays, _native
+
+Engine = Literal["host", "interp", "vliw", "sim"]
+Target = Literal["ipu1", "ipu2", "ipu21"]
+
+
+class CompileWarning(UserWarning):
+    """A warning about the source, such as an unused name."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a run gives besides the arrays that it wrote."""
+
+    slots: int | None
+    """The slowest worker's slots, on the engine `sim`."""
+    result: bool | int | float | None
+    """What a function returned."""
+
+
+class Kernel:
+    """One exported vertex or function. Call it with a keyword for each field."""
+
+    def __init__(self, module: _native.Module, name: str, fields: list[_native.Field], result: str | None) -> None:
+        self.name = name
+        self._module = module
+        self._fields = {field.name: _arrays.Field(field) for field in fields}
+        self._result = result
+        self._options: tuple[Engine, int, int | None] = ("host", 0, None)
+
+    @property
+    def dtypes(self) -> dict[str, np.dtype[Any]]:
+        """The dtype of each field, in the order of the vertex state."""
+        return {name: field.dtype for name, field in self._fields.items()}
+
+    def on(self, engine: Engine = "host", *, seed: int = 0, step_limit: int | None = None) -> "Kernel":
+        """The same kernel on another engine, with another seed for its draws, or with another limit on its steps."""
+        if engine not in get_args(Engine):
+            raise ValueError(f"the engine is one of {', '.join(get_args(Engine))}, not {engine!r}")
+        kernel = copy.copy(self)
+        kernel._options = (engine, seed, step_limit)
+        return kernel
+
+    def __call__(self, /, **given: object) -> Outcome:
+        """Runs the kernel, without the GIL. Its outputs are written in place."""
+        if given.keys() != self._fields.keys():
+            stray = [f"has no field `{name}`" for name in given if name not in self._fields]
+            missing = [f"needs a value for `{name}`" for name in self._fields if name not in given]
+            raise TypeError(f"`{self.name}` {(stray + missing)[0]}; its fields are {', '.join(self._fields)}")
+        values = [field.accept(given[name]) for name, field in self._fields.items()]
+        _arrays.refuse_overlaps(self._fields.values(), values)
+        slots, result = self._module.run(self.name, values, self._options, print)
+        return Outcome(slots, None if self._result is None else _arrays.DTYPES[self._result].type(result).item())
+
+    def __repr__(self) -> str:
+        return f"<kernel {self.name}({', '.join(self._fields)}) on {self._options[0]}>"
+
+
+class Kernels:
+    """Compiled source. Each kernel is an attribute, and an item under the same name."""
+
+    def __init__(self, module: _native.Module) -> None:
+        self._module = module
+        self._kernels = {name: Kernel(module, name, fields, result) for name, fields, result in module.kernels()}
+        for warning in module.warnings():
+            warnings.warn(warning, CompileWarning, stacklevel=3)
+
+    def asm(self) -> str:
+        """The Graphcore assembly of every kernel."""
+        return self._module.assembly()
+
+    def cpp(self) -> str:
+        """The C++ vertex classes that go with the assembly."""
+        return self._module.cpp()
+
+    def __getitem__(self, name: str) -> Kernel:
+        return self._kernels[name]
+
+    def __getattr__(self, name: str) -> Kernel:
+        kernels: dict[str, Kernel] = vars(self).get("_kernels", {})
+        if name not in kernels:
+            raise AttributeError(f"there is no kernel `{name}`; the source exports {', '.join(kernels)}")
+        return kernels[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._kernels)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._kernels]
+
+    def __repr__(self) -> str:
+        return f"<kernels {', '.join(self._kernels)}>"
+
+
+def compile(source: str, *, target: Target = "ipu2", optimise_for_size: bool = False) -> Kernels:
+    """Compiles source text. Its imports are found from the current folder."""
+    return Kernels(_native.Module("<source>", source, target, optimise_for_size))
+
+
+def compile_file(path: str | os.PathLike[str], *, target: Target = "ipu2", optimise_for_size: bool = False) -> Kernels:
+    """Compiles a `.vtx` file."""
+    return Kernels(_native.Module(os.fspath(path), None, target, optimise_for_size))
