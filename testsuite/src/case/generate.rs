@@ -61,6 +61,12 @@ pub fn generate(
     generated
 }
 
+/// One case whose vectors have about `len` elements, if the kernel accepts any.
+pub fn of_length(kernel: &Kernel, target: Target, len: u32) -> Option<Case> {
+    let maker = Maker { kernel, target, sizes: sizing_members(&kernel.signature), settings: &Settings::default() };
+    maker.search(Plan { len, special: false, placement: Placement::Near }, Lcg(len)).ok()
+}
+
 fn plans(signature: &Signature) -> Vec<Plan> {
     let plain = |len| Plan { len, special: false, placement: Placement::Near };
     let mut plans: Vec<Plan> = (0..=SHORT).map(plain).collect();

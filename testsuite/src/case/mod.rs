@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use field::{FieldSpec, Offsets};
 pub use fill::Fill;
-pub use generate::{Generated, generate};
+pub use generate::{Generated, generate, of_length};
 
 use crate::placement::Placement;
 use crate::program::Program;

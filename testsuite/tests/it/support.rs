@@ -1,20 +1,97 @@
-//! What the tests share: folders, snapshots and the originals.
+//! What the tests share: folders, runs in every engine, snapshots and the originals.
 
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use codelet_backend_ipu::assembler;
 use codelet_compiler::tile;
 use codelet_testsuite::program::Program;
 use codelet_testsuite::tile::Code;
+use codelet_ir::signature::Signature;
+use codelet_testsuite::case::Case;
+use codelet_testsuite::compare::Comparison;
+use codelet_testsuite::engine::{Engine, Output};
+use codelet_testsuite::{difference, number};
+use serde_json::Value;
 
 /// A path in the `testsuite` folder.
 pub fn path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
 }
 
+/// The files of a folder that have this extension, in order.
+pub fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
+    let all = std::fs::read_dir(path(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<PathBuf> = all.filter(|file| file.extension().is_some_and(|found| found == extension)).collect();
+    files.sort();
+    assert!(!files.is_empty(), "{folder} has no .{extension} file");
+    files
+}
+
 pub fn program(source: &str) -> Program {
-    let program = Program::from_source("test.vtx", source, tile::Options::default());
-    program.unwrap_or_else(|report| panic!("{}", report.to_text(false)))
+    program_for(source, tile::Options::default())
+}
+
+pub fn program_for(source: &str, options: tile::Options) -> Program {
+    Program::from_source("test.vtx", source, options).unwrap_or_else(|report| panic!("{}", report.to_text(false)))
+}
+
+/// Compiled for speed, and for size.
+pub fn both_ways(source: &str) -> [Program; 2] {
+    [false, true].map(|optimise_for_size| program_for(source, tile::Options { optimise_for_size, ..Default::default() }))
+}
+
+pub fn kernel_file(name: &str, options: tile::Options) -> Program {
+    Program::read(&path(&format!("kernels/{name}.vtx")), options).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// A case with these fields.
+pub fn case(fields: Value) -> Case {
+    Case { name: "test".into(), fields: serde_json::from_value(fields).unwrap(), ..Case::default() }
+}
+
+/// The numbers of each written field by name, and a function's result as `return`.
+pub type Values = BTreeMap<String, Vec<f64>>;
+
+pub fn values(signature: &Signature, output: &Output) -> Values {
+    let numbers = |scalars: Vec<_>| scalars.into_iter().map(|(ty, bits)| number::value(ty, bits)).collect();
+    difference::values(signature, output).into_iter().map(|(name, scalars)| (name, numbers(scalars))).collect()
+}
+
+/// Runs a case in every engine, which must agree, and returns what they gave in its first launch.
+#[track_caller]
+pub fn agreed(comparison: Comparison, case: &Case) -> Values {
+    let (program, report) = (comparison.program, comparison.case(case));
+    let signature = &program.kernel(comparison.kernel).signature;
+    let place = || format!("{}, {:?}, {}", signature.name, program.options, serde_json::to_string(case).unwrap());
+    assert!(report.findings.is_empty() && report.slots.is_some(), "{:?} {:?} in {:.600}", report.findings, report.notes, place());
+    let (fields, launches) = case.build(signature).unwrap();
+    values(signature, &program.run(comparison.kernel, Engine::Host, &fields, &launches[0], &comparison.settings).unwrap())
+}
+
+/// As `agreed`, for a program's first kernel.
+#[track_caller]
+pub fn run(program: &Program, fields: Value) -> Values {
+    agreed(Comparison::new(program, 0), &case(fields))
+}
+
+/// Runs `test` on every item, on all cores. A failure does not keep the other items from showing theirs.
+pub fn for_each<T: Sync + Debug>(items: &[T], test: impl Fn(&T) + Sync) {
+    let (next, failed) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    let work = || {
+        while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
+            if catch_unwind(AssertUnwindSafe(|| test(item))).is_err() {
+                failed.lock().unwrap().push(item);
+            }
+        }
+    };
+    std::thread::scope(|scope| (0..std::thread::available_parallelism().map_or(1, usize::from)).for_each(|_| drop(scope.spawn(work))));
+    let failed = failed.into_inner().unwrap();
+    assert!(failed.is_empty(), "failed: {failed:#?}");
 }
 
 /// Compares with a stored file, or with `CODELET_BLESS` set, rewrites it.
