@@ -21,7 +21,8 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let folder = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels")).unwrap();
-    let mut files: Vec<PathBuf> = folder.map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "vtx").collect();
+    let mut files: Vec<PathBuf> =
+        folder.map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "vtx").collect();
     files.sort();
     println!("{:36} {:>8} {:>8}", "file", "ms", "peak MB");
     let results: Vec<_> = files.iter().map(|file| (file, measure(file, 1))).collect();
@@ -34,10 +35,16 @@ fn main() -> ExitCode {
 }
 
 fn measure(file: &Path, copies: u32) -> [f64; 2] {
-    let child = Command::new(std::env::current_exe().unwrap()).arg("--one").arg(file).arg(copies.to_string()).output().unwrap();
+    let child =
+        Command::new(std::env::current_exe().unwrap()).arg("--one").arg(file).arg(copies.to_string()).output().unwrap();
     assert!(child.status.success(), "{}", String::from_utf8_lossy(&child.stderr));
-    let figures: Vec<f64> = String::from_utf8_lossy(&child.stdout).split_whitespace().map(|word| word.parse().unwrap()).collect();
-    let name = format!("{}{}", file.file_name().unwrap().display(), if copies > 1 { format!(" x {copies}") } else { String::new() });
+    let figures: Vec<f64> =
+        String::from_utf8_lossy(&child.stdout).split_whitespace().map(|word| word.parse().unwrap()).collect();
+    let name = format!(
+        "{}{}",
+        file.file_name().unwrap().display(),
+        if copies > 1 { format!(" x {copies}") } else { String::new() }
+    );
     println!("{name:36} {:8.1} {:8.1}", 1000.0 * figures[0], figures[1]);
     [figures[0], figures[1]]
 }

@@ -168,7 +168,9 @@ impl Code {
 
 fn failure(fault: tile::Fault) -> Failure {
     match fault.kind {
-        FaultKind::OverRead { .. } | FaultKind::Undefined(_) | FaultKind::Race { .. } => Failure::Contract(fault.to_string()),
+        FaultKind::OverRead { .. } | FaultKind::Undefined(_) | FaultKind::Race { .. } => {
+            Failure::Contract(fault.to_string())
+        }
         _ => Failure::Tile(fault.to_string()),
     }
 }

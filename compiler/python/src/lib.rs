@@ -49,7 +49,9 @@ impl Borrow<'_> {
     fn split(&mut self, rows: usize) -> PyResult<Vec<Value<'_>>> {
         let length = |bytes: usize| (bytes / rows.max(1)).max(1);
         let mut values: Vec<Value> = match self {
-            Borrow::Shared(array) => array.as_slice().map(|bytes| bytes.chunks(length(bytes.len())))?.map(Value::bytes).collect(),
+            Borrow::Shared(array) => {
+                array.as_slice().map(|bytes| bytes.chunks(length(bytes.len())))?.map(Value::bytes).collect()
+            }
             Borrow::Exclusive(array) => {
                 array.as_slice_mut().map(|bytes| bytes.chunks_mut(length(bytes.len())))?.map(Value::bytes_mut).collect()
             }
@@ -86,7 +88,10 @@ impl Module {
         let field = |field: codelet::Field| Field {
             name: field.name().into(),
             element_type: field.element_type().map(|ty| ty.to_string()),
-            members: field.members().map(|(name, ty, offset, len)| (name.into(), ty.to_string(), offset, len)).collect(),
+            members: field
+                .members()
+                .map(|(name, ty, offset, len)| (name.into(), ty.to_string(), offset, len))
+                .collect(),
             element_size: field.element_size(),
             dimensions: field.shape() as usize,
             is_written: field.is_written(),
@@ -105,7 +110,8 @@ impl Module {
         print: Py<PyAny>,
     ) -> PyResult<(Option<u64>, Option<f64>)> {
         let kernel = self.0.kernel(kernel).map_err(raise)?;
-        let mut borrows = kernel.fields().zip(&values).map(|(field, given)| borrow(field, given)).collect::<PyResult<Vec<_>>>()?;
+        let mut borrows =
+            kernel.fields().zip(&values).map(|(field, given)| borrow(field, given)).collect::<PyResult<Vec<_>>>()?;
         let mut failure = None;
         let mut call = kernel.call().on(engine.parse().map_err(raise)?).seed(seed).on_print(|line| {
             if failure.is_none() {
@@ -133,7 +139,11 @@ impl Module {
 fn borrow<'py>(field: codelet::Field, given: &Given<'py>) -> PyResult<Vec<(Borrow<'py>, usize)>> {
     let Given::Blocks(blocks) = given else { return Ok(Vec::new()) };
     let block = |(array, rows): &(Bound<'py, PyArray1<u8>>, usize)| {
-        let borrow = if field.is_written() { array.try_readwrite().map(Borrow::Exclusive) } else { array.try_readonly().map(Borrow::Shared) };
+        let borrow = if field.is_written() {
+            array.try_readwrite().map(Borrow::Exclusive)
+        } else {
+            array.try_readonly().map(Borrow::Shared)
+        };
         let busy = |_| PyValueError::new_err(format!("`{}` is in use by a kernel that is still running", field.name()));
         Ok((borrow.map_err(busy)?, *rows))
     };

@@ -33,13 +33,20 @@ fn launches(program: &Program, case: &Case) -> Vec<(Vec<Data>, Map)> {
 fn every_short_length_meets_every_pair_of_alignments() {
     let program = program("vertex V(x: in [f16], y: out [f32; x.len]) { for i in 0..x.len { y[i] = f32(x[i]); } }");
     let all: Vec<_> = generated(&program).cases.iter().flat_map(|case| launches(&program, case)).collect();
-    let seen: BTreeSet<_> = all.iter().map(|(data, map)| (data[0].rows()[0].len() / 2, map.rows[0][0] % 8, map.rows[1][0] % 8)).collect();
+    let seen: BTreeSet<_> =
+        all.iter().map(|(data, map)| (data[0].rows()[0].len() / 2, map.rows[0][0] % 8, map.rows[1][0] % 8)).collect();
     assert_eq!(seen.iter().filter(|(len, ..)| *len <= 64).count(), 65 * 4 * 2);
     assert!(seen.last().unwrap().0 > 20_000);
     let banks: BTreeSet<_> = all.iter().map(|(_, map)| [0, 1].map(|field| map.rows[field][0] >= 0x8_0000)).collect();
     assert_eq!(banks, BTreeSet::from([[false, false], [false, true], [true, true]]));
-    let halves = || all.iter().flat_map(|(data, _)| data[0].rows()[0].chunks(2)).map(|bytes| half::f16::from_le_bytes([bytes[0], bytes[1]]));
-    assert!(halves().any(|x| x.is_nan()) && halves().any(|x| x.is_infinite()) && halves().any(|x| x.to_bits() == 0x8001));
+    let halves = || {
+        all.iter()
+            .flat_map(|(data, _)| data[0].rows()[0].chunks(2))
+            .map(|bytes| half::f16::from_le_bytes([bytes[0], bytes[1]]))
+    };
+    assert!(
+        halves().any(|x| x.is_nan()) && halves().any(|x| x.is_infinite()) && halves().any(|x| x.to_bits() == 0x8001)
+    );
 }
 
 #[test]
@@ -60,24 +67,31 @@ fn requirements_are_honoured() {
 
 #[test]
 fn indices_are_tamed_until_they_fit() {
-    let gather = program("vertex V(x: in [f32], at: in [u16], y: out [f32; at.len]) { for i in 0..at.len { y[i] = x[at[i]]; } }");
+    let gather = program(
+        "vertex V(x: in [f32], at: in [u16], y: out [f32; at.len]) { for i in 0..at.len { y[i] = x[at[i]]; } }",
+    );
     let generated = generated(&gather);
     assert!(generated.refused.is_empty() && generated.cases.len() > 90);
 }
 
 #[test]
 fn a_kernel_that_faults_on_its_own_declaration_is_reported() {
-    for (body, cause) in [("for i in 0..y.len { y[i] = y[i + 1]; }", "test.vtx:1:48: index"), ("loop { y.len; }", "still running")] {
+    for (body, cause) in
+        [("for i in 0..y.len { y[i] = y[i + 1]; }", "test.vtx:1:48: index"), ("loop { y.len; }", "still running")]
+    {
         let program = program(&format!("vertex V(y: inout [f32]) {{ {body} }}"));
         let settings = Settings { trip_limit: Some(100_000), ..Settings::default() };
-        let report = Comparison { settings, engines: &[], ..Comparison::new(&program, 0) }.run(&CaseFile::default(), &|_| true);
+        let report =
+            Comparison { settings, engines: &[], ..Comparison::new(&program, 0) }.run(&CaseFile::default(), &|_| true);
         assert!(report.problems()[0].contains(cause), "{:?}", report.problems());
     }
 }
 
 #[test]
 fn every_layout_reaches_its_data() {
-    let rows = |layout: &str| format!("vertex V(x: in {layout}, y: out [f32; 2]) {{ y[0] = f32(x[0][0]); y[1] = f32(x[2][1]); }}");
+    let rows = |layout: &str| {
+        format!("vertex V(x: in {layout}, y: out [f32; 2]) {{ y[0] = f32(x[0][0]); y[1] = f32(x[2][1]); }}")
+    };
     for (target, layout) in [
         (Target::Ipu2, "[[f16]]"),
         (Target::Ipu2, "[[f16] short] short"),
@@ -97,7 +111,8 @@ fn fields_have_all_but_64_kib_of_the_tile() {
     let program = program("vertex V(x: in [[u8]], y: out u32) { y = x.len; }");
     let signature = &program.kernel(0).signature;
     let fits = |rows: u32, placement| {
-        let (data, launches) = Case { placement, ..case(json!({ "x": { "rows": [1016], "repeat": rows } })) }.build(signature).unwrap();
+        let (data, launches) =
+            Case { placement, ..case(json!({ "x": { "rows": [1016], "repeat": rows } })) }.build(signature).unwrap();
         Map::new(signature, &data, &launches[0].arrangement, Target::Ipu2, Footprint::default()).is_ok()
     };
     assert!(Placement::ALL.into_iter().all(|placement| fits(560, placement) && !fits(624, placement)));
@@ -112,7 +127,10 @@ fn a_mistake_in_a_case_is_named() {
         (json!({ "x": [1, 256] }), "`x`: element 1: 256 does not fit u8, which holds the integers from 0 to 255"),
         (json!({ "rows": [1] }), "`rows`: expected a list of rows"),
         (json!({ "x": { "len": 4_000_000_000u32 } }), "`x`: the fields are larger than the limit"),
-        (json!({ "rows": { "rows": [0], "repeat": 4_000_000_000u32 } }), "`rows`: the fields are larger than the limit"),
+        (
+            json!({ "rows": { "rows": [0], "repeat": 4_000_000_000u32 } }),
+            "`rows`: the fields are larger than the limit",
+        ),
         (json!({ "x": { "len": 1, "offsets": [1] }, "rows": [], "n": 0 }), "`x`: offset 1 breaks its alignment"),
         (json!({ "x": { "len": 1, "offsets": [] }, "rows": [], "n": 0 }), "this one has 0"),
         (json!({ "x": { "len": 1, "fill": { "choose": [] } }, "rows": [], "n": 0 }), "`choose` needs a number"),
@@ -134,7 +152,10 @@ fn a_stored_file_is_read_as_saved_or_refused_with_the_cause() {
     for (text, cause) in [
         (r#"{"version": 2, "novel": true}"#, "format version 2, and this codelet reads version 1; upgrade"),
         (r#"{"cases": []}"#, "missing field `version`"),
-        (&text.replace("[-0.0,", "{\"lenght\": 1}, \"y\": ["), "unknown field `lenght`, expected one of `values`, `len`"),
+        (
+            &text.replace("[-0.0,", "{\"lenght\": 1}, \"y\": ["),
+            "unknown field `lenght`, expected one of `values`, `len`",
+        ),
         (&text.replace("nan", "none"), "\"none\" is not a number at line 3"),
         (&text.replace("-0.0", &format!("{}{}", "[".repeat(100_000), "]".repeat(100_000))), "recursion limit"),
         (&" ".repeat(17 << 20), "larger than the limit of 16 MiB"),
@@ -147,10 +168,12 @@ fn a_stored_file_is_read_as_saved_or_refused_with_the_cause() {
 
 #[test]
 fn damaged_records_never_panic() {
-    const PIECES: [&str; 12] = ["0", "-1", "4294967295", "1e400", "[]", "[[]]", "{}", "null", "\"all\"", "\"top\"", "33", "65536"];
+    const PIECES: [&str; 12] =
+        ["0", "-1", "4294967295", "1e400", "[]", "[[]]", "{}", "null", "\"all\"", "\"top\"", "33", "65536"];
     let mut random = Lcg(4);
     for name in ["scaled_add_2d", "slice_copy", "compare_and_swap"] {
-        let (program, golden) = (kernel_file(name, Default::default()), Golden::read(&path(&format!("golden/{name}.json")), Target::Ipu2));
+        let (program, golden) =
+            (kernel_file(name, Default::default()), Golden::read(&path(&format!("golden/{name}.json")), Target::Ipu2));
         let mut golden = golden.unwrap();
         golden.entries.truncate(1);
         golden.entries[0].cases.truncate(2);
@@ -174,7 +197,9 @@ fn damaged_records_never_panic() {
 #[test]
 fn literals_are_read_strictly() {
     let program = program("vertex V(x: in [f16]);");
-    let halves = |text| Literal::parse(text).and_then(|literal| fields::from_literal(&program.kernel(0).signature.fields[0], &literal));
+    let halves = |text| {
+        Literal::parse(text).and_then(|literal| fields::from_literal(&program.kernel(0).signature.fields[0], &literal))
+    };
     // The second lies just above a tie, by less than an `f32` can tell.
     let bits = [0x3800u16, 0x3C01, 0xFC00, 0x0001, 0x3C00].map(u16::to_le_bytes).concat();
     assert_eq!(halves(" [.5, 1.00048828126, -inf, 0x1, true, ] "), Ok(Data::Vector(bits)));

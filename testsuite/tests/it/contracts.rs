@@ -10,7 +10,9 @@ use codelet_testsuite::statistics::{Sample, correlation};
 use codelet_testsuite::stored;
 use serde_json::json;
 
-use crate::support::{agreed, assemble_original, assert_snapshot, case, for_each, kernel_file, originals, path, values};
+use crate::support::{
+    agreed, assemble_original, assert_snapshot, case, for_each, kernel_file, originals, path, values,
+};
 use crate::worklists::Sort;
 
 /// Each kernel, its original, and what `compare` says of the original in each case of its file of defects.
@@ -48,14 +50,19 @@ fn the_defects_of_the_originals_are_reported_as_theirs() {
         let cases = CaseFile::read(&path(&format!("cases/{name}_defects.json")), &program).unwrap();
         let code = folder.as_ref().map(|folder| assemble_original(folder, file));
         let original = code.as_ref().map_or(Original::None, Original::Assembly);
-        let reports = (0..program.module.kernels.len()).map(|kernel| Comparison { original, ..Comparison::new(&program, kernel) }.run(&cases, &|_| true));
+        let reports = (0..program.module.kernels.len())
+            .map(|kernel| Comparison { original, ..Comparison::new(&program, kernel) }.run(&cases, &|_| true));
         let reports: Vec<_> = reports.flat_map(|report| report.cases).collect();
         assert!(defects.iter().all(|(case, _)| reports.iter().any(|report| report.case.name == *case)));
         for report in reports {
             let (case, expected) = defects.iter().find(|(case, _)| report.case.name == *case).unwrap();
             match &report.findings[..] {
-                [] => assert!(report.slots.is_some() && (code.is_none() || expected.is_empty()), "{case} shows nothing"),
-                [found] if found.culprit == Culprit::Original => assert!(!expected.is_empty() && found.detail.contains(expected), "{case}: {found:?}"),
+                [] => {
+                    assert!(report.slots.is_some() && (code.is_none() || expected.is_empty()), "{case} shows nothing")
+                }
+                [found] if found.culprit == Culprit::Original => {
+                    assert!(!expected.is_empty() && found.detail.contains(expected), "{case}: {found:?}")
+                }
                 findings => panic!("{case}: {findings:?}"),
             }
         }
@@ -77,9 +84,11 @@ fn the_live_originals_agree_wherever_they_keep_their_contract() {
         let beside = CaseFile::beside(&path(&format!("kernels/{name}.vtx")));
         let cases = if beside.exists() { CaseFile::read(&beside, &program).unwrap() } else { CaseFile::default() };
         for kernel in 0..program.module.kernels.len() {
-            let comparison = Comparison { original: Original::Assembly(&code), engines: &[], ..Comparison::new(&program, kernel) };
+            let comparison =
+                Comparison { original: Original::Assembly(&code), engines: &[], ..Comparison::new(&program, kernel) };
             // No rows, nothing to copy and too much to copy are among the defects.
-            let report = comparison.run(&cases, &|case| *name == "truncated_normal" || !["n0", "n140001"].contains(&case));
+            let report =
+                comparison.run(&cases, &|case| *name == "truncated_normal" || !["n0", "n140001"].contains(&case));
             assert_eq!(report.problems(), [""; 0]);
             assert!(report.cases.iter().all(|case| matches!(case.method, Method::Exact | Method::Statistical)));
         }
@@ -97,14 +106,17 @@ fn sample(program: &Program, kernel: usize, case: &Case) -> Sample {
 /// The chance of each multiple of 1/32 from -186/32 up: the tile's normal draw is a sum of twelve 5-bit numbers.
 fn draw_chances() -> Vec<f64> {
     let add_field = |chances: Vec<f64>, _| {
-        (0..chances.len() + 31).map(|sum: usize| chances[sum.saturating_sub(31)..chances.len().min(sum + 1)].iter().sum::<f64>() / 32.0).collect()
+        (0..chances.len() + 31)
+            .map(|sum: usize| chances[sum.saturating_sub(31)..chances.len().min(sum + 1)].iter().sum::<f64>() / 32.0)
+            .collect()
     };
     (0..12).fold(vec![1.0], add_field)
 }
 
 /// Checks the bounds, mean, variance and histogram of draws, and the share that gave up and equal the mean.
 fn assert_truncated_normal(draws: &[f64], alpha: f64, iterations: i32, place: &str) {
-    let mut chances: Vec<(f64, f64)> = (-186..).map(|step| f64::from(step) / 32.0).zip(draw_chances()).filter(|(z, _)| z.abs() <= alpha).collect();
+    let mut chances: Vec<(f64, f64)> =
+        (-186..).map(|step| f64::from(step) / 32.0).zip(draw_chances()).filter(|(z, _)| z.abs() <= alpha).collect();
     let accepted: f64 = chances.iter().map(|(_, chance)| chance).sum();
     chances.iter_mut().for_each(|(_, chance)| *chance /= accepted);
     assert!(draws.iter().all(|z| z.abs() <= alpha), "{place}: a draw is out of bounds, or was never written");
@@ -116,7 +128,9 @@ fn assert_truncated_normal(draws: &[f64], alpha: f64, iterations: i32, place: &s
 
     // However often a kernel tries, the other draws keep their proportions.
     let count = others.len() as f64;
-    let expect = |of: &dyn Fn(f64) -> f64| chances.iter().filter(|(z, _)| *z != 0.0).map(|&(z, chance)| of(z) * chance).sum::<f64>() / (1.0 - at_mean);
+    let expect = |of: &dyn Fn(f64) -> f64| {
+        chances.iter().filter(|(z, _)| *z != 0.0).map(|&(z, chance)| of(z) * chance).sum::<f64>() / (1.0 - at_mean)
+    };
     let assert_mean = |what: &str, of: &dyn Fn(f64) -> f64| {
         let (expected, actual) = (expect(of), others.iter().map(|&z| of(z)).sum::<f64>() / count);
         let deviation = ((expect(&|z| of(z) * of(z)) - expected * expected) / count).sqrt();
@@ -124,17 +138,27 @@ fn assert_truncated_normal(draws: &[f64], alpha: f64, iterations: i32, place: &s
     };
     assert_mean("the mean", &|z| z);
     assert_mean("the variance", &|z| z * z);
-    (0..8).for_each(|bin| assert_mean("a bin's share", &|z| f64::from(((z / alpha + 1.0) * 4.0).floor() == f64::from(bin))));
+    (0..8).for_each(|bin| {
+        assert_mean("a bin's share", &|z| f64::from(((z / alpha + 1.0) * 4.0).floor() == f64::from(bin)))
+    });
 }
 
 #[test]
 fn the_truncated_normal_has_the_statistics_of_its_contract() {
     let program = kernel_file("truncated_normal", Default::default());
     // Size, launches, alpha and iterations. The short sizes test the elements after the last whole 8 bytes.
-    let settings = [(30_001, 1, 2.0, 3), (30_000, 1, 1.0, 9), (30_002, 1, 3.0, 2), (20_000, 1, 1.5, 0), (1, 3000, 2.0, 3), (7, 3000, 1.0, 2)];
+    let settings = [
+        (30_001, 1, 2.0, 3),
+        (30_000, 1, 1.0, 9),
+        (30_002, 1, 3.0, 2),
+        (20_000, 1, 1.5, 0),
+        (1, 3000, 2.0, 3),
+        (7, 3000, 1.0, 2),
+    ];
     for kernel in 0..program.module.kernels.len() {
         for (size, launches, alpha, iterations) in settings {
-            let fields = json!({ "out": { "len": size }, "mean": 0.5, "std_dev": 2, "alpha": alpha, "iterations": iterations });
+            let fields =
+                json!({ "out": { "len": size }, "mean": 0.5, "std_dev": 2, "alpha": alpha, "iterations": iterations });
             let mut sample = sample(&program, kernel, &Case { launches: Some(launches), seed: size, ..case(fields) });
             sample.iter_mut().flatten().for_each(|x| *x = (*x - 0.5) / 2.0);
             let place = format!("{}, size {size}", program.kernel(kernel).signature.name);
@@ -146,7 +170,10 @@ fn the_truncated_normal_has_the_statistics_of_its_contract() {
             // As far as one grain of each worker.
             for lag in [1, 2, 3, 4, 8, 12, 24] {
                 let (correlation, pairs) = correlation(&sample, lag);
-                assert!(correlation.abs() * (pairs as f64).sqrt() < 5.0, "{place}: lag {lag} correlates by {correlation}");
+                assert!(
+                    correlation.abs() * (pairs as f64).sqrt() < 5.0,
+                    "{place}: lag {lag} correlates by {correlation}"
+                );
             }
         }
     }

@@ -15,7 +15,9 @@ use crate::support::{case, program};
 
 /// A vertex `V` whose first field's address is in `$m0`.
 fn original(body: &str) -> Code {
-    let text = format!(".text\n.worker\n.globl __runCodelet_V\n__runCodelet_V:\nld32 $m0, $mvertex_base, 0\n{body}\nexitz $mzero\n");
+    let text = format!(
+        ".text\n.worker\n.globl __runCodelet_V\n__runCodelet_V:\nld32 $m0, $mvertex_base, 0\n{body}\nexitz $mzero\n"
+    );
     Code::new(assembler::assemble(&[Source::new("v.S", text)], &Default::default()).unwrap())
 }
 
@@ -27,7 +29,11 @@ fn live_and_recorded(source: &str, body: &str, file: &CaseFile) -> [KernelReport
     let (about, target, tolerance) = (String::new(), "ipu2".into(), file.tolerance.clone());
     let golden = Golden { version: stored::VERSION, about, target, tolerance, entries: vec![live.entry().unwrap()] };
     let golden: Golden = stored::parse(stored::print(&golden).as_bytes()).unwrap();
-    [live, Comparison { original: Original::Golden(&golden, &golden.entries[0]), ..Comparison::new(&program, 0) }.run(file, &|_| true)]
+    [
+        live,
+        Comparison { original: Original::Golden(&golden, &golden.entries[0]), ..Comparison::new(&program, 0) }
+            .run(file, &|_| true),
+    ]
 }
 
 fn file(case: Case) -> CaseFile {
@@ -43,7 +49,10 @@ fn a_wrong_original_is_blamed_live_and_from_its_record() {
         (format!("{head}{tail}"), None),
         (head.into(), Some("`y[2]` is 21845 (0x5555), but the interpreter gives 7 (0x7)")),
         (format!("{head}st32 $m1, $m0, 1"), Some("outside the outputs")),
-        (format!("{head}{tail}\nld64 $a0:1, $mvertex_base, 0"), Some("v.S:11: worker 0: the 8-byte access at 0x54004 is misaligned")),
+        (
+            format!("{head}{tail}\nld64 $a0:1, $mvertex_base, 0"),
+            Some("v.S:11: worker 0: the 8-byte access at 0x54004 is misaligned"),
+        ),
     ] {
         let [live, recorded] = live_and_recorded(source, &body, &file(case(json!({}))));
         assert_eq!([live.agrees(), recorded.agrees()], [cause.is_none(); 2], "{:?}", live.problems());
@@ -65,7 +74,8 @@ fn guards_catch_a_stray_store_in_an_engine_with_no_checks() {
         ("add $m0, $m0, -32\nst32 $m0, $m0, 0", "the guard byte at offset -32 of `y`"),
         ("ld32 $m0, $mvertex_base, 1\nst32 $m0, $m0, 0", "the read-only byte at offset 0 of `x`"),
     ] {
-        let failure = original(body).run(signature, Engine::Vliw, &fields, &Launch::seeded(0), &Settings::default()).unwrap_err();
+        let failure =
+            original(body).run(signature, Engine::Vliw, &fields, &Launch::seeded(0), &Settings::default()).unwrap_err();
         assert!(failure.to_string().contains(cause), "{failure}");
     }
 }

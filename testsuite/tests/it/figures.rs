@@ -78,7 +78,8 @@ fn no_count_has_moved() {
     let line = |row: &Row| {
         let cases = row.fast.cases.iter().zip(&row.small.cases);
         let counts = cases.map(|(fast, small)| {
-            let [ours, small, original] = [fast.slots, small.slots, fast.original_slots()].map(Option::unwrap_or_default);
+            let [ours, small, original] =
+                [fast.slots, small.slots, fast.original_slots()].map(Option::unwrap_or_default);
             format!("  {:28} {ours:8} {small:8} {original:8}\n", fast.case.name)
         });
         format!("{:30} {:>8} {:>8} {:>8}\n{}", row.fast.name, "slots", "-Os", "original", counts.collect::<String>())

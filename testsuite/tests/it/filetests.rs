@@ -24,20 +24,32 @@ fn every_filetest_holds() {
 #[test]
 fn a_false_claim_fails() {
     let source = "vertex V(y: inout [u32]) { for i in 0..y.len { y[i] += 1; } }";
-    let holds = |claim: &str| std::panic::catch_unwind(|| check(Path::new("v.vtx"), &format!("// {claim}\n{source}"))).is_ok();
+    let holds =
+        |claim: &str| std::panic::catch_unwind(|| check(Path::new("v.vtx"), &format!("// {claim}\n{source}"))).is_ok();
     assert!(holds("run: y=[1] -> y=[2]") && holds("expect: loop.slots >= loop.bound"));
-    for claim in ["run: y=[1] -> y=[1]", "expect: loop.slots < 1/2", "expect: asm contains f16v4mix", "expect: speed > 0", "no claim"] {
+    for claim in [
+        "run: y=[1] -> y=[1]",
+        "expect: loop.slots < 1/2",
+        "expect: asm contains f16v4mix",
+        "expect: speed > 0",
+        "no claim",
+    ] {
         assert!(!holds(claim), "{claim}");
     }
 }
 
 fn check(path: &Path, source: &str) {
     let directives = |key: &'static str| {
-        source.lines().filter_map(move |line| Some(line.strip_prefix("// ")?.strip_prefix(key)?.strip_prefix(':')?.trim()))
+        source
+            .lines()
+            .filter_map(move |line| Some(line.strip_prefix("// ")?.strip_prefix(key)?.strip_prefix(':')?.trim()))
     };
     let list = |key| directives(key).flat_map(|text| text.split(',')).map(str::trim);
     let name = path.file_name().unwrap().display();
-    assert!(["test", "expect", "run", "case"].into_iter().flat_map(directives).next().is_some(), "{name} claims nothing");
+    assert!(
+        ["test", "expect", "run", "case"].into_iter().flat_map(directives).next().is_some(),
+        "{name} claims nothing"
+    );
     let mut options = Options::default();
     for option in list("options") {
         match Target::from_name(option) {
@@ -46,7 +58,8 @@ fn check(path: &Path, source: &str) {
             None => panic!("{name}: unknown option `{option}`"),
         }
     }
-    let program = Program::from_source(&path.display().to_string(), source, options).map_err(|report| report.to_text(false));
+    let program =
+        Program::from_source(&path.display().to_string(), source, options).map_err(|report| report.to_text(false));
     let program = program.and_then(|program| match program.assembled() {
         Ok(_) => Ok(program),
         Err(failure) => Err(failure.located(&program.module.files)),
@@ -62,10 +75,14 @@ fn check(path: &Path, source: &str) {
     assert!(list("test").all(|test| test == "compile" || test == "differential"), "{name}: unknown test");
     let lengths: Vec<u32> = list("lengths").flat_map(range).collect();
     for kernel in 0..program.module.kernels.len() {
-        let sized = |&len: &u32| of_length(program.kernel(kernel), options.target, len).unwrap_or_else(|| panic!("{name}: no case has length {len}"));
+        let sized = |&len: &u32| {
+            of_length(program.kernel(kernel), options.target, len)
+                .unwrap_or_else(|| panic!("{name}: no case has length {len}"))
+        };
         let written = directives("case").map(|text| serde_json::from_str::<Case>(text).unwrap());
         let generated = lengths.is_empty() && list("test").any(|test| test == "differential");
-        let file = CaseFile { generated, cases: lengths.iter().map(sized).chain(written).collect(), ..CaseFile::default() };
+        let file =
+            CaseFile { generated, cases: lengths.iter().map(sized).chain(written).collect(), ..CaseFile::default() };
         if generated || !file.cases.is_empty() {
             let problems = Comparison::new(&program, kernel).run(&file, &|_| true).problems();
             assert!(problems.is_empty(), "{name}: {}", problems[..problems.len().min(3)].join("\n"));
@@ -82,7 +99,8 @@ fn range(text: &str) -> std::ops::RangeInclusive<u32> {
 /// `x=[1,2] y.len=2 -> y=[3,4]`, for every kernel in every engine.
 fn run(program: &Program, text: &str) {
     let assignments = |side: &str| -> Vec<(String, Literal)> {
-        let assignment = |word: &str| word.split_once('=').map(|(name, text)| (name.into(), Literal::parse(text).unwrap()));
+        let assignment =
+            |word: &str| word.split_once('=').map(|(name, text)| (name.into(), Literal::parse(text).unwrap()));
         side.split_whitespace().map(|word| assignment(word).unwrap()).collect()
     };
     let (inputs, outputs) = text.split_once("->").expect("a run has `->` before its outputs");
@@ -108,7 +126,9 @@ fn expect(program: &Program, claim: &str) {
     let (file, assembly) = (&program.module.files[0], program.assembly().unwrap());
     let has = |text: &str| assembly.lines().any(|line| line.split("//").next().unwrap().contains(text));
     match claim.splitn(3, ' ').collect::<Vec<_>>()[..] {
-        ["asm", verb @ ("contains" | "lacks"), text] => assert!(has(text) == (verb == "contains"), "{file}: {claim}\n{assembly}"),
+        ["asm", verb @ ("contains" | "lacks"), text] => {
+            assert!(has(text) == (verb == "contains"), "{file}: {claim}\n{assembly}")
+        }
         [left, relation, right] => {
             for report in &program.compiled().unwrap().reports {
                 let (left, right) = (quantity(report, left), quantity(report, right));

@@ -18,7 +18,8 @@ fn compare(file: &Path, program: &Program, engines: &[Engine], wanted: &dyn Fn(&
     let is_written = |name: &str| cases.cases.iter().any(|case| case.name == name);
     let fits_the_tile = |problem: &String| program.options.target != Target::Ipu1 || !problem.contains("do not fit");
     for kernel in 0..program.module.kernels.len() {
-        let report = Comparison { engines, ..Comparison::new(program, kernel) }.run(&cases, &|name| is_written(name) || wanted(name));
+        let report = Comparison { engines, ..Comparison::new(program, kernel) }
+            .run(&cases, &|name| is_written(name) || wanted(name));
         let problems: Vec<String> = report.problems().into_iter().filter(fits_the_tile).take(3).collect();
         assert!(problems.is_empty(), "{}, {:?}:\n{}", file.display(), program.options, problems.join("\n"));
     }
@@ -30,7 +31,11 @@ fn the_engines_agree_and_the_assembly_is_as_reviewed() {
         let mut program = Program::read(file, Options::default()).unwrap_or_else(|error| panic!("{error}"));
         assert!(program.report.diagnostics.is_empty(), "{}", program.report.to_text(false));
         // The assembly names its source, which must not depend on where the repository lies.
-        program.module.files.iter_mut().for_each(|name| *name = Path::new(name).file_name().unwrap().display().to_string());
+        program
+            .module
+            .files
+            .iter_mut()
+            .for_each(|name| *name = Path::new(name).file_name().unwrap().display().to_string());
         compare(file, &program, &Engine::ALL[1..], &|_| true);
         let snapshot = path("golden/asm").join(file.file_name().unwrap()).with_extension("S");
         assert_snapshot(&snapshot, &program.assembly().unwrap());
@@ -40,7 +45,20 @@ fn the_engines_agree_and_the_assembly_is_as_reviewed() {
 #[test]
 fn small_code_and_code_for_other_tiles_give_the_same_results() {
     // The long case passes the count of one `rpt` on ipu1.
-    const CASES: [&str; 12] = ["n0", "n1", "n2", "n3", "n6", "n13", "n50", "n19-special", "n37-top", "n1001-far", "n1001-interleaved", "n24577"];
+    const CASES: [&str; 12] = [
+        "n0",
+        "n1",
+        "n2",
+        "n3",
+        "n6",
+        "n13",
+        "n50",
+        "n19-special",
+        "n37-top",
+        "n1001-far",
+        "n1001-interleaved",
+        "n24577",
+    ];
     for_each(&files("kernels", "vtx"), |file| {
         for (target, optimise_for_size) in [(Target::Ipu2, true), (Target::Ipu1, false), (Target::Ipu21, false)] {
             match Program::read(file, Options { target, optimise_for_size }) {

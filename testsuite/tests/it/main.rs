@@ -1,16 +1,16 @@
 //! Tests that take source all the way through every engine.
 
 mod baseline;
-#[path = "../../../backend-ipu/tests/it/cxx.rs"]
-mod cxx;
-mod estimate;
-mod machine;
-mod support;
-mod worklists;
 mod cases;
 mod contracts;
+#[path = "../../../backend-ipu/tests/it/cxx.rs"]
+mod cxx;
 mod differences;
+mod estimate;
 mod figures;
 mod filetests;
 mod hazards;
 mod kernels;
+mod machine;
+mod support;
+mod worklists;

@@ -9,12 +9,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use codelet_backend_ipu::assembler;
 use codelet_compiler::tile;
-use codelet_testsuite::program::Program;
-use codelet_testsuite::tile::Code;
 use codelet_ir::signature::Signature;
 use codelet_testsuite::case::Case;
 use codelet_testsuite::compare::Comparison;
 use codelet_testsuite::engine::{Engine, Output};
+use codelet_testsuite::program::Program;
+use codelet_testsuite::tile::Code;
 use codelet_testsuite::{difference, number};
 use serde_json::Value;
 
@@ -42,7 +42,8 @@ pub fn program_for(source: &str, options: tile::Options) -> Program {
 
 /// Compiled for speed, and for size.
 pub fn both_ways(source: &str) -> [Program; 2] {
-    [false, true].map(|optimise_for_size| program_for(source, tile::Options { optimise_for_size, ..Default::default() }))
+    [false, true]
+        .map(|optimise_for_size| program_for(source, tile::Options { optimise_for_size, ..Default::default() }))
 }
 
 pub fn kernel_file(name: &str, options: tile::Options) -> Program {
@@ -68,9 +69,18 @@ pub fn agreed(comparison: Comparison, case: &Case) -> Values {
     let (program, report) = (comparison.program, comparison.case(case));
     let signature = &program.kernel(comparison.kernel).signature;
     let place = || format!("{}, {:?}, {}", signature.name, program.options, serde_json::to_string(case).unwrap());
-    assert!(report.findings.is_empty() && report.slots.is_some(), "{:?} {:?} in {:.600}", report.findings, report.notes, place());
+    assert!(
+        report.findings.is_empty() && report.slots.is_some(),
+        "{:?} {:?} in {:.600}",
+        report.findings,
+        report.notes,
+        place()
+    );
     let (fields, launches) = case.build(signature).unwrap();
-    values(signature, &program.run(comparison.kernel, Engine::Host, &fields, &launches[0], &comparison.settings).unwrap())
+    values(
+        signature,
+        &program.run(comparison.kernel, Engine::Host, &fields, &launches[0], &comparison.settings).unwrap(),
+    )
 }
 
 /// As `agreed`, for a program's first kernel.
@@ -89,7 +99,9 @@ pub fn for_each<T: Sync + Debug>(items: &[T], test: impl Fn(&T) + Sync) {
             }
         }
     };
-    std::thread::scope(|scope| (0..std::thread::available_parallelism().map_or(1, usize::from)).for_each(|_| drop(scope.spawn(work))));
+    std::thread::scope(|scope| {
+        (0..std::thread::available_parallelism().map_or(1, usize::from)).for_each(|_| drop(scope.spawn(work)))
+    });
     let failed = failed.into_inner().unwrap();
     assert!(failed.is_empty(), "failed: {failed:#?}");
 }

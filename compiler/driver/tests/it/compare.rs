@@ -44,7 +44,9 @@ fn a_difference_names_its_place_and_the_command_that_repeats_it() {
 #[test]
 fn cases_come_from_a_file_beside_the_source_or_a_named_one() {
     let folder = Folder::new();
-    let file = |name: &str, x: &str| format!(r#"{{"version": 1, "cases": [{{"name": "{name}", "fields": {{"y": [1], "x": {x}, "a": 2}}}}]}}"#);
+    let file = |name: &str, x: &str| {
+        format!(r#"{{"version": 1, "cases": [{{"name": "{name}", "fields": {{"y": [1], "x": {x}, "a": 2}}}}]}}"#)
+    };
     folder.write("axpy.cases.json", file("beside", "[3]"));
     folder.write("long.json", file("long", "[3, 4]"));
     folder.fails("compare axpy.vtx", 0, &["beside", "1 cases agree"]);
@@ -57,7 +59,11 @@ fn cases_come_from_a_file_beside_the_source_or_a_named_one() {
 fn nothing_passes_without_being_compared() {
     let folder = folder();
     folder.write("other.vtx", AXPY.replace("Axpy", "Other"));
-    folder.fails("compare other.vtx --against right.S", 1, &["does not define `__runCodelet_Other`", "__runCodelet_Axpy"]);
+    folder.fails(
+        "compare other.vtx --against right.S",
+        1,
+        &["does not define `__runCodelet_Other`", "__runCodelet_Axpy"],
+    );
     folder.write("never.vtx", "vertex V(y: out f32, n: u32) requires n < 3, n > 5 { y = f32(n); }");
     folder.fails("compare never.vtx", 1, &["no case of `V` could be compared"]);
     folder.write("past.vtx", AXPY.replace("x[i]", "x[i + 1]"));
@@ -73,7 +79,9 @@ fn the_page_is_self_contained_and_keeps_names_as_text() {
     folder.write("cases.json", format!(r#"{{"version": 1, "cases": [{case}]}}"#));
     folder.succeeds("compare axpy.vtx --against right.S --cases cases.json --html page.html");
     let page = folder.read("page.html");
-    assert!(page.contains("<svg") && page.contains("&lt;script&gt;&amp;") && page.matches("class=\"listing\"").count() == 2);
+    assert!(
+        page.contains("<svg") && page.contains("&lt;script&gt;&amp;") && page.matches("class=\"listing\"").count() == 2
+    );
     assert!(["<script", "href=", "src=", "url("].iter().all(|mark| !page.contains(mark)));
 }
 

@@ -7,7 +7,9 @@ use crate::support::{AXPY, Folder};
 #[test]
 fn every_form_is_written_to_a_file_or_to_standard_output() {
     let folder = Folder::new();
-    for (emit, mark) in [("asm", ".globl __runCodelet_Axpy"), ("cpp", "isExternalCodelet"), ("ir", "Axpy"), ("vliw", "rpt")] {
+    for (emit, mark) in
+        [("asm", ".globl __runCodelet_Axpy"), ("cpp", "isExternalCodelet"), ("ir", "Axpy"), ("vliw", "rpt")]
+    {
         let printed = folder.succeeds(&format!("compile axpy.vtx --emit {emit}"));
         assert!(printed.contains(mark), "{printed}");
         assert_eq!(folder.succeeds(&format!("compile axpy.vtx --emit {emit} -o out")), "");
@@ -25,7 +27,12 @@ fn source_as_editors_save_it_gives_the_same_code() {
         assembly.lines().map(|line| line.split("//").next().unwrap().trim()).collect::<String>()
     };
     let clean = code(AXPY);
-    for variant in [AXPY.replace('\n', "\r\n"), format!("\u{FEFF}{AXPY}"), AXPY.replace("    ", "\t"), format!("// größe ≤ ∞\n{}", AXPY.trim())] {
+    for variant in [
+        AXPY.replace('\n', "\r\n"),
+        format!("\u{FEFF}{AXPY}"),
+        AXPY.replace("    ", "\t"),
+        format!("// größe ≤ ∞\n{}", AXPY.trim()),
+    ] {
         assert_eq!(code(&variant), clean);
     }
 }
@@ -114,7 +121,10 @@ fn a_promise_that_explain_offers_pays_as_it_says() {
     folder.write("k.vtx", source);
     let explained = folder.json("explain k.vtx");
     let promises = explained["kernels"][0]["promises"].as_array().unwrap();
-    let offer = promises.iter().find(|offer| offer["promise"] == "`align 8` on `x`, `y`").unwrap_or_else(|| panic!("{promises:#?}"));
+    let offer = promises
+        .iter()
+        .find(|offer| offer["promise"] == "`align 8` on `x`, `y`")
+        .unwrap_or_else(|| panic!("{promises:#?}"));
     folder.write("k.vtx", source.replace("[f16]", "[f16] align 8").replace("x.len])", "x.len] align 8)"));
     assert_eq!(folder.json("explain k.vtx")["kernels"][0]["bytes"], offer["bytes"]["after"]);
     let slots = &folder.json(&format!("run k.vtx --on sim x=[{}]", "1,".repeat(1000)))["slots"];

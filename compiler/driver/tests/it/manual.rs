@@ -14,7 +14,10 @@ use crate::support::Folder;
 #[test]
 fn every_example_in_the_manual_holds() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let pages = std::fs::read_dir(root.join("spec")).unwrap().map(|entry| entry.unwrap().path()).chain([root.join("README.md")]);
+    let pages = std::fs::read_dir(root.join("spec"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .chain([root.join("README.md")]);
     let pages: Vec<PathBuf> = pages.filter(|page| page.exists() && page.extension().unwrap() == "md").collect();
     assert!(pages.iter().any(|page| page.ends_with("tutorial.md")));
     let problems: Vec<String> = pages.iter().flat_map(|page| check_page(page, &root)).collect();
@@ -51,10 +54,13 @@ fn check_session(folder: &Folder, session: &str, problems: &mut Vec<String>) -> 
     let mut updated = String::new();
     for step in format!("\n{session}").split("\n$ ").skip(1) {
         let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
-        let script = format!("exec 2>&1; {}", command.replace("cargo run -q --", "codelet").replace("cargo run --", "codelet"));
+        let script =
+            format!("exec 2>&1; {}", command.replace("cargo run -q --", "codelet").replace("cargo run --", "codelet"));
         let actual = folder.execute(Command::new("sh").args(["-c", &script]).env("PATH", &path)).stdout;
-        let holds = matches(&expected.trim_end().lines().collect::<Vec<_>>(), &actual.trim_end().lines().collect::<Vec<_>>());
-        let is_blessed = std::env::var_os("CODELET_BLESS").is_some() && !expected.lines().any(|line| line.trim() == "...");
+        let holds =
+            matches(&expected.trim_end().lines().collect::<Vec<_>>(), &actual.trim_end().lines().collect::<Vec<_>>());
+        let is_blessed =
+            std::env::var_os("CODELET_BLESS").is_some() && !expected.lines().any(|line| line.trim() == "...");
         if !holds && !is_blessed {
             problems.push(format!("$ {command}\nexpected:\n{expected}\nfound:\n{actual}"));
         }
@@ -67,7 +73,11 @@ fn check_session(folder: &Folder, session: &str, problems: &mut Vec<String>) -> 
 fn matches(expected: &[&str], actual: &[&str]) -> bool {
     match expected.split_first() {
         None => actual.is_empty(),
-        Some((line, rest)) if line.trim() == "..." => (0..=actual.len()).any(|skipped| matches(rest, &actual[skipped..])),
-        Some((line, rest)) => actual.first().is_some_and(|first| first.trim_end() == line.trim_end() && matches(rest, &actual[1..])),
+        Some((line, rest)) if line.trim() == "..." => {
+            (0..=actual.len()).any(|skipped| matches(rest, &actual[skipped..]))
+        }
+        Some((line, rest)) => {
+            actual.first().is_some_and(|first| first.trim_end() == line.trim_end() && matches(rest, &actual[1..]))
+        }
     }
 }

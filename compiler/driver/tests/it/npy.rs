@@ -13,7 +13,10 @@ fn npy(dtype: &str, is_fortran: bool, shape: &str, data: &[u8]) -> Vec<u8> {
 fn folder() -> Folder {
     let folder = Folder::new();
     let keep = |name: &str, field: &str| format!("vertex {name}(x: inout {field}) {{}}\n");
-    folder.write("k.vtx", [keep("Floats", "[f32]"), keep("Shorts", "[i16]"), keep("Rows", "[[u8]]"), keep("One", "f16")].concat());
+    folder.write(
+        "k.vtx",
+        [keep("Floats", "[f32]"), keep("Shorts", "[i16]"), keep("Rows", "[[u8]]"), keep("One", "f16")].concat(),
+    );
     folder
 }
 
@@ -30,7 +33,10 @@ fn any_number_type_is_converted_in_either_byte_order() {
         let swapped: Vec<u8> = data.chunks(data.len() / 2).flat_map(|element| element.iter().rev()).copied().collect();
         for (order, data) in [('<', &data), ('>', &swapped)] {
             folder.write("x.npy", npy(&format!("'{order}{dtype}'"), false, "(2,)", data));
-            assert_eq!(folder.json("run k.vtx --on interp --vertex Floats x=@x.npy")["outputs"]["x"], json!([1.0, -2.0]));
+            assert_eq!(
+                folder.json("run k.vtx --on interp --vertex Floats x=@x.npy")["outputs"]["x"],
+                json!([1.0, -2.0])
+            );
             assert_eq!(folder.json("run k.vtx --on interp --vertex Shorts x=@x.npy")["outputs"]["x"], json!([1, -2]));
         }
     }
@@ -61,7 +67,11 @@ fn a_file_that_does_not_suit_is_refused_with_the_cause() {
     for (vertex, file, cause) in [
         ("Shorts", npy("'<i8'", false, "(1,)", &40_000i64.to_le_bytes()), "element 0: 40000 does not fit i16"),
         ("Shorts", npy("'<f8'", false, "(1,)", &0.5f64.to_le_bytes()), "0.5 does not fit i16"),
-        ("Rows", npy("'|u1'", false, "(2,)", &[1, 2]), "expected two dimensions, rows and columns, found an array of shape (2,)"),
+        (
+            "Rows",
+            npy("'|u1'", false, "(2,)", &[1, 2]),
+            "expected two dimensions, rows and columns, found an array of shape (2,)",
+        ),
         ("One", npy("'|u1'", false, "(2,)", &[1, 2]), "expected one element"),
         ("Floats", npy("'<f4'", false, "(3,)", &[0; 8]), "cut short: shape (3,) needs 12 bytes"),
         ("Floats", npy("'<f4'", false, "(99999999999, 99999999999)", &[]), "too large"),
@@ -88,6 +98,9 @@ fn a_damaged_header_never_crashes() {
         damaged[position] = random.pick(b"\x00\xFF09-'(),:OUSj");
         folder.write("x.npy", &damaged[..if position % 8 == 0 { position } else { damaged.len() }]);
         let printed = folder.run("run k.vtx --on interp --vertex Floats x=@x.npy");
-        assert!(printed.status == Some(0) || printed.status == Some(1) && printed.stderr.contains("x.npy: "), "{printed:?}");
+        assert!(
+            printed.status == Some(0) || printed.status == Some(1) && printed.stderr.contains("x.npy: "),
+            "{printed:?}"
+        );
     }
 }

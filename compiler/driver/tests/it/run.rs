@@ -31,7 +31,9 @@ fn every_shape_of_field_has_a_literal() {
          export half;",
     );
     for engine in ENGINES {
-        let printed = folder.json(&format!("run k.vtx --on {engine} --vertex Mix rows=[[1,2],[],[0xFF]] copy.len=[2,0,1] p=[[0.5,0]] y.len=2 on=true"));
+        let printed = folder.json(&format!(
+            "run k.vtx --on {engine} --vertex Mix rows=[[1,2],[],[0xFF]] copy.len=[2,0,1] p=[[0.5,0]] y.len=2 on=true"
+        ));
         let expected = json!({ "copy": [[false, true], [], [true]], "p": [[0.5, -1]], "n": 2, "y": [0, -1] });
         assert_eq!(printed["outputs"], expected);
         assert_eq!(folder.json(&format!("run k.vtx --on {engine} --vertex half x=3"))["result"], 1.5);
@@ -80,8 +82,15 @@ fn a_fault_in_the_kernel_names_its_line_in_every_engine() {
          }",
     );
     for engine in ENGINES {
-        for (words, line, cause) in [("i=0 d=9", 2, "requires"), ("i=1 d=1", 4, "out of range"), ("i=0 d=0", 5, "division by zero"), ("i=0 d=8", 6, "not eight"), ("i=0 d=7 --step-limit 5000", 7, "step limit")] {
-            let printed = folder.fails(&format!("run k.vtx --on {engine} y=[5] {words}"), 1, &[&format!("k.vtx:{line}:"), cause]);
+        for (words, line, cause) in [
+            ("i=0 d=9", 2, "requires"),
+            ("i=1 d=1", 4, "out of range"),
+            ("i=0 d=0", 5, "division by zero"),
+            ("i=0 d=8", 6, "not eight"),
+            ("i=0 d=7 --step-limit 5000", 7, "step limit"),
+        ] {
+            let printed =
+                folder.fails(&format!("run k.vtx --on {engine} y=[5] {words}"), 1, &[&format!("k.vtx:{line}:"), cause]);
             assert_eq!(printed.stdout, "");
         }
     }

@@ -72,7 +72,11 @@ impl Folder {
     pub fn fails(&self, words: &str, status: i32, causes: &[&str]) -> Printed {
         let printed = self.run(words);
         let said = format!("{}{}", printed.stdout, printed.stderr);
-        assert!(printed.status == Some(status) && causes.iter().all(|cause| said.contains(cause)), "{words}: {:?}\n{said}", printed.status);
+        assert!(
+            printed.status == Some(status) && causes.iter().all(|cause| said.contains(cause)),
+            "{words}: {:?}\n{said}",
+            printed.status
+        );
         printed
     }
 }

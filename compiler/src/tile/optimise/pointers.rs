@@ -15,7 +15,10 @@ pub fn carry_addresses(function: &mut Function) {
         let is_loop = function[id].repeat().is_some() || index.graph.loops.iter().any(|natural| natural.header == id);
         for param in function[id].params.clone().into_iter().filter(|_| is_loop) {
             let mut web = Web::default();
-            if !tried.contains(&param) && web.grow(function, &index, param).is_some() && web.rewrite(function, &index).is_some() {
+            if !tried.contains(&param)
+                && web.grow(function, &index, param).is_some()
+                && web.rewrite(function, &index).is_some()
+            {
                 index = Index::new(function);
             }
             tried.extend(web.values);
@@ -49,7 +52,11 @@ impl Web {
                 let Some(inst) = block.insts.get(at) else {
                     let edges = block.exit.edges().into_iter().map(|edge| (&function[edge.to].params, &edge.args));
                     let passed = edges.chain(block.repeat().map(|repeat| (&block.params, &repeat.next)));
-                    let params: Vec<Value> = passed.flat_map(|(params, args)| params.iter().zip(args)).filter(|pair| *pair.1 == value).map(|pair| *pair.0).collect();
+                    let params: Vec<Value> = passed
+                        .flat_map(|(params, args)| params.iter().zip(args))
+                        .filter(|pair| *pair.1 == value)
+                        .map(|pair| *pair.0)
+                        .collect();
                     (params.len() == block.exit.uses().iter().filter(|&&used| used == value).count()).then_some(())?;
                     work.extend(params);
                     continue;
@@ -77,19 +84,30 @@ impl Web {
         // Scaling an addend and moving a base are free only outside the loop that uses them.
         let is_outside = |arg: Arg, block: BlockId| {
             arg.value().is_none_or(|value| {
-                let (home, around) = (index.home[value.index()], graph.loop_of[block.index()].filter(|_| function[block].repeat().is_none()));
-                !self.values.contains(&value) && home != block && around.is_none_or(|inner| !graph.loops[inner].blocks.contains(&home))
+                let (home, around) = (
+                    index.home[value.index()],
+                    graph.loop_of[block.index()].filter(|_| function[block].repeat().is_none()),
+                );
+                !self.values.contains(&value)
+                    && home != block
+                    && around.is_none_or(|inner| !graph.loops[inner].blocks.contains(&home))
             })
         };
         let accesses_fit = self.accesses.iter().all(|&site| {
             let access = inst(function, site);
-            Plain::of(&access).is_some_and(|other| other.width == plain.width && is_outside(access.args[other.base], site.0))
+            Plain::of(&access)
+                .is_some_and(|other| other.width == plain.width && is_outside(access.args[other.base], site.0))
         });
-        let additions_fit = self.additions.iter().all(|&(site, addend)| is_outside(inst(function, site).args[addend], site.0));
+        let additions_fit =
+            self.additions.iter().all(|&(site, addend)| is_outside(inst(function, site).args[addend], site.0));
         let params: Vec<(BlockId, usize)> = (self.values.iter().map(|&value| (index.home[value.index()], value)))
-            .filter_map(|(block, value)| Some((block, function[block].params.iter().position(|&param| param == value)?)))
+            .filter_map(|(block, value)| {
+                Some((block, function[block].params.iter().position(|&param| param == value)?))
+            })
             .collect();
-        let is_at_hand = params.iter().all(|&(block, _)| block != index.home[origin.index()] && graph.dominates(index.home[origin.index()], block));
+        let is_at_hand = params.iter().all(|&(block, _)| {
+            block != index.home[origin.index()] && graph.dominates(index.home[origin.index()], block)
+        });
         (accesses_fit && additions_fit && is_at_hand).then_some(())?;
 
         let width = Arg::Imm(plain.width);
@@ -106,8 +124,14 @@ impl Web {
             base = if base == origin.into() { zero } else { before(function, site, Sub, base, origin.into()) };
             // A sum that nothing carries on is better off as part of the base.
             let is_index_only = |sum: Value| index.uses[sum.index()].iter().all(|user| self.accesses.contains(user));
-            let sum = self.additions.iter().map(|&(made, addend)| (made.0, inst(function, made), addend)).find(|found| pointer == found.1.results[0].into());
-            if let Some((_, sum, addend)) = sum.filter(|found| is_index_only(found.1.results[0]) && graph.loop_of[found.0.index()] == graph.loop_of[site.0.index()]) {
+            let sum = self
+                .additions
+                .iter()
+                .map(|&(made, addend)| (made.0, inst(function, made), addend))
+                .find(|found| pointer == found.1.results[0].into());
+            if let Some((_, sum, addend)) = sum.filter(|found| {
+                is_index_only(found.1.results[0]) && graph.loop_of[found.0.index()] == graph.loop_of[site.0.index()]
+            }) {
                 let further = before(function, site, Mul, sum.args[addend], width);
                 (base, pointer) = (before(function, site, Add, base, further), sum.args[1 - addend]);
             }
@@ -122,7 +146,8 @@ impl Web {
                 let (source, end) = (function.args_mut(from, block)[position], (from, function[from].insts.len()));
                 if !self.values.contains(&source) {
                     let bytes = before(function, end, Mul, source.into(), width);
-                    function.args_mut(from, block)[position] = before(function, end, Add, bytes, origin.into()).value()?;
+                    function.args_mut(from, block)[position] =
+                        before(function, end, Add, bytes, origin.into()).value()?;
                 }
             }
         }

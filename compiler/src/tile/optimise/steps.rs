@@ -23,7 +23,15 @@ fn for_each_addition(function: &mut Function, attempt: impl Fn(&mut Fold) -> boo
             let sum = inst.results[0];
             let folded = [(a, b), (b, a)].into_iter().any(|(pointer, step)| {
                 let Some(pointer) = pointer.value() else { return false };
-                attempt(&mut Fold { function, index: &index, site: (id, at), pointer, step, sum, new_bases: &mut new_bases })
+                attempt(&mut Fold {
+                    function,
+                    index: &index,
+                    site: (id, at),
+                    pointer,
+                    step,
+                    sum,
+                    new_bases: &mut new_bases,
+                })
             });
             if folded {
                 function[id].insts[at] = function.make(Op::Undefined, Class::Main, &[], function[id].at).1;
@@ -80,7 +88,9 @@ impl Fold<'_> {
         let earlier = self.function[self.site.0].insts[..self.site.1].iter().rev().find_map(|inst| {
             let &other = inst.results.first()?;
             let Arg::Imm(gone) = self.index.increment(other, self.pointer)? else { return None };
-            let is_address = self.index.uses[other.index()].iter().all(|&site| site.0 == self.site.0 && self.access(site, other).is_some());
+            let is_address = self.index.uses[other.index()]
+                .iter()
+                .all(|&site| site.0 == self.site.0 && self.access(site, other).is_some());
             (is_address && (bytes - gone).abs() < 1 << 10).then_some([other.into(), Arg::Imm(bytes - gone)])
         });
         if let Some(args) = earlier {
@@ -177,8 +187,11 @@ impl Fold<'_> {
             (is_invariant && offset * plain.width < 1 << 14).then_some((site, plain, base, offset * plain.width))
         });
         let Some(accesses) = accesses.collect::<Option<Vec<_>>>() else { return false };
-        let Some(&(first, plain, base, 0)) = accesses.first().filter(|first| first.0.0 == blocks[0]) else { return false };
-        let is_carried = self.function[blocks[0]].params.contains(&self.pointer) && (self.site.0 != first.0 || self.site.1 > first.1);
+        let Some(&(first, plain, base, 0)) = accesses.first().filter(|first| first.0.0 == blocks[0]) else {
+            return false;
+        };
+        let is_carried = self.function[blocks[0]].params.contains(&self.pointer)
+            && (self.site.0 != first.0 || self.site.1 > first.1);
         let Some(stride) = self.stride(first, plain).filter(|_| is_carried) else { return false };
         self.make_step(first, plain, base.into(), stride);
         for &((block, at), plain, base, offset) in &accesses[1..] {
@@ -191,14 +204,19 @@ impl Fold<'_> {
                 let (moved, offset) = if shared { (-bytes, offset / plain.width) } else { (back, 0) };
                 (self.moved_base(blocks[0], base, moved), offset)
             };
-            self.function[block].insts[at].args[plain.base..].copy_from_slice(&[base.into(), self.sum.into(), Arg::Imm(offset)]);
+            self.function[block].insts[at].args[plain.base..].copy_from_slice(&[
+                base.into(),
+                self.sum.into(),
+                Arg::Imm(offset),
+            ]);
         }
         true
     }
 
     fn moved_base(&mut self, header: BlockId, base: Value, bytes: i32) -> Value {
         let at = self.function[header].at;
-        let (moved, inst) = self.function.make(Op::Machine(Opcode::Add), Class::Main, &[base.into(), Arg::Imm(bytes)], at);
+        let (moved, inst) =
+            self.function.make(Op::Machine(Opcode::Add), Class::Main, &[base.into(), Arg::Imm(bytes)], at);
         self.new_bases.push((self.index.preheader(header), inst));
         moved
     }

@@ -59,7 +59,8 @@ impl<'a> Frame<'a> {
     /// A vertex gets a stack if its arrays need one, or with `wants_stack`.
     pub fn new(signature: &'a Signature, local_bytes: u32, wants_stack: bool) -> Result<Frame<'a>, Overflow> {
         let convention = convention_of(signature);
-        let mut scratch = convention.map_or(0..Target::KNOWN_SCRATCH_BYTES / 4, |convention| convention.scratch.clone());
+        let mut scratch =
+            convention.map_or(0..Target::KNOWN_SCRATCH_BYTES / 4, |convention| convention.scratch.clone());
         let start = scratch.start.next_multiple_of(2);
         let fits = local_bytes == 0 || start + local_bytes / 4 <= scratch.end;
         let has_stack = convention.map_or(wants_stack || !fits, |convention| convention.has_stack);

@@ -42,12 +42,15 @@ fn random_integers_stay_in_their_range() {
 fn narrowing_rounds_to_even_and_overflows_as_the_tile_does() {
     // Every finite half, the tie above it, and that tie's neighbours.
     let around = |bits: u16| {
-        let [low, high] = [bits, bits + 1].map(|bits| if bits == 0x7C00 { 65536.0 } else { f16::from_bits(bits).to_f32() });
+        let [low, high] =
+            [bits, bits + 1].map(|bits| if bits == 0x7C00 { 65536.0 } else { f16::from_bits(bits).to_f32() });
         let tie = (low + high) / 2.0;
         [low, tie.next_down(), tie, tie.next_up()].map(|x| if bits.is_multiple_of(3) { -x } else { x })
     };
     let inputs: Vec<f32> = (0..0x7C00).flat_map(around).chain([65519.0, 65520.0, 1e9, -1e9, f32::MAX, 1e-30]).collect();
-    let program = program("vertex V(x: in [f32] align 8, y: out [f16; x.len] align 8) { for i in 0..x.len { y[i] = f16(x[i]); } }");
+    let program = program(
+        "vertex V(x: in [f32] align 8, y: out [f16; x.len] align 8) { for i in 0..x.len { y[i] = f16(x[i]); } }",
+    );
     for nan_on_overflow in [false, true] {
         let settings = Settings { nan_on_overflow, ..Settings::default() };
         for x in inputs.chunks(65_535) {
@@ -66,8 +69,12 @@ fn narrowing_rounds_to_even_and_overflows_as_the_tile_does() {
 #[test]
 fn every_finite_half_widens_exactly() {
     let halves: Vec<f64> = (0..=u16::MAX).map(|bits| f16::from_bits(bits).to_f64()).filter(|x| x.is_finite()).collect();
-    let program = program("vertex V(x: in [f16] align 8, y: out [f32; x.len] align 8) { for i in 0..x.len { y[i] = f32(x[i]); } }");
-    assert!(run(&program, json!({ "x": halves }))["y"].iter().map(|y| y.to_bits()).eq(halves.iter().map(|x| x.to_bits())));
+    let program = program(
+        "vertex V(x: in [f16] align 8, y: out [f32; x.len] align 8) { for i in 0..x.len { y[i] = f32(x[i]); } }",
+    );
+    assert!(
+        run(&program, json!({ "x": halves }))["y"].iter().map(|y| y.to_bits()).eq(halves.iter().map(|x| x.to_bits()))
+    );
 }
 
 #[test]
@@ -76,11 +83,13 @@ fn nothing_is_narrowed_before_the_source_says() {
         for i in 0..a.len { a[i] = f16(f32(a[i]) + scale * b[i]); }
     }";
     // As halves, the first b would overflow, the second scale would vanish, and the third product would make a tie.
-    let inputs = [(1.0, 131072.0, 1.0 / 1024.0, 129.0), (0.0, 1e9, 1e-9, 1.0), (2048.0, 1.0 + 1.0 / 4096.0, 1.0, 2050.0)];
+    let inputs =
+        [(1.0, 131072.0, 1.0 / 1024.0, 129.0), (0.0, 1e9, 1e-9, 1.0), (2048.0, 1.0 + 1.0 / 4096.0, 1.0, 2050.0)];
     for program in both_ways(source) {
         for (a, b, scale, expected) in inputs {
             for len in (1..=20).chain([101]) {
-                let result = run(&program, json!({ "a": numbers(len, |_| a), "b": numbers(len, |_| b), "scale": scale }));
+                let result =
+                    run(&program, json!({ "a": numbers(len, |_| a), "b": numbers(len, |_| b), "scale": scale }));
                 assert_eq!(result["a"], numbers(len, |_| expected));
             }
         }
@@ -118,7 +127,11 @@ fn division_by_a_constant_is_exact_over_all_32_bits() {
         let mut random = Lcg(divisor as u32);
         let tops = (0..=32).flat_map(|bits| [1i64 << bits, -(1i64 << bits)]).chain([98_304]);
         let anywhere: Vec<i64> = (0..300).map(|_| wrap(random.word() as i64)).collect();
-        let x: Vec<i64> = tops.chain(anywhere).flat_map(|x| [x, x / divisor * divisor]).flat_map(|x| [x - 1, x, x + 1].map(wrap)).collect();
+        let x: Vec<i64> = tops
+            .chain(anywhere)
+            .flat_map(|x| [x, x / divisor * divisor])
+            .flat_map(|x| [x - 1, x, x + 1].map(wrap))
+            .collect();
         let source = format!(
             "vertex V(x: in [{ty}], q: out [{ty}; x.len], r: out [{ty}; x.len]) {{
                  for i in 0..x.len {{ q[i] = x[i] / {divisor}; r[i] = x[i] % {divisor}; }}

@@ -22,7 +22,8 @@ fn a_peeled_loop_survives_too_few_trips_and_idle_workers() {
         for program in both_ways(&source) {
             for len in 0..=50 {
                 let x = numbers(len, |i| 5.0 - f64::from(i % 23) / 4.0);
-                let result = run(&program, json!({ "x": { "values": x, "offsets": "all" }, "y": { "offsets": "all" } }));
+                let result =
+                    run(&program, json!({ "x": { "values": x, "offsets": "all" }, "y": { "offsets": "all" } }));
                 assert_eq!(result["y"], numbers(len, |i| x[i as usize].clamp(0.0, 1.0)));
             }
         }
@@ -32,7 +33,9 @@ fn a_peeled_loop_survives_too_few_trips_and_idle_workers() {
 #[test]
 fn a_tail_store_leaves_the_rest_of_its_word() {
     for ty in ["i8", "i16", "f16"] {
-        let source = format!("vertex V(x: in [f32] align 8, y: inout [{ty}; x.len + 5]) {{ for i in 0..x.len {{ y[i] = {ty}(x[i]); }} }}");
+        let source = format!(
+            "vertex V(x: in [f32] align 8, y: inout [{ty}; x.len + 5]) {{ for i in 0..x.len {{ y[i] = {ty}(x[i]); }} }}"
+        );
         for program in both_ways(&source) {
             for len in 0..=19 {
                 let rule = |i: u32| f64::from(i + 1) * if i % 3 == 2 { -1.0 } else { 1.0 };
@@ -48,9 +51,14 @@ fn a_tail_store_leaves_the_rest_of_its_word() {
 fn workers_never_share_a_word() {
     // The simulator faults if two workers write one word, so this holds under any interleaving.
     for (ty, value) in [("bool", "i > 2"), ("u8", "u8(i > 2)"), ("u16", "u16(i > 2)")] {
-        for program in both_ways(&format!("vertex V(y: out [{ty}] align 4) {{ parallel for i in 0..y.len {{ y[i] = {value}; }} }}")) {
+        for program in both_ways(&format!(
+            "vertex V(y: out [{ty}] align 4) {{ parallel for i in 0..y.len {{ y[i] = {value}; }} }}"
+        )) {
             for len in (0..=60).chain([1001]) {
-                assert_eq!(run(&program, json!({ "y": { "len": len, "offsets": "all" } }))["y"], numbers(len, |i| (i > 2).into()));
+                assert_eq!(
+                    run(&program, json!({ "y": { "len": len, "offsets": "all" } }))["y"],
+                    numbers(len, |i| (i > 2).into())
+                );
             }
         }
     }
@@ -82,7 +90,8 @@ fn a_loop_may_outrun_the_count_of_one_rpt() {
         vertex Fill(y: out [u32] align 8) { for i in 0..y.len { y[i] = 7; } }";
     for target in Target::ALL {
         for optimise_for_size in [false, true] {
-            let (program, limit) = (program_for(source, Options { target, optimise_for_size }), target.max_repeat_count());
+            let (program, limit) =
+                (program_for(source, Options { target, optimise_for_size }), target.max_repeat_count());
             for n in [limit, limit + 1, limit + 2, 2 * limit + 2, 2 * limit + 7] {
                 let expected = (0..n).fold(1u32, |x, i| x.wrapping_mul(5) ^ i);
                 assert_eq!(run(&program, json!({ "n": n }))["y"], [f64::from(expected)]);
@@ -112,9 +121,12 @@ fn every_path_has_the_right_sign_and_operand_order() {
             }
             assert!(agreed(Comparison::new(&program, 0), &case)["x"].iter().all(|&x| x == -11.0));
             let (fields, launches) = case.build(&kernel.signature).unwrap();
-            launches.iter().for_each(|launch| drop(code.observe(&kernel.signature, &fields, launch, &settings, &mut profile).unwrap()));
+            launches.iter().for_each(|launch| {
+                drop(code.observe(&kernel.signature, &fields, launch, &settings, &mut profile).unwrap())
+            });
         }
-        let untaken = profile.bundles().filter(|(_, bundle, runs)| *runs == 0 && bundle.ops().any(|op| !op.instr.is_nop()));
+        let untaken =
+            profile.bundles().filter(|(_, bundle, runs)| *runs == 0 && bundle.ops().any(|op| !op.instr.is_nop()));
         let untaken: Vec<String> = untaken.map(|(address, bundle, _)| format!("{address:#x} {bundle}")).collect();
         assert!(untaken.is_empty(), "{ty} align {align}: never taken:\n{}\n{profile}", untaken.join("\n"));
     }
@@ -128,15 +140,24 @@ fn overlapped_trips_keep_their_dependences_through_memory() {
              vertex Up(x: inout [{ty}] align 8, d: u32) {{ for i in {distance}..x.len {{ x[i] = x[i - {distance}] + {ty}(1); }} }}"
         )
     };
-    assert_eq!(run(&program(&source("i32", "1")), json!({ "x": [0, 0, 0, 0, 9], "d": 1 }))["x"], [13.0, 12.0, 11.0, 10.0, 9.0]);
+    assert_eq!(
+        run(&program(&source("i32", "1")), json!({ "x": [0, 0, 0, 0, 9], "d": 1 }))["x"],
+        [13.0, 12.0, 11.0, 10.0, 9.0]
+    );
     for ty in ["u8", "f16", "f32"] {
         let variable = program(&source(ty, "d"));
         for distance in [1, 2, 3, 4, 5, 8] {
             for program in [&variable, &program(&source(ty, &distance.to_string()))] {
                 for len in [0, 5, 9, 16, 43] {
                     let case = case(json!({ "x": numbers(len, |_| 9.0), "d": distance }));
-                    assert_eq!(agreed(Comparison::new(program, 0), &case)["x"], numbers(len, |i| (9 + (len - 1 - i) / distance).into()));
-                    assert_eq!(agreed(Comparison::new(program, 1), &case)["x"], numbers(len, |i| (9 + i / distance).into()));
+                    assert_eq!(
+                        agreed(Comparison::new(program, 0), &case)["x"],
+                        numbers(len, |i| (9 + (len - 1 - i) / distance).into())
+                    );
+                    assert_eq!(
+                        agreed(Comparison::new(program, 1), &case)["x"],
+                        numbers(len, |i| (9 + i / distance).into())
+                    );
                 }
             }
         }

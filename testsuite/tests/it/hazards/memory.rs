@@ -21,7 +21,9 @@ fn a_bank_test_allows_for_the_read_ahead() {
                 "vertex V({first} [{ty}; n] align 8, {second} [{ty}; n] align 8, n: u32) {{ for i in 0..n {{ y[i] = {body}; }} }}"
             ));
             let bytes = LEN * program.kernel(0).signature.fields[0].ty.size();
-            for (placement, element) in [(Placement::Near, Target::BANK_BYTES), (Placement::Interleaved, 2 * Target::BANK_BYTES)] {
+            for (placement, element) in
+                [(Placement::Near, Target::BANK_BYTES), (Placement::Interleaved, 2 * Target::BANK_BYTES)]
+            {
                 // The lower field starts an element, or ends on either side of its end.
                 for start in [0, element - bytes - 24, element - bytes - 8, element - bytes, element - 8] {
                     let around = |middle: u32| (middle.saturating_sub(bytes + 48)..=middle + 48).step_by(8);
@@ -41,7 +43,9 @@ fn a_bank_test_allows_for_the_read_ahead() {
 #[test]
 fn what_lies_past_the_end_never_traps() {
     let traps = Settings { traps: true, ..Settings::default() };
-    for (ty, body) in [("f16", "ln(x[i])"), ("f32", "ln(x[i])"), ("f32", "1.0 / x[i] - sqrt(x[i])"), ("f16", "x[i] * x[i] - x[i]")] {
+    for (ty, body) in
+        [("f16", "ln(x[i])"), ("f32", "ln(x[i])"), ("f32", "1.0 / x[i] - sqrt(x[i])"), ("f16", "x[i] * x[i] - x[i]")]
+    {
         for parallel in ["", "parallel"] {
             // Past the length lies -1 in one field, and a signalling NaN or the end of memory in the other.
             let source = format!(
@@ -50,7 +54,9 @@ fn what_lies_past_the_end_never_traps() {
             );
             let program = program(&source);
             for len in (0..=13).chain([25, 50]) {
-                for (kernel, padding, placement) in [(0, 12, Placement::Near), (1, 0, Placement::Near), (1, 0, Placement::Top)] {
+                for (kernel, padding, placement) in
+                    [(0, 12, Placement::Near), (1, 0, Placement::Near), (1, 0, Placement::Top)]
+                {
                     let x = numbers(len + padding, |i| if i < len { 1.0 } else { -1.0 });
                     let case = Case { placement, ..case(json!({ "x": x, "y": { "len": len } })) };
                     let result = agreed(Comparison { settings: traps, ..Comparison::new(&program, kernel) }, &case);
@@ -63,13 +69,22 @@ fn what_lies_past_the_end_never_traps() {
 
 #[test]
 fn a_range_check_refuses_the_length_itself() {
-    for (ty, guard) in [("u32", "j < y.len"), ("u16", "!(u32(j) >= y.len)"), ("i32", "j >= 0 && j <= i32(y.len) - 1"), ("u8", "y.len > u32(j)")] {
-        let source = format!("vertex V(y: inout [f32], at: in [{ty}]) {{ for j in at {{ if {guard} {{ y[j] += 1.0; }} }} }}");
+    for (ty, guard) in [
+        ("u32", "j < y.len"),
+        ("u16", "!(u32(j) >= y.len)"),
+        ("i32", "j >= 0 && j <= i32(y.len) - 1"),
+        ("u8", "y.len > u32(j)"),
+    ] {
+        let source =
+            format!("vertex V(y: inout [f32], at: in [{ty}]) {{ for j in at {{ if {guard} {{ y[j] += 1.0; }} }} }}");
         for program in both_ways(&source) {
             assert_eq!(run(&program, json!({ "y": [0, 0, 0], "at": [0, 3, 2, 2] }))["y"], [1.0, 0.0, 2.0]);
             for len in 0..=9 {
                 let far = if ty == "i32" { -1 } else { 255 };
-                let result = run(&program, json!({ "y": numbers(len, |_| 0.0), "at": [len, 0, len + 1, far, len.max(1) - 1, len] }));
+                let result = run(
+                    &program,
+                    json!({ "y": numbers(len, |_| 0.0), "at": [len, 0, len + 1, far, len.max(1) - 1, len] }),
+                );
                 assert_eq!(result["y"], numbers(len, |i| f64::from(i == 0) + f64::from(i + 1 == len)));
             }
         }
@@ -80,10 +95,17 @@ fn a_range_check_refuses_the_length_itself() {
 #[test]
 fn a_load_folded_into_its_use_stays_as_narrow_as_it_was() {
     for ty in ["f32", "f16"] {
-        for (body, expected) in [("copysign(x[i], -1.0)", -2.0), ("max(x[i], 3.0)", 3.0), ("min(1.0, x[i])", 1.0), ("abs(x[i])", 2.0)] {
-            let program = program(&format!("vertex V(y: out [{ty}], x: in [{ty}; y.len]) {{ for i in 0..y.len {{ y[i] = {body}; }} }}"));
+        for (body, expected) in
+            [("copysign(x[i], -1.0)", -2.0), ("max(x[i], 3.0)", 3.0), ("min(1.0, x[i])", 1.0), ("abs(x[i])", 2.0)]
+        {
+            let program = program(&format!(
+                "vertex V(y: out [{ty}], x: in [{ty}; y.len]) {{ for i in 0..y.len {{ y[i] = {body}; }} }}"
+            ));
             for len in [1, 2, 3, 7, 33, 131] {
-                let case = Case { placement: Placement::Top, ..case(json!({ "y": { "len": len }, "x": numbers(len, |_| 2.0) })) };
+                let case = Case {
+                    placement: Placement::Top,
+                    ..case(json!({ "y": { "len": len }, "x": numbers(len, |_| 2.0) }))
+                };
                 assert_eq!(agreed(Comparison::new(&program, 0), &case)["y"], numbers(len, |_| expected));
             }
         }
