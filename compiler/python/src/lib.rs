@@ -106,9 +106,10 @@ impl Module {
         py: Python,
         kernel: &str,
         values: Vec<Given>,
-        (engine, seed, step_limit): (String, u64, Option<u64>),
+        options: (String, u64, Option<u64>),
         print: Py<PyAny>,
     ) -> PyResult<(Option<u64>, Option<f64>)> {
+        let (engine, seed, step_limit) = options;
         let kernel = self.0.kernel(kernel).map_err(raise)?;
         let mut borrows =
             kernel.fields().zip(&values).map(|(field, given)| borrow(field, given)).collect::<PyResult<Vec<_>>>()?;
