@@ -10,6 +10,7 @@ pub mod compare;
 pub mod difference;
 pub mod engine;
 pub mod fields;
+pub mod fuzz;
 pub mod golden;
 pub mod number;
 pub mod placement;

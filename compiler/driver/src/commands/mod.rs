@@ -7,6 +7,7 @@ mod compile;
 mod completions;
 mod explain;
 mod fmt;
+mod fuzz;
 mod run;
 
 use crate::error::Result;
@@ -41,6 +42,7 @@ enum Command {
     Explain(explain::Args),
     Check(check::Args),
     Fmt(fmt::Args),
+    Fuzz(fuzz::Args),
     Completions(completions::Args),
 }
 
@@ -55,6 +57,7 @@ impl Cli {
             Command::Explain(args) => args.run(),
             Command::Check(args) => args.run(),
             Command::Fmt(args) => args.run(),
+            Command::Fuzz(args) => args.run(),
             Command::Completions(args) => args.run(),
         }
     }

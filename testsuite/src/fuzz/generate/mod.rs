@@ -1,0 +1,243 @@
+//! Writes a random program that is well typed, ends, and keeps inside its fields.
+//!
+//! Each program has a few types and a few features of its own. One that had everything would never vectorise, and
+//! would hide one fault behind another. Fields are declared when the body first wants them.
+
+mod calls;
+mod exprs;
+mod fields;
+mod loops;
+mod places;
+mod stmts;
+
+use codelet_ir::target::Target;
+use codelet_ir::types::Type;
+
+use super::dice::Dice;
+use super::input::{Input, Length, Side, Sizes};
+use super::tree::{Node, Sort};
+
+#[derive(Clone, Debug)]
+pub struct Sample {
+    pub tree: Node,
+    pub sizes: Sizes,
+    pub target: Target,
+    pub inputs: Vec<Input>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Feature {
+    Bits,
+    Branches,
+    Calls,
+    Checks,
+    Division,
+    Draws,
+    Gathers,
+    Jumps,
+    Layouts,
+    Locals,
+    Matrices,
+    Nests,
+    Offsets,
+    Ranges,
+    Records,
+    Reductions,
+    Rows,
+    Selects,
+    Slices,
+    Strides,
+    Transcendentals,
+    Variables,
+    Whiles,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Vertex,
+    Function,
+    /// The workers divide this side by `parallel for`, or else by `worker_id()`.
+    Shared {
+        side: Side,
+        is_by_hand: bool,
+    },
+}
+
+#[derive(Clone)]
+struct Variable {
+    name: String,
+    ty: Type,
+    is_mutable: bool,
+}
+
+/// An expression that is below its bound.
+#[derive(Clone)]
+struct Index {
+    text: String,
+    bound: Bound,
+}
+
+#[derive(Clone, PartialEq)]
+enum Bound {
+    Side(Side),
+    Constant(u32),
+    /// The length of the row with this index.
+    Row(String),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Element {
+    Scalar(Type),
+    /// The program's one kind of record.
+    Record,
+}
+
+/// A field, a local array, a table or a slice.
+#[derive(Clone)]
+struct Array {
+    name: String,
+    element: Element,
+    /// Of each row, if it has rows.
+    length: Length,
+    has_rows: bool,
+    /// Whether its `.len`, or that of a row, can be asked.
+    has_len: bool,
+    is_readable: bool,
+    is_writable: bool,
+    /// Whether each worker must keep to its own elements.
+    is_divided: bool,
+}
+
+#[derive(Clone, Default)]
+struct Scope {
+    variables: Vec<Variable>,
+    indices: Vec<Index>,
+    arrays: Vec<Array>,
+    /// The `break`, `continue` and `return` statements that may stand here.
+    jumps: Vec<String>,
+    /// The index of the loop that the workers share.
+    owner: Option<String>,
+    loops: u32,
+    long_loops: u32,
+    /// In a helper function, which sees no fields.
+    is_helper: bool,
+    /// The long size, as a `u32` expression.
+    n: String,
+}
+
+struct Generator {
+    dice: Dice,
+    target: Target,
+    kind: Kind,
+    /// One bit for each `Feature`.
+    features: u32,
+    types: Vec<Type>,
+    /// How deep expressions go.
+    depth: u32,
+    /// Statements that may still be added.
+    budget: u32,
+    /// Of the members of the record; the last is an array of two.
+    record: Vec<Type>,
+    items: Vec<Node>,
+    fields: Vec<Node>,
+    members: Vec<Variable>,
+    arrays: Vec<Array>,
+    sizes: Sizes,
+    scope: Scope,
+    names: u32,
+}
+
+/// One way to write something, which gives `None` where the scope lacks what it needs.
+type Rule<A> = fn(&mut Generator, A) -> Option<Node>;
+
+impl Sample {
+    pub fn new(seed: u64) -> Sample {
+        let mut generator = Generator::new(Dice(seed));
+        let tree = generator.program();
+        let Generator { mut dice, target, sizes, .. } = generator;
+        Sample { tree, sizes, target, inputs: Input::choose(&mut dice, target) }
+    }
+}
+
+impl Generator {
+    fn new(mut dice: Dice) -> Generator {
+        use Type::*;
+        let richness = dice.pick(&[4, 8, 12, 20, 35]);
+        let features = (0..=Feature::Whiles as u32).map(|bit| u32::from(dice.chance(richness)) << bit).sum();
+        let weights = [(8, F32), (8, F16), (4, U32), (3, I32), (2, U16), (2, I16), (2, U8), (2, I8), (1, Bool)];
+        let types: Vec<Type> = (0..dice.pick(&[1, 1, 2, 2, 2, 3, 4])).map(|_| dice.weighted(&weights)).collect();
+        let side = if dice.chance(25) { Side::Short } else { Side::Long };
+        let shared = Kind::Shared { side, is_by_hand: dice.chance(15) };
+        Generator {
+            target: dice.weighted(&[(3, Target::Ipu2), (1, Target::Ipu1), (1, Target::Ipu21)]),
+            kind: dice.weighted(&[(6, Kind::Vertex), (3, shared), (1, Kind::Function)]),
+            features,
+            depth: dice.pick(&[1, 1, 2, 2, 2, 3]),
+            budget: dice.pick(&[2, 2, 2, 3, 3, 4, 5, 7, 10]),
+            record: (0..dice.between(2, 4)).map(|_| dice.pick(&types)).collect(),
+            types,
+            items: Vec::new(),
+            fields: Vec::new(),
+            members: Vec::new(),
+            arrays: Vec::new(),
+            sizes: Sizes { is_ragged: dice.chance(60), most: 60_000, step: 1, ..Sizes::default() },
+            scope: Scope::default(),
+            names: 0,
+            dice,
+        }
+    }
+
+    fn has(&self, feature: Feature) -> bool {
+        self.features >> feature as u32 & 1 == 1
+    }
+
+    /// The weight of a rule that belongs to a feature.
+    fn with(&self, feature: Feature, weight: u32) -> u32 {
+        if self.has(feature) { weight } else { 0 }
+    }
+
+    fn sometimes(&mut self, feature: Feature, percent: u32) -> bool {
+        self.dice.chance(self.with(feature, percent))
+    }
+
+    fn name(&mut self, prefix: &str) -> String {
+        self.names += 1;
+        format!("{prefix}{}", self.names)
+    }
+
+    fn any_type(&mut self) -> Type {
+        self.dice.pick(&self.types)
+    }
+
+    /// Applies one of the rules, if a few tries find one that can be.
+    fn apply<A: Copy>(&mut self, rules: &[(u32, Rule<A>)], argument: A) -> Option<Node> {
+        (0..6).find_map(|_| self.dice.weighted(rules)(self, argument))
+    }
+
+    /// Forgets whatever `write` declares.
+    fn scoped<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.scope.clone();
+        let result = write(self);
+        self.scope = outer;
+        result
+    }
+
+    fn program(&mut self) -> Node {
+        let mut requires = self.declare_sizes();
+        if self.has(Feature::Records) {
+            self.declare_record();
+        }
+        let result = (self.kind == Kind::Function && self.dice.chance(50)).then(|| self.any_type());
+        let body = self.body(result);
+        requires.extend(self.apart());
+        let (keyword, clauses, export) = match self.kind {
+            Kind::Function => ("fn", self.convention(), "export Sample;\n"),
+            _ => ("vertex", Node::optional(""), ""),
+        };
+        let result = result.map_or(String::new(), |ty| format!(" -> {ty}"));
+        let [items, fields, requires] =
+            [self.items.clone(), self.fields.clone(), requires].map(|nodes| Node::list(Sort::Optional, nodes));
+        let template = format!("${keyword} Sample($){result}$$ {{\n$}}\n{export}");
+        Node::new(Sort::Fixed, template, [items, fields, requires, clauses, body])
+    }
+}
