@@ -4,7 +4,7 @@
 //! A declaration does not say which integers are indices or counts. So each case is tried with ever tamer
 //! values, until the reference interpreter accepts it.
 
-use codelet_ir::arguments::{Fault, FaultKind};
+use codelet_ir::arguments::{self, Fault, FaultKind};
 use codelet_ir::loops::{ExprKind, Kernel};
 use codelet_ir::signature::{Access, Dimension, Extent, Field, FieldId, Shape, Signature};
 use codelet_ir::target::Target;
@@ -122,8 +122,10 @@ impl Maker<'_> {
         let (mut last, mut slow) = (None, None);
         for attempt in 0..if plan.len > 2 * SHORT { ATTEMPTS / 3 } else { ATTEMPTS } {
             let mut case = self.propose(plan, attempt, &mut random);
-            let Some(shapes) = solve::satisfy(&mut case, signature, &mut random) else { continue };
-            if Map::new(signature, &shapes, &Default::default(), self.target, Default::default()).is_err() {
+            let Some(mut shapes) = solve::satisfy(&mut case, signature, &mut random) else { continue };
+            if arguments::validate_for_tile(signature, &arguments::borrow(&mut shapes)).is_err()
+                || Map::new(signature, &shapes, &Default::default(), self.target, Default::default()).is_err()
+            {
                 continue;
             }
             match self.probe(&case, brief) {
