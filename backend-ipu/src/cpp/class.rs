@@ -14,8 +14,10 @@ pub fn declare_all(vertices: &[&Signature]) -> Result<String, CppError> {
         let error = |message| CppError { message, at: vertex.at };
         let name = ClassName::parse(&vertex.export).map_err(error)?;
         for argument in &name.arguments {
-            if let Argument::Enumerator(enumeration, enumerator) = argument {
-                enumerations.entry(enumeration.clone()).or_default().insert(enumerator);
+            match argument {
+                Argument::Enumerator(path, name) => _ = enumerations.entry(path.clone()).or_default().insert(name),
+                Argument::Tag(path) => classes += &path.enclose(&format!("class {};\n", path.name)),
+                _ => {}
             }
         }
         let parameters: Vec<String> = name.arguments.iter().map(Argument::parameter).collect();

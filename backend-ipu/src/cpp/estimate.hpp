@@ -80,6 +80,14 @@ inline Word extend(Word value, unsigned bits) {
 inline std::uint32_t leading_zeros(std::uint32_t bits) { return bits == 0 ? 32 : leading_zeros(bits >> 1) - 1; }
 inline std::uint32_t ones(std::uint32_t bits) { return bits == 0 ? 0 : 1 + ones(bits & (bits - 1)); }
 
+// Each byte of `order` names one of the eight bytes of `low` and `high`.
+inline std::uint32_t pick(std::uint32_t low, std::uint32_t high, std::uint32_t order) {
+  const std::uint64_t both = std::uint64_t(high) << 32 | low;
+  std::uint32_t picked = 0;
+  for (unsigned at = 0; at < 32; at += 8) picked |= std::uint32_t(both >> 8 * (order >> at & 7) & 255) << at;
+  return picked;
+}
+
 inline std::uint32_t sum(const std::vector<std::uint32_t> &all) { return std::accumulate(all.begin(), all.end(), 0u); }
 
 // Where the fields lie, and what is known to lie in memory.

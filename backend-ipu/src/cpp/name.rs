@@ -52,10 +52,13 @@ pub enum Argument<'a> {
     Bool(bool),
     Number(i64),
     Enumerator(Path<'a>, &'a str),
+    /// A class that only tells instances apart.
+    Tag(Path<'a>),
 }
 
 impl<'a> Argument<'a> {
-    fn parse(text: &'a str) -> Result<Argument<'a>, String> {
+    /// In `a::B::C`, a capital tells that `B` is an enumeration, unless it is a namespace of `class`.
+    fn parse(text: &'a str, class: &Path) -> Result<Argument<'a>, String> {
         let words: Vec<&str> = text.split_whitespace().collect();
         if !words.is_empty() && words.iter().all(|word| TYPE_WORDS.contains(word)) {
             Ok(Argument::Type(words.join(" ")))
@@ -63,20 +66,26 @@ impl<'a> Argument<'a> {
             Ok(Argument::Bool(value))
         } else if let Ok(value) = text.parse() {
             Ok(Argument::Number(value))
-        } else if let Some((enumeration, name)) = text.rsplit_once("::") {
-            Ok(Argument::Enumerator(Path::parse(enumeration)?, identifier(name.trim())?))
         } else {
-            Err(format!(
-                "the template argument `{}` is not a scalar type, a bool, a number or an enumerator such as `Op::ADD`",
-                text.escape_debug()
-            ))
+            let path = Path::parse(text).map_err(|_| {
+                let kinds = "a scalar type, a bool, a number, a class or an enumerator such as `Op::ADD`";
+                format!("the template argument `{}` is not {kinds}", text.escape_debug())
+            })?;
+            Ok(match path.namespaces.split_last() {
+                Some((name, outer))
+                    if name.starts_with(char::is_uppercase) && !class.namespaces.starts_with(&path.namespaces) =>
+                {
+                    Argument::Enumerator(Path { namespaces: outer.to_vec(), name }, path.name)
+                }
+                _ => Argument::Tag(path),
+            })
         }
     }
 
     /// The template parameter that takes it.
     pub fn parameter(&self) -> String {
         match self {
-            Argument::Type(_) => "typename".into(),
+            Argument::Type(_) | Argument::Tag(_) => "typename".into(),
             Argument::Bool(_) => "bool".into(),
             Argument::Number(_) => "long long".into(),
             Argument::Enumerator(enumeration, _) => enumeration.qualified(),
@@ -89,6 +98,7 @@ impl<'a> Argument<'a> {
             Argument::Bool(value) => value.to_string(),
             Argument::Number(value) => value.to_string(),
             Argument::Enumerator(enumeration, name) => format!("{}::{name}", enumeration.qualified()),
+            Argument::Tag(path) => path.qualified(),
         }
     }
 }
@@ -101,13 +111,11 @@ pub struct ClassName<'a> {
 
 impl<'a> ClassName<'a> {
     pub fn parse(export: &'a str) -> Result<ClassName<'a>, String> {
-        let (path, arguments) = match export.trim().strip_suffix('>').and_then(|text| text.split_once('<')) {
-            Some((path, list)) => {
-                (path, list.split(',').map(|text| Argument::parse(text.trim())).collect::<Result<_, _>>()?)
-            }
-            None => (export, Vec::new()),
-        };
-        Ok(ClassName { path: Path::parse(path)?, arguments })
+        let template = export.trim().strip_suffix('>').and_then(|text| text.split_once('<'));
+        let path = Path::parse(template.map_or(export, |(path, _)| path))?;
+        let arguments = template.into_iter().flat_map(|(_, list)| list.split(','));
+        let arguments = arguments.map(|text| Argument::parse(text.trim(), &path)).collect::<Result<_, _>>()?;
+        Ok(ClassName { path, arguments })
     }
 
     /// As it is written inside its namespace.

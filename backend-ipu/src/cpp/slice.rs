@@ -5,6 +5,7 @@
 //! Stores are followed only into the scratch area and the stack, where registers are spilled.
 
 use super::estimate::{STATE_ADDRESS, WORKER_BASE};
+use codelet_ir::arith::permute::{self, Permute};
 use codelet_ir::image::{Image, LinkError, Node, needed_after};
 use codelet_ir::isa::{Class, Instr, Opcode, Operand, Reg, RegSet, State, csr};
 use codelet_ir::target::Target;
@@ -25,7 +26,8 @@ pub fn walk(function: &Function, target: Target) -> Result<String, LinkError> {
 
     let mut writer = Writer { text: String::new(), slots: 0 };
     let mut cases = String::new();
-    let mut index = 0;
+    let entry = image.symbols[&function.symbol].address;
+    let mut index = nodes.partition_point(|node| node.address < entry);
     while let Some(Node { address, bundle, .. }) = nodes.get(index) {
         if jumps || targets.contains(address) {
             writer.settle();
@@ -191,7 +193,8 @@ fn formula(expression: &str, operands: &[Operand]) -> String {
         .collect();
     let known = if variable.is_empty() { "true".into() } else { Vec::from_iter(variable).join(" && ") };
     let expression: String = expression.chars().map(spell).collect();
-    format!("Word{{std::uint32_t({}), {known}}}", expression.replace("LEAD", "leading_zeros").replace("ONE", "ones"))
+    let expression = expression.replace("LEAD", "leading_zeros").replace("ONE", "ones").replace("PICK", "pick");
+    format!("Word{{std::uint32_t({expression}), {known}}}")
 }
 
 /// The address, plus `extra`, of a plain or a stepping access of `size` bytes.
@@ -213,6 +216,22 @@ fn access_size(opcode: Opcode) -> Option<u32> {
         Ld128 | Ld128step => Some(16),
         _ => None,
     }
+}
+
+/// The bytes that a permute picks from its two operands.
+fn byte_order(opcode: Opcode) -> Option<Permute> {
+    Some(match opcode {
+        Opcode::Sort4x16lo => permute::SORT4X16LO,
+        Opcode::Sort4x16hi => permute::SORT4X16HI,
+        Opcode::Roll16 => permute::ROLL16,
+        Opcode::Roll8l => permute::ROLL8L,
+        Opcode::Roll8r => permute::ROLL8R,
+        Opcode::Shuf8x8lo => permute::SHUF8X8LO,
+        Opcode::Shuf8x8hi => permute::SHUF8X8HI,
+        Opcode::Sort8x8lo => permute::SORT8X8LO,
+        Opcode::Sort8x8hi => permute::SORT8X8HI,
+        _ => return None,
+    })
 }
 
 /// The value that `instr` gives the single register `reg`, and the registers that it needs. `None` if it is unknown.
@@ -263,10 +282,7 @@ fn result(instr: &Instr, reg: Reg) -> Option<(String, RegSet)> {
         Abs => "S(x) < 0 ? 0 - x : x",
         Clz => "LEAD(x)",
         Popc => "ONE(x)",
-        Sort4x16lo => "(x & 65535) | y << 16",
-        Sort4x16hi => "x >> 16 | (y & ~65535u)",
-        Roll16 => "x >> 16 | y << 16",
-        _ => return None,
+        opcode => &format!("PICK(x, y, {}u)", u32::from_le_bytes(byte_order(opcode)?.0)),
     };
     let part = |operand: &Operand| match *operand {
         Operand::Reg(group) if group.width > 1 => Some(group.part(lane, 1).into()),

@@ -69,6 +69,14 @@ fn the_class_has_the_fields_of_the_vertex_state() {
 }
 
 #[test]
+fn a_template_argument_may_be_a_class_or_an_enumerator() {
+    let vertex = vertex("Ns::V<Ns::Add, tags::MAX, Plain, Ns::Op::Sub>", Vec::new());
+    let text = print_cpp(&[&vertex], &Module::default()).unwrap();
+    assert!(text.contains("template <typename, typename, typename, ::Ns::Op> class V;"), "{text}");
+    run_cpp(&format!("{text}{} vertex;\nint main() {{}}\n", vertex.export), &["-D__POPC__"]);
+}
+
+#[test]
 fn names_that_cpp_cannot_take_are_refused() {
     let error = |vertices: &[&Signature]| print_cpp(vertices, &Module::default()).unwrap_err().message;
     assert!(error(&[&vertex("V", vec![field("new", Type::U32, Shape::Member)])]).contains("`new` cannot be a name"));

@@ -20,6 +20,6 @@ pub fn run_cpp(program: &str, flags: &[&str]) -> Option<String> {
         std::io::Write::write_all(&mut std::io::stderr(), b"skipped: there is no C++ compiler\n").unwrap();
         return None;
     };
-    assert!(compiled.status.success(), "{program}\n{}", String::from_utf8_lossy(&compiled.stderr));
+    assert!(compiled.status.success(), "{}", String::from_utf8_lossy(&compiled.stderr));
     Some(String::from_utf8(Command::new(binary).output().unwrap().stdout).unwrap())
 }

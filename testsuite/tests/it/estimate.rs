@@ -1,15 +1,20 @@
-//! The C++ of compiled kernels: the classes compile, and the cycle estimates are the simulator's counts.
+//! The C++ of compiled kernels: each class lays out the vertex state, and each cycle estimate is the simulator's count.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use codelet_compiler::tile::Options;
 use codelet_ir::arguments::Data;
-use codelet_ir::signature::{Field, Kind, Layout, Shape};
+use codelet_ir::layout::StateLayout;
+use codelet_ir::signature::{Field, Kind, Layout, Shape, Signature};
+use codelet_ir::target::Target;
 use codelet_testsuite::case::generate;
 use codelet_testsuite::engine::{Engine, Launch, Settings};
+use codelet_testsuite::placement::Spacing;
 use codelet_testsuite::program::Program;
 
 use crate::cxx::run_cpp;
-use crate::support::program;
+use crate::support::{files, for_each, program_for};
 
 const KERNELS: &str = "
     vertex Axpy(a: f32, y: inout [f32] align 8, x: in [f32; y.len] align 8) {
@@ -21,9 +26,6 @@ const KERNELS: &str = "
     vertex Rows(a: inout [[f16] align 8 short], b: in [[f32] align 8] like a, scale: in f32) {
         for r in 0..a.len { for i in 0..a[r].len { a[r][i] = f16(f32(a[r][i]) + scale * b[r][i]); } }
     }
-    vertex List(a: inout [[f32] align 8] delta) {
-        for r in 0..a.len { for i in 0..a[r].len { a[r][i] = tanh(a[r][i]); } }
-    }
     vertex Sums(rows: u16, bias: f16, cols: u32, x: in [f32; u32(rows) * cols], y: out [f32; u32(rows)]) {
         parallel for r in 0..u32(rows) { y[r] = f32(bias) + sum(x[r * cols..r * cols + cols]); }
     }
@@ -32,6 +34,21 @@ const KERNELS: &str = "
         while i < x.len && x[i] % 64 != 0 { i += 1; }
         found = i;
     }";
+
+/// For the generations that have the layout.
+const LIST: &str = "
+    vertex List(a: inout [[f32] align 8] delta) {
+        for r in 0..a.len { for i in 0..a[r].len { a[r][i] = tanh(a[r][i]); } }
+    }";
+
+/// The kernels of `kernels/` that branch on their data, or take a count from it.
+const DATA_DEPENDENT: &str = "CompareAndSwap DotProducts MaxPool ScatterAdd TruncatedNormal \
+                              JacobiRotation LatticeBoltzmann SmithWaterman SparseProduct";
+
+fn vertices(program: &Program) -> impl Iterator<Item = (usize, &Signature)> {
+    let signatures = program.module.kernels.iter().map(|kernel| &kernel.signature).enumerate();
+    signatures.filter(|(_, signature)| !matches!(signature.kind, Kind::Function(_)))
+}
 
 /// What the estimate takes for a field, with a comma after it.
 fn argument(field: &Field, data: &Data) -> String {
@@ -49,43 +66,90 @@ fn argument(field: &Field, data: &Data) -> String {
     }
 }
 
-/// Checks every case that the data does not decide. Returns the kernels that have another kind, if there is a compiler.
-fn check(program: &Program) -> Option<Vec<String>> {
-    let (cpp, settings) = (program.cpp().unwrap(), Settings::default());
-    run_cpp(&format!("{cpp}int main() {{}}\n"), &["-D__POPC__"])?;
-    let mut main = cpp + "#include <cstdio>\nint main() {\nbool guessed = false;\nunsigned long long clocks = 0;\n";
-    let mut simulated = Vec::new();
-    for (index, kernel) in program.module.kernels.iter().enumerate() {
-        let signature = &kernel.signature;
-        let wanted = |name: &str| ["n0", "n1", "n2", "n7", "n13", "n64", "n255", "n1000", "n24577"].contains(&name);
-        let cases = generate(kernel, program.options.target, 1, &settings, &wanted).cases;
-        for case in cases.iter().filter(|_| !matches!(signature.kind, Kind::Function(_))) {
-            let (fields, _) = case.build(signature).unwrap();
-            let slots = program.run(index, Engine::Sim, &fields, &Launch::seeded(1), &settings).unwrap().slots.unwrap();
-            let arguments: String =
-                signature.fields.iter().zip(&fields).map(|(field, data)| argument(field, data)).collect();
-            writeln!(main, "clocks = codelet::cycles::{}({arguments}false, &guessed);", signature.name).unwrap();
-            simulated.push((&signature.name, case.name.clone(), 6 * slots));
-            main += "std::printf(\"%llu %d\\n\", clocks, guessed);\n";
+fn check_offsets(program: &Program) {
+    let mut text = program.cpp().unwrap() + "#include <cstddef>\nint main() {}\n";
+    for (index, vertex) in vertices(program) {
+        writeln!(text, "using V{index} = {};", vertex.export).unwrap();
+        for id in vertex.field_ids() {
+            let (name, offset) = (&vertex.field(id).name, StateLayout::of(vertex).offset(id));
+            writeln!(text, "static_assert(offsetof(V{index}, {name}) == {offset}, \"\");").unwrap();
         }
     }
-    let printed = run_cpp(&(main + "(void)clocks, (void)guessed;\n}\n"), &[])?;
-    assert_eq!(printed.lines().count(), simulated.len());
-    let mut guessed = Vec::new();
-    for (line, (kernel, case, clocks)) in printed.lines().zip(simulated) {
-        if line.ends_with(" 1") {
-            guessed.push(kernel.clone());
-        } else {
-            assert_eq!(line, format!("{clocks} 0"), "{kernel} {case}");
+    run_cpp(&text, &["-D__POPC__"]);
+}
+
+/// One call of an estimate, and the clocks that the simulator counts for it.
+struct Sample {
+    kernel: String,
+    arguments: String,
+    clocks: u64,
+}
+
+fn samples(program: &Program) -> Vec<Sample> {
+    const CASES: [&str; 9] = ["n0", "n1", "n2", "n7", "n13", "n64", "n255", "n1000", "n24577"];
+    let (settings, mut samples) = (Settings::default(), Vec::new());
+    for (index, vertex) in vertices(program) {
+        let shapes = vertex.fields.iter().map(|field| &field.shape);
+        let buffers: Vec<&Shape> = shapes.filter(|shape| **shape != Shape::Member).collect();
+        let wanted = |name: &str| CASES.contains(&name);
+        for case in generate(program.kernel(index), program.options.target, 1, &settings, &wanted).cases {
+            let (fields, _) = case.build(vertex).unwrap();
+            let given: String = vertex.fields.iter().zip(&fields).map(|(field, data)| argument(field, data)).collect();
+            // Any tile has room to put 64 KiB between two short vectors.
+            let can_spread = case.name != "n24577" && matches!(buffers[..], [Shape::Vector(_), Shape::Vector(_)]);
+            for apart in [false, true].into_iter().filter(|&apart| !apart || can_spread) {
+                let mut launch = Launch::seeded(1);
+                if apart {
+                    launch.arrangement.spacings = vec![Spacing { gap: 0x1_0000, offset: 0 }; fields.len()];
+                }
+                let slots = program.run(index, Engine::Sim, &fields, &launch, &settings).unwrap().slots.unwrap();
+                let arguments = format!("{given}{apart}");
+                samples.push(Sample { kernel: vertex.name.clone(), arguments, clocks: 6 * slots });
+            }
         }
     }
-    guessed.dedup();
-    Some(guessed)
+    samples
+}
+
+/// Checks every sample that the data does not decide, in one host program that includes all the files.
+/// Returns the kernels that have another kind, if there is a C++ compiler.
+fn check_estimates(programs: &[Program]) -> Option<BTreeSet<String>> {
+    let samples: Vec<Sample> = programs.iter().flat_map(samples).collect();
+    let mut text: String = programs.iter().map(|program| program.cpp().unwrap()).collect();
+    text += "#include <cstdio>\nbool guessed;\n";
+    text += "void show(unsigned long long clocks) { std::printf(\"%llu %d\\n\", clocks, guessed); }\nint main() {\n";
+    for Sample { kernel, arguments, .. } in &samples {
+        writeln!(text, "show(codelet::cycles::{kernel}({arguments}, &guessed));").unwrap();
+    }
+    let printed = run_cpp(&(text + "}\n"), &[])?;
+    assert_eq!(printed.lines().count(), samples.len());
+    let (guessed, known): (Vec<_>, Vec<_>) = printed.lines().zip(samples).partition(|(line, _)| line.ends_with(" 1"));
+    let wrong = known.iter().filter(|(line, sample)| *line != format!("{} 0", sample.clocks));
+    let wrong: Vec<String> = wrong
+        .map(|(line, Sample { kernel, arguments, clocks })| format!("{kernel}({arguments}): {line}, not {clocks}"))
+        .collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+    Some(guessed.into_iter().map(|(_, sample)| sample.kernel).collect())
 }
 
 #[test]
 fn estimates_are_exact_unless_the_data_decides() {
-    if let Some(guessed) = check(&program(KERNELS)) {
-        assert_eq!(guessed, ["Search"]);
-    }
+    for_each(&[(Target::Ipu2, false), (Target::Ipu21, true), (Target::Ipu1, false)], |&(target, optimise_for_size)| {
+        let source = format!("{KERNELS}{}", if target == Target::Ipu1 { "" } else { LIST });
+        let program = program_for(&source, Options { target, optimise_for_size });
+        check_offsets(&program);
+        if let Some(guessed) = check_estimates(&[program]) {
+            assert_eq!(Vec::from_iter(guessed), ["Search"]);
+        }
+    });
+}
+
+#[test]
+fn every_kernel_file_gives_its_classes_and_estimates() {
+    let sources = [files("kernels", "vtx"), files("kernels/examples", "vtx")].concat();
+    let programs: Vec<Program> = sources.iter().map(|file| Program::read(file, Options::default()).unwrap()).collect();
+    programs.iter().for_each(check_offsets);
+    let mut guessed = check_estimates(&programs).unwrap_or_default();
+    guessed.retain(|kernel| !DATA_DEPENDENT.split(' ').any(|name| kernel.starts_with(name)));
+    assert!(guessed.is_empty(), "these estimates guess: {guessed:?}");
 }
