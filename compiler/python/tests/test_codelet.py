@@ -48,9 +48,9 @@ def test_rows_are_a_matrix_or_a_list(engine: codelet._kernels.Engine) -> None:
     scale, count = kernels.Scale.on(engine), np.zeros((), np.uint32)
     matrix = np.array([[1, 2, 3], [4, 5, 6]], np.float16)
     scale(rows=matrix, by=2, count=count)
-    assert (matrix.tolist(), count) == ([[2, 4, 6], [8, 10, 12]], 2)
+    assert (matrix.tolist(), int(count)) == ([[2, 4, 6], [8, 10, 12]], 2)
     scale(rows=[matrix[0, :1], matrix[0, :0], matrix[1]], by=np.float16(0.5), count=count)
-    assert (matrix.tolist(), count) == ([[1, 4, 6], [4, 5, 6]], 3)
+    assert (matrix.tolist(), int(count)) == ([[1, 4, 6], [4, 5, 6]], 3)
     scale(rows=np.zeros((5, 0), np.float16), by=1, count=count)
     assert count == 5
 
@@ -109,7 +109,7 @@ shared = floats(8)
         ({"x": np.zeros(4, ">f4")}, TypeError, "`x` takes the dtype float32, not >f4"),
         ({"x": [1, 2, 3, 4]}, TypeError, "`x` takes a NumPy array of float32, not list"),
         ({"x": floats(8)[::2]}, ValueError, "`x` is strided"),
-        ({"y": np.frombuffer(bytes(16), np.float32)}, ValueError, "`y` is written by the kernel, but the array is read"),
+        ({"y": np.frombuffer(bytes(16), np.float32)}, ValueError, "the array is read-only"),
         ({"y": shared[:4], "x": shared[3:7]}, ValueError, "`y` and `x` overlap"),
         ({"x": floats(3)}, ValueError, "`x` has 3 elements, but its declaration asks for 4"),
         ({"a": "1"}, TypeError, "`a` takes one number, not str"),
