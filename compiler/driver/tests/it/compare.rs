@@ -35,7 +35,7 @@ fn a_difference_names_its_place_and_the_command_that_repeats_it() {
     let printed = folder.fails("compare axpy.vtx --against wrong.S --seed 5 -Os", 1, &causes).stdout;
     let detail = |text: &str| text.lines().find(|line| line.contains("`y[4]`")).map(String::from);
     let command = printed.lines().find_map(|line| line.trim().strip_prefix("repeat with: codelet ")).unwrap();
-    let repeated = folder.fails(command, 1, &["1 of 1 cases differ"]).stdout;
+    let repeated = folder.fails(command, 1, &["differences in 1 of 1 case"]).stdout;
     assert_eq!(detail(&repeated), detail(&printed));
     let report: Value = serde_json::from_str(&folder.fails(&format!("{command} --json"), 1, &[]).stdout).unwrap();
     assert_eq!(report["kernels"][0]["cases"][0]["differences"][0]["culprit"], "original");
@@ -49,7 +49,7 @@ fn cases_come_from_a_file_beside_the_source_or_a_named_one() {
     };
     folder.write("axpy.cases.json", file("beside", "[3]"));
     folder.write("long.json", file("long", "[3, 4]"));
-    folder.fails("compare axpy.vtx", 0, &["beside", "1 cases agree"]);
+    folder.fails("compare axpy.vtx", 0, &["beside", "agree on 1 case"]);
     folder.fails("compare axpy.vtx --cases long.json", 1, &["case long:", "`x` has 2 elements"]);
     folder.fails("compare axpy.vtx --case other", 2, &["no case named `other`"]);
     folder.fails("compare axpy.vtx --cases absent.json", 1, &["absent.json: "]);

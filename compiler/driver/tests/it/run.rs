@@ -7,7 +7,7 @@ use crate::support::{AXPY, ENGINES, Folder};
 #[test]
 fn every_engine_prints_the_same_outputs() {
     let folder = Folder::new();
-    assert_eq!(folder.succeeds("run axpy.vtx y=[1,2,inf] x=[4,nan,0] a=0.5"), "y = [3.0, nan, inf]\n");
+    assert_eq!(folder.succeeds("run axpy.vtx y=[1,2,inf] x=[4,NaN,0] a=0.5"), "y = [3.0, NaN, inf]\n");
     for engine in ENGINES {
         let printed = folder.json(&format!("run axpy.vtx --on {engine} y=[1,2,-inf] x=[4,nan,0] a=0.5"));
         assert_eq!(printed["outputs"], json!({ "y": [3.0, "nan", "-inf"] }));

@@ -6,6 +6,7 @@ use codelet_testsuite::case::Tolerance;
 use codelet_testsuite::compare::{CaseReport, Culprit, KernelReport, Method};
 
 use super::Repeat;
+use crate::output::count;
 
 /// Later differences are seldom news, and their rows still show them.
 const MOST_DETAILED: usize = 5;
@@ -85,9 +86,11 @@ pub fn summary(report: &KernelReport) -> Vec<String> {
     let (total, wrong) = (report.cases.len(), report.cases.iter().filter(|case| !case.findings.is_empty()).count());
     let compared = report.cases.iter().filter(|case| case.method != Method::Unspecified).count();
     lines.push(match (wrong, report.bytes) {
-        (0, None) => format!("{total} cases ran; with no body, there is nothing to compare their results with"),
-        (0, _) => format!("{compared} cases agree in interp, host, vliw and sim"),
-        _ => format!("{wrong} of {total} cases differ"),
+        (0, None) => {
+            format!("{} ran; with no body, there is nothing to compare the results with", count(total, "case"))
+        }
+        (0, _) => format!("interp, host, vliw and sim agree on {}", count(compared, "case")),
+        _ => format!("differences in {wrong} of {}", count(total, "case")),
     });
     lines.push(match report.original_bytes {
         Some(original) => format!("code bytes: {} against the original's {original}", or_dash(report.bytes)),

@@ -9,10 +9,11 @@ use super::promises::Gain;
 use super::text::lane;
 
 pub fn render(explanations: &[Explanation], sources: &Sources) -> String {
-    let kernel = |Explanation { report, gains }: &Explanation| {
+    let kernel = |Explanation { report, workers, gains }: &Explanation| {
         json!({
             "name": report.name,
             "symbol": report.symbol,
+            "workers": workers,
             "bytes": report.bytes,
             "stack_bytes": report.stack_bytes,
             "spills": report.spills,

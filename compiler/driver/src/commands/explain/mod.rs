@@ -32,6 +32,7 @@ pub struct Args {
 
 struct Explanation<'a> {
     report: &'a KernelReport,
+    workers: u32,
     gains: Vec<promises::Gain>,
 }
 
@@ -41,8 +42,9 @@ impl Args {
         let kernels = options::select(&program, self.vertex.as_deref())?;
         let reports = &program.compiled().map_err(|failure| fail(&program, failure))?.reports;
         let explain = |index: usize| {
-            let report = reports.iter().find(|report| report.name == program.kernel(index).signature.name)?;
-            Some(Explanation { report, gains: promises::gains(&program, index, report) })
+            let signature = &program.kernel(index).signature;
+            let report = reports.iter().find(|report| report.name == signature.name)?;
+            Some(Explanation { report, workers: signature.workers(), gains: promises::gains(&program, index, report) })
         };
         let explanations: Vec<Explanation> = kernels.into_iter().filter_map(explain).collect();
         let sources = &program.report.sources;

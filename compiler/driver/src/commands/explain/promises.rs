@@ -16,7 +16,7 @@ use codelet_testsuite::program::Program;
 const CASES: [&str; 2] = ["n24", "n1000"];
 
 /// A smaller saving is not worth a promise.
-const WORTHWHILE: f64 = 0.97;
+const WORTHWHILE: f64 = 0.95;
 
 /// Each promise costs a compilation.
 const MOST_SINGLE_FIELDS: usize = 4;

@@ -8,22 +8,30 @@ use codelet_ir::vliw::Op;
 
 use super::Explanation;
 use super::promises::Gain;
+use crate::output::count;
 
 pub fn render(explanations: &[Explanation], sources: &Sources) -> String {
     let kernels: Vec<String> = explanations.iter().map(|explanation| kernel(explanation, sources)).collect();
     if kernels.is_empty() { "No kernel has a body.\n".into() } else { kernels.join("\n") }
 }
 
-fn kernel(Explanation { report, gains }: &Explanation, sources: &Sources) -> String {
+fn kernel(Explanation { report, workers, gains }: &Explanation, sources: &Sources) -> String {
     let mut text = format!(
-        "{}: {} bytes of code, {} of stack, {} spills\n",
-        report.name, report.bytes, report.stack_bytes, report.spills
+        "{}, on {}: {} bytes of code, {} of stack, {}\n",
+        report.name,
+        count(*workers, "worker"),
+        report.bytes,
+        report.stack_bytes,
+        count(report.spills, "spill"),
     );
     for versions in report.loops.chunk_by(|a, b| a.at == b.at) {
         let at = versions[0].at;
         let line = sources.line(at.file, at.line).unwrap_or_default().trim();
         let _ = writeln!(text, "\n{}:{}: {line:.100}", sources.file(at.file).name, at.line);
-        text.extend(versions.iter().map(version));
+        let has_conditions = versions.iter().any(|each| !each.version.is_empty());
+        let mut versions: Vec<String> = versions.iter().map(|each| version(each, has_conditions)).collect();
+        versions.dedup();
+        text.extend(versions);
     }
     if gains.is_empty() {
         return text + "\nNo promise of alignment, placement or length would make it faster.\n";
@@ -32,17 +40,14 @@ fn kernel(Explanation { report, gains }: &Explanation, sources: &Sources) -> Str
         + &gains.iter().map(gain).collect::<String>()
 }
 
-fn version(each: &LoopReport) -> String {
-    let mut text = if each.version.is_empty() { String::new() } else { format!("  version: {}\n", each.version) };
+fn version(each: &LoopReport, has_conditions: bool) -> String {
+    let condition = if each.version.is_empty() { "otherwise" } else { &each.version };
+    let mut text = if has_conditions { format!("  version: {condition}\n") } else { String::new() };
     if !each.is_innermost {
         return text + "  an outer loop\n";
     }
-    let trips = if each.lanes == 1 { "trip" } else { "trips" };
-    let _ = writeln!(
-        text,
-        "  {} slots for {} {trips}; the bound is {}, set by {}",
-        each.slots, each.lanes, each.bound, each.limit
-    );
+    let (slots, trips) = (count(each.slots, "slot"), count(each.lanes, "trip"));
+    let _ = writeln!(text, "  {slots} for {trips}; the bound is {}, set by {}", each.bound, each.limit);
     let _ = writeln!(
         text,
         "  {}, {}; {} M and {} A registers, {} bytes",
@@ -81,11 +86,8 @@ fn gain(gain: &Gain) -> String {
     }
     for run in &gain.runs {
         let ([before, after], elements) = (run.slots, run.elements);
-        let _ = writeln!(
-            text,
-            "      {elements} elements: {before:.0} -> {after:.0} slots ({:+.0}%)",
-            100.0 * (after / before - 1.0)
-        );
+        let percent = (100.0 * (after / before - 1.0)).round() as i32;
+        let _ = writeln!(text, "      {elements} elements: {before:.0} -> {after:.0} slots ({percent:+}%)");
     }
     text + &format!("      code: {} -> {} bytes\n", gain.bytes[0], gain.bytes[1])
 }
