@@ -1,9 +1,9 @@
-//! A kernel made ready for the host: plain Loop IR for one thread, with a plan for each innermost loop.
+//! A kernel made ready for the host: plain Loop IR for one thread, with plans for its inner loops.
 //!
 //! The kernel alone gives the meaning. A plan says how some trips of a loop can run faster, and leaves
 //! it to the back end to check, when the loop starts, which trips those are. Plans suit any vector width.
 
-use crate::loops::{Array, BinaryOp, CompareOp, Expr, Kernel, Place, UnaryOp, Var};
+use crate::loops::{Array, BinaryOp, CompareOp, Expr, Kernel, Place, Range, UnaryOp, Var};
 use crate::types::Type;
 use rustc_hash::FxHashMap;
 
@@ -27,15 +27,41 @@ pub struct Plan {
     /// The accesses of the body that need no check on a trip for which their stream is in range.
     pub places: Vec<(Place, Cell)>,
     pub wide: Option<Wide>,
+    pub nest: Option<Nest>,
 }
 
-/// A position in an array that moves by `stride` elements, a signed number, on each trip.
+/// Says that a plan covers a loop and the one inside it. The trips of one are columns, which run side by side, and
+/// those of the other are rows. The plan is `Wide`, has no folds and does not count trips.
+#[derive(Clone, Debug)]
+pub struct Nest {
+    /// The same on every trip of the outer loop.
+    pub inner: Range,
+    /// Whether the columns are the outer loop's trips.
+    pub is_swapped: bool,
+}
+
+/// A `u32` that moves by `stride` on each trip, and in a nest by `pitch` on each row. Both are signed.
+#[derive(Clone, Debug)]
+pub struct Motion {
+    pub first: Expr,
+    pub stride: Expr,
+    pub pitch: Expr,
+}
+
+/// A moving position in an array.
 #[derive(Clone, Debug)]
 pub struct Stream {
     pub array: Array,
     pub row: Option<Expr>,
-    pub first: Expr,
-    pub stride: Expr,
+    pub motion: Motion,
+}
+
+/// A condition such as that on the index of a slice: `motion + margin <= end`, with no wrapping.
+#[derive(Clone, Debug)]
+pub struct Limit {
+    pub motion: Motion,
+    pub margin: u32,
+    pub end: Expr,
 }
 
 /// The element that lies `offset` elements past the position of a stream.
@@ -47,8 +73,9 @@ pub struct Cell {
 
 /// One trip with no branches, in which all loads come before all stores. Neighbouring trips can run side by side.
 ///
-/// Every stride is a constant: -1, or from 1 to `Wide::MOST_STRIDE`. A stream is read and written in whole
-/// groups of `stride` elements: a member that is not stored to is written back as it was.
+/// Every stride is a constant from -1 to `Wide::MOST_STRIDE`, and 0 only for a stream that a nest reads.
+/// A stream is read and written in whole groups of `stride` elements: a member that is not stored to is
+/// written back as it was.
 #[derive(Clone, Debug, Default)]
 pub struct Wide {
     /// Operands come before their users.
@@ -57,6 +84,8 @@ pub struct Wide {
     pub folds: Vec<Fold>,
     /// Conditions without which the plan is not used.
     pub guards: Vec<Expr>,
+    /// Only trips that keep to these run side by side.
+    pub limits: Vec<Limit>,
     /// Pairs of streams that must not meet within the trips that run side by side.
     pub apart: Vec<(usize, usize)>,
     /// The most trips that may run side by side.
@@ -97,7 +126,7 @@ pub enum Op {
 pub enum Fold {
     /// `var = op(var, term)`, where the order makes no difference. A float `var` does not start as NaN.
     Unordered { var: Var, op: BinaryOp, term: NodeId },
-    /// An `f32` sum in one, two or four partial results, in the order that `Reduce` describes.
+    /// An `f32` sum in one, two or a multiple of four partial results, which rotate as `reduce_into` describes.
     Sum { partials: Vec<Var>, paired: bool, term: NodeId },
 }
 
@@ -112,6 +141,11 @@ impl Wide {
     pub fn results(&self) -> impl Iterator<Item = NodeId> {
         let terms = self.folds.iter().map(|(Fold::Unordered { term, .. } | Fold::Sum { term, .. })| *term);
         self.stores.iter().map(|(_, value)| *value).chain(terms)
+    }
+
+    /// Whether a result depends on the number of the trip.
+    pub fn counts_trips(&self) -> bool {
+        self.nodes.iter().zip(self.needed()).any(|(node, needed)| needed && node.op == Op::Trip)
     }
 
     /// For each node, whether a result depends on it. An `Input` that is not needed can still fault.
@@ -138,7 +172,7 @@ impl Op {
     }
 }
 
-impl Stream {
+impl Motion {
     pub fn constant_stride(&self) -> Option<i32> {
         self.stride.as_const().map(|bits| bits as i32)
     }

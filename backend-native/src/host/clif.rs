@@ -102,8 +102,8 @@ impl Clif<'_> {
         let [a, b] = [a, b].map(|x| self.cast(ty, x));
         let mask = match self.definition(truth) {
             _ if ty.is_vector() => truth,
-            _ if ty != F32 => return self.b.ins().select(truth, a, b),
-            // A `select` of floats would become a branch.
+            _ if ty != F32 || !self.is_x86 => return self.b.ins().select(truth, a, b),
+            // On x86 a `select` of floats would become a branch.
             Some(InstructionData::FloatCompare { cond, args: [x, y], .. }) => self.in_vector(F32X4, x, |this, x| {
                 let y = this.b.ins().scalar_to_vector(F32X4, y);
                 let mask = this.b.ins().fcmp(cond, x, y);
@@ -127,7 +127,7 @@ impl Clif<'_> {
 
     fn float(&mut self, op: Primitive, operands: &[Value]) -> Value {
         let ty = self.float_shape();
-        let (a, b) = (self.cast(ty, operands[0]), self.cast(ty, operands[operands.len() - 1]));
+        let (a, b) = (self.cast(ty, operands[0]), self.cast(ty, *operands.get(1).unwrap_or(&operands[0])));
         let ins = self.b.ins();
         match op {
             Primitive::FloatAdd => ins.fadd(a, b),
@@ -144,14 +144,19 @@ impl Clif<'_> {
             Primitive::Greater => self.choose((b, a), a, b),
             _ => {
                 let product = ins.fmul(a, b);
-                self.float(Primitive::FloatAdd, &[product, a])
+                self.float(Primitive::FloatAdd, &[product, operands[2]])
             }
         }
     }
 
     fn integer(&mut self, op: Primitive, operands: &[Value]) -> Value {
         let is_bitwise = matches!(op, Primitive::And | Primitive::Or | Primitive::Xor);
-        let ty = if is_bitwise { self.common_type(operands) } else { self.shape };
+        let ty = match self.common_type(operands) {
+            // On aarch64, Cranelift has logic for vectors of floats but not for one.
+            F32 if !self.is_x86 => I32,
+            common if is_bitwise => common,
+            _ => self.shape,
+        };
         let (a, mut b) = (self.cast(ty, operands[0]), self.cast(ty, operands[operands.len() - 1]));
         if ty.is_vector() && matches!(op, Primitive::ShiftLeft | Primitive::ShiftRight(_)) {
             let count = self.known(b).expect("a vector is shifted by a constant");
@@ -189,6 +194,10 @@ impl Lanes for Clif<'_> {
 
     fn choice_flushes(&self, _: [Value; 2]) -> bool {
         false
+    }
+
+    fn flushes_before_rounding(&self) -> bool {
+        !self.is_x86
     }
 
     fn constant(&mut self, bits: u32) -> Value {

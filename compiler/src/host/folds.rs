@@ -17,7 +17,14 @@ pub fn of_reduction(fold: &Reduce, partials: &[Var], term: NodeId) -> Fold {
 
 /// Adds a fold for each variable, given its nodes before and after a trip. `None` if any is used otherwise.
 pub fn recognise(widener: &mut Widener, updates: &[(Var, NodeId, NodeId)]) -> Option<()> {
+    let is_moved = |after: NodeId| updates.iter().any(|(_, before, _)| *before == after);
     for &(var, before, after) in updates {
+        if let Some(fold) = rotating_sum(&widener.wide, updates, var) {
+            widener.wide.folds.push(fold);
+            continue;
+        } else if after != before && is_moved(after) {
+            continue;
+        }
         let (ty, op) = (widener.wide.node(before).ty, &widener.wide.node(after).op);
         let fold = if ty.is_float() {
             // A select would have to add a neutral term, which flushes a subnormal total.
@@ -43,7 +50,26 @@ pub fn recognise(widener: &mut Widener, updates: &[(Var, NodeId, NodeId)]) -> Op
         widener.wide.folds.push(fold);
     }
     let follows = depending(&widener.wide, &updates.iter().map(|(_, before, _)| *before).collect::<Vec<_>>());
-    widener.wide.results().all(|id| !follows[id.0 as usize]).then_some(())
+    let folded = widener.wide.folds.iter().flat_map(|fold| match fold {
+        Fold::Unordered { var, .. } => std::slice::from_ref(var),
+        Fold::Sum { partials, .. } => partials,
+    });
+    let folded: Vec<&Var> = folded.collect();
+    let is_whole = updates.iter().all(|(var, ..)| folded.contains(&var));
+    (is_whole && widener.wide.results().all(|id| !follows[id.0 as usize])).then_some(())
+}
+
+/// The sum whose last partial result is `last`, if that takes the first one and a term while the others move up.
+fn rotating_sum(wide: &Wide, updates: &[(Var, NodeId, NodeId)], last: Var) -> Option<Fold> {
+    let joined = wide.node(updates.iter().find(|update| update.0 == last)?.2);
+    let (Type::F32, &Op::Binary(BinaryOp::Add, mut next, term)) = (joined.ty, &joined.op) else { return None };
+    let mut partials = Vec::new();
+    while partials.last() != Some(&last) {
+        let &(var, _, after) = updates.iter().find(|update| update.1 == next && !partials.contains(&update.0))?;
+        partials.push(var);
+        next = after;
+    }
+    (partials.len() <= 2 || partials.len() % 4 == 0).then_some(Fold::Sum { partials, paired: false, term })
 }
 
 /// For each node, whether it depends on one of `sources`.

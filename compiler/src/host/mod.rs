@@ -1,16 +1,20 @@
 //! Prepares a kernel for the host.
 //!
 //! In:  a verified kernel.
-//! Out: plain loops that do the work of all workers on one thread, with a plan for each innermost loop:
+//! Out: plain loops that do the work of all workers on one thread, with plans for the inner loops:
 //!      which accesses can be checked in advance, and how its trips can run side by side.
 //!
 //! Nothing here depends on the processor. `codelet_backend_native::host` checks each plan against the
 //! arrays when its loop starts, so a plan can be useless but never unsafe.
 
+mod counters;
 mod draws;
 mod folds;
+mod nests;
+mod overlap;
 mod reshape;
 mod streams;
+mod sums;
 mod threads;
 mod widen;
 mod workers;
@@ -27,13 +31,24 @@ pub fn prepare(kernel: &Kernel) -> Program {
     let mut kernel = kernel.clone();
     let worker = kernel.new_var("worker", Type::U32);
     workers::merge(&mut kernel, worker);
+    counters::count_while_loops(&mut kernel);
     reshape::unroll_short_loops(&mut kernel);
-    reshape::hold_elements(&mut kernel);
+    counters::derive_counters(&mut kernel);
     reshape::peel_guarded_starts(&mut kernel);
     reshape::separate_indices(&mut kernel);
-    let (plans, writing_back) = plan_loops(&mut kernel);
-    threads::keep_safe_shares(&mut kernel, &writing_back);
-    Program { kernel, worker, plans }
+    let mut plans = Plans::default();
+    nests::plan_nests(&kernel, &mut plans);
+    reshape::hold_elements(&mut kernel);
+    plan_loops(&mut kernel, &mut plans);
+    threads::keep_safe_shares(&mut kernel, &plans.writing_back);
+    Program { kernel, worker, plans: plans.by_index }
+}
+
+#[derive(Default)]
+struct Plans {
+    by_index: FxHashMap<Var, Plan>,
+    /// The loops for which a plan stores elements that their trips would not.
+    writing_back: FxHashSet<Var>,
 }
 
 /// A loop's range, its body, and the term of a reduction.
@@ -83,9 +98,9 @@ impl Lasting {
     }
 }
 
-/// Also writes reductions out, and gives the loops whose plans store elements that their trips would not.
-fn plan_loops(kernel: &mut Kernel) -> (FxHashMap<Var, Plan>, FxHashSet<Var>) {
-    let (mut plans, mut writing_back, lasting) = (FxHashMap::default(), FxHashSet::default(), Lasting::of(kernel));
+/// Plans the innermost loops, and writes reductions out.
+fn plan_loops(kernel: &mut Kernel, plans: &mut Plans) {
+    let lasting = Lasting::of(kernel);
     Builder::replace(kernel, |builder, stmt| {
         let (range, body, term) = loop_parts(stmt)?;
         let fold = if let StmtKind::Reduce(fold) = &stmt.kind { Some(fold) } else { None };
@@ -93,20 +108,19 @@ fn plan_loops(kernel: &mut Kernel) -> (FxHashMap<Var, Plan>, FxHashSet<Var>) {
         let partials: Vec<Var> = partials.map(|ty| builder.var("partial", ty)).collect();
         if is_innermost(body) {
             let facts = LoopFacts::new(range.index, body, term);
-            let moving = Streams::find(&facts, false);
+            let moving = Streams::find(&facts, None, false);
             let ordered = fold.map(|fold| (fold, &partials[..]));
             let widened =
-                widen::widen(builder.kernel, body, ordered, &facts, &moving).filter(|_| !lasting.escapes(&facts));
+                widen::widen(builder.kernel, body, ordered, &facts, None, &moving).filter(|_| !lasting.escapes(&facts));
             let plan = match widened {
                 Some(widened) => {
-                    writing_back.extend(widened.writes_back.then_some(range.index));
+                    plans.writing_back.extend(widened.writes_back.then_some(range.index));
                     moving.into_plan(Some(widened.wide))
                 }
-                None => Streams::find(&facts, true).into_plan(None),
+                None => Streams::find(&facts, None, true).into_plan(None),
             };
-            plans.insert(range.index, plan);
+            plans.by_index.insert(range.index, plan);
         }
         fold.map(|fold| reduce::reduce_into(builder, fold, &partials))
     });
-    (plans, writing_back)
 }

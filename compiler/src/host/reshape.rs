@@ -15,7 +15,7 @@ const UNROLLED_SIZE: usize = 1200;
 const FILLS_VECTORS: i64 = 16;
 const MOST_PEELED: i64 = 64;
 
-fn rewrite_exprs(block: &mut [Stmt], rewrite: &mut impl FnMut(&mut Expr)) {
+pub fn rewrite_exprs(block: &mut [Stmt], rewrite: &mut impl FnMut(&mut Expr)) {
     walk_mut(block, &mut |stmt| stmt.exprs_mut().into_iter().for_each(|expr| expr.rewrite(rewrite)));
 }
 

@@ -1,9 +1,8 @@
 //! Groups the accesses of a loop that move through an array together.
 
 use crate::analysis::{Access, Affine, LoopFacts};
-use codelet_ir::loops::{Expr, Place};
-use codelet_ir::types::Type;
-use codelet_ir::wide::{Cell, Plan, Stream, Wide};
+use codelet_ir::loops::{Place, Var};
+use codelet_ir::wide::{Cell, Motion, Plan, Stream, Wide};
 
 /// The accesses of one stream are at most this far from its first one.
 const MOST_DISTANCE: u32 = 1 << 16;
@@ -15,13 +14,23 @@ pub struct Streams<'a> {
     others: Vec<&'a Place>,
 }
 
+/// How a sum moves with the loop's index, and with the `row` index of a nest. `None` if it does not move evenly.
+pub fn motion(sum: &Affine, facts: &LoopFacts, row: Option<Var>) -> Option<Motion> {
+    let (stride, rest) = sum.split(facts.index)?;
+    let (pitch, rest) = row.map_or(Some((Affine::number(0), rest.clone())), |row| rest.split(row))?;
+    let is_even = [&stride, &pitch, &rest].into_iter().flat_map(Affine::factors).all(|part| facts.is_invariant(part));
+    is_even.then(|| Motion { first: sum.to_expr(), stride: stride.to_expr(), pitch: pitch.to_expr() })
+}
+
 impl<'a> Streams<'a> {
     /// Accesses that do not move get streams only `with_fixed`.
-    pub fn find(facts: &LoopFacts<'a>, with_fixed: bool) -> Streams<'a> {
+    pub fn find(facts: &LoopFacts<'a>, row: Option<Var>, with_fixed: bool) -> Streams<'a> {
         let mut groups: Vec<(&Access, Vec<(&'a Place, i32)>)> = Vec::new();
         let mut found = Streams { streams: Vec::new(), cells: Vec::new(), others: Vec::new() };
         for access in &facts.accesses {
-            if access.linear.is_none() || (access.stride() == Some(0) && !with_fixed) {
+            let moves = |motion: Motion| [motion.stride, motion.pitch].iter().any(|step| step.as_const() != Some(0));
+            let is_steady = access.linear.is_some() && access.place.row.iter().all(|row| facts.is_invariant(row));
+            if !is_steady || !motion(&access.index, facts, row).is_some_and(|motion| with_fixed || moves(motion)) {
                 found.others.push(access.place);
             } else if let Some((members, gap)) =
                 groups.iter_mut().find_map(|(first, members)| Some((members, gap(first, access)?)))
@@ -31,19 +40,13 @@ impl<'a> Streams<'a> {
                 groups.push((access, vec![(access.place, 0)]));
             }
         }
-        let index = Affine::factor(Expr::var(Type::U32, facts.index));
         for (first, members) in groups {
-            let Some((stride, offset)) = &first.linear else { continue };
             let (lowest, stream) = (members.iter().map(|(_, gap)| *gap).min().unwrap_or(0), found.streams.len());
+            let Some(motion) = motion(&first.index.plus(&Affine::number(lowest)), facts, row) else { continue };
             found.cells.extend(
                 members.into_iter().map(|(place, gap)| (place, Cell { stream, offset: (gap - lowest) as u32 })),
             );
-            found.streams.push(Stream {
-                array: first.place.array,
-                row: first.place.row.clone(),
-                first: stride.times(&index).plus(offset).plus(&Affine::number(lowest)).to_expr(),
-                stride: stride.to_expr(),
-            });
+            found.streams.push(Stream { array: first.place.array, row: first.place.row.clone(), motion });
         }
         found
     }
@@ -64,7 +67,7 @@ impl<'a> Streams<'a> {
             .iter()
             .filter(|(place, cell)| is_plain(place, *cell))
             .map(|(place, cell)| ((*place).clone(), *cell));
-        Plan { places: places.collect(), streams: self.streams, wide }
+        Plan { places: places.collect(), streams: self.streams, wide, nest: None }
     }
 }
 

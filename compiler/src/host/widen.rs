@@ -5,20 +5,20 @@
 //! was there: the back end runs only trips for which every stream is in range.
 
 use super::folds;
-use super::streams::Streams;
-use crate::analysis::LoopFacts;
-use codelet_ir::loops::{Array, BinaryOp, CompareOp, Expr, ExprKind, Kernel, Label, Place, Reduce, Stmt, StmtKind};
+use super::overlap::order_memory;
+use super::streams::{Streams, motion};
+use crate::analysis::{Affine, LoopFacts};
+use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, Kernel, Label, Place, Reduce, Stmt, StmtKind};
 use codelet_ir::loops::{UnaryOp, Var, fold};
 use codelet_ir::types::Type;
-use codelet_ir::wide::{Cell, Node, NodeId, Op, Stream, Wide};
+use codelet_ir::wide::{Cell, Limit, Node, NodeId, Op, Stream, Wide};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 
 const MOST_NODES: usize = 1500;
-/// Fewer trips than this fill no vector.
-const LEAST_LANES: u32 = 4;
 /// An `assert` is checked before the loop if its condition is no deeper than this.
-const GUARD_DEPTH: u32 = 5;
+const GUARD_DEPTH: u32 = 7;
+const MOST_TERMS: usize = 16;
 
 pub struct Widened {
     pub wide: Wide,
@@ -42,6 +42,7 @@ struct Path {
 pub struct Widener<'a> {
     kernel: &'a Kernel,
     facts: &'a LoopFacts<'a>,
+    row: Option<Var>,
     streams: &'a Streams<'a>,
     pub wide: Wide,
     numbers: FxHashMap<Node, NodeId>,
@@ -51,15 +52,17 @@ pub struct Widener<'a> {
     writes_back: bool,
 }
 
-/// `reduction` is the statement if the loop is one, with its partial results. `None` if the loop must stay scalar.
+/// `reduction` is the statement if the loop is one, with its partial results, and `row` the other index of a nest.
+/// `None` if the loop must stay scalar.
 pub fn widen(
     kernel: &Kernel,
     body: &[Stmt],
     reduction: Option<(&Reduce, &[Var])>,
     facts: &LoopFacts,
+    row: Option<Var>,
     streams: &Streams,
 ) -> Option<Widened> {
-    let is_regular = |stream: &Stream| matches!(stream.constant_stride(), Some(-1 | 1..=Wide::MOST_STRIDE));
+    let is_regular = |stream: &Stream| matches!(stream.motion.constant_stride(), Some(-1..=Wide::MOST_STRIDE));
     if facts.leaves || !streams.streams.iter().all(is_regular) {
         return None;
     }
@@ -67,6 +70,7 @@ pub fn widen(
     let mut widener = Widener {
         kernel,
         facts,
+        row,
         streams,
         wide,
         numbers: FxHashMap::default(),
@@ -77,7 +81,9 @@ pub fn widen(
     // A carried variable stands for itself until its update is recognised as a fold.
     let carried: Vec<(Var, NodeId)> =
         facts.carried.iter().map(|&var| (var, widener.input(Expr::var(kernel.var_type(var), var)))).collect();
-    let values = carried.iter().map(|&(var, id)| (Holder::Var(var), id)).collect();
+    // The index of the row also stands for itself, and may reach only indices and limits.
+    let row = row.map(|var| (var, widener.input(Expr::var(kernel.var_type(var), var))));
+    let values = carried.iter().chain(&row).map(|&(var, id)| (Holder::Var(var), id)).collect();
     widener.path = Some(Path { taken: widener.add(Type::Bool, Op::Const(1)), values });
     widener.block(body)?;
     if let Some((fold, partials)) = reduction {
@@ -91,7 +97,10 @@ pub fn widen(
     widener.wide.stores = stores.collect();
     let updates = carried.into_iter().map(|(var, before)| (var, before, values[&Holder::Var(var)]));
     folds::recognise(&mut widener, &updates.collect::<Vec<_>>())?;
-    widener.order_memory()?;
+    if row.is_some_and(|(_, id)| widener.wide.needed()[id.0 as usize]) {
+        return None;
+    }
+    order_memory(&mut widener.wide, &streams.streams, &mut widener.writes_back)?;
     Some(Widened { wide: widener.wide, writes_back: widener.writes_back })
 }
 
@@ -145,6 +154,44 @@ impl Widener<'_> {
             Op::Bitcast(a) => ExprKind::Bitcast(part(a)?),
         };
         Some(Expr::new(node.ty, kind))
+    }
+
+    /// A 32-bit integer node as a sum over indices and invariants.
+    fn as_sum(&self, id: NodeId, depth: u32) -> Option<Affine> {
+        let node = self.wide.node(id);
+        let part = |id| self.as_sum(id, depth.checked_sub(1)?);
+        Some(match node.op {
+            _ if !matches!(node.ty, Type::U32 | Type::I32) => return None,
+            // It is always added to the loop's index, which stands for both.
+            Op::Trip => Affine::number(0),
+            Op::Const(bits) => Affine::number(bits as i32),
+            Op::Input(ref expr) => Affine::of(expr, &|_| None),
+            Op::Convert(a) | Op::Bitcast(a) => part(a)?,
+            Op::Binary(BinaryOp::Add, a, b) => part(a)?.plus(&part(b)?),
+            Op::Binary(BinaryOp::Sub, a, b) => part(a)?.minus(&part(b)?),
+            Op::Binary(BinaryOp::Mul, a, b) => {
+                Some(part(a)?.times(&part(b)?)).filter(|sum| sum.terms.len() < MOST_TERMS)?
+            }
+            _ => return None,
+        })
+    }
+
+    /// Arranges for a condition to be checked before the loop.
+    fn require(&mut self, condition: NodeId) -> Option<()> {
+        if let Some(guard) = self.as_expr(self.wide.node(condition), GUARD_DEPTH) {
+            self.wide.guards.push(guard);
+            return Some(());
+        }
+        let (low, high, margin) = match self.wide.node(condition).op {
+            Op::Binary(BinaryOp::And, a, b) => return self.require(a).and_then(|()| self.require(b)),
+            Op::Compare(CompareOp::Lt, low, high) | Op::Compare(CompareOp::Gt, high, low) => (low, high, 1),
+            Op::Compare(CompareOp::Le, low, high) | Op::Compare(CompareOp::Ge, high, low) => (low, high, 0),
+            _ => return None,
+        };
+        let end = self.as_expr(self.wide.node(high), GUARD_DEPTH).filter(|end| end.ty == Type::U32)?;
+        let motion = motion(&self.as_sum(low, GUARD_DEPTH)?, self.facts, self.row)?;
+        self.wide.limits.push(Limit { motion, margin, end });
+        Some(())
     }
 
     fn input(&mut self, expr: Expr) -> NodeId {
@@ -235,9 +282,7 @@ impl Widener<'_> {
                 self.restore(taken, leaves);
             }
             StmtKind::Leave(label) => self.left.push((*label, self.path.take()?)),
-            StmtKind::Assume(_) | StmtKind::Assert(..) => {
-                self.wide.guards.push(self.as_expr(self.wide.node(x[0]), GUARD_DEPTH)?)
-            }
+            StmtKind::Assume(_) | StmtKind::Assert(..) => self.require(x[0])?,
             _ => return None,
         }
         Some(())
@@ -261,43 +306,5 @@ impl Widener<'_> {
             Some((holder, self.add(self.wide.node(x).ty, Op::Select(condition, x, y))))
         });
         Some(Path { values: values.collect(), taken: self.add(Type::Bool, Op::Binary(BinaryOp::Or, a.taken, b.taken)) })
-    }
-
-    /// Works out how close trips may run, given that a vector of them loads everything before it stores.
-    fn order_memory(&mut self) -> Option<()> {
-        let (streams, wide) = (&self.streams.streams, &mut self.wide);
-        let stride = |stream: usize| streams[stream].constant_stride().unwrap_or(1);
-        let group = |cell: &Cell| (cell.stream, i64::from(cell.offset / stride(cell.stream).unsigned_abs()));
-        let loads = wide.nodes.iter().zip(wide.needed()).filter_map(|(node, needed)| match node.op {
-            Op::Load(cell) if needed => Some(cell),
-            _ => None,
-        });
-        let [loaded, stored]: [BTreeSet<Cell>; 2] =
-            [loads.collect(), wide.stores.iter().map(|(cell, _)| *cell).collect()];
-        let members = |cells: &BTreeSet<Cell>, wanted| cells.iter().filter(|cell| group(cell) == wanted).count() as i32;
-        let (all, stored_groups): (BTreeSet<Cell>, BTreeSet<_>) =
-            (&loaded | &stored, stored.iter().map(group).collect());
-        let mut apart = BTreeSet::new();
-        wide.is_repeatable = wide.folds.is_empty();
-        for other @ (stream, position) in all.iter().map(group).collect::<BTreeSet<_>>() {
-            // Shuffling whole groups for the sake of a few members is slower than scalar code.
-            if members(&all, other) * 4 < stride(stream) {
-                return None;
-            }
-            let is_partial = stored_groups.contains(&other) && members(&stored, other) < stride(stream);
-            self.writes_back |= is_partial;
-            let array: Array = streams[stream].array;
-            for &store in stored_groups.iter().filter(|store| streams[store.0].array == array) {
-                wide.is_repeatable &= store == other && members(&loaded, other) == 0;
-                let ahead = (position - store.1) * i64::from(stride(stream).signum());
-                if store.0 != stream {
-                    apart.insert((store.0.min(stream), store.0.max(stream)));
-                } else if ahead < 0 {
-                    wide.most_lanes = wide.most_lanes.min(ahead.unsigned_abs() as u32);
-                }
-            }
-        }
-        wide.apart = apart.into_iter().collect();
-        (wide.most_lanes >= LEAST_LANES && wide.results().next().is_some()).then_some(())
     }
 }

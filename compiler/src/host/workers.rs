@@ -4,7 +4,7 @@
 //! tells the workers apart, one of them runs each shared loop from end to end, through memory in order.
 //! Otherwise the body runs once for each worker.
 
-use super::{any_stmt, draws, is_innermost};
+use super::{any_stmt, draws, is_innermost, sums};
 use crate::analysis::{LoopFacts, reads_in, size};
 use codelet_ir::arguments::WORKERS;
 use codelet_ir::loops::build::{Builder, count, trips};
@@ -71,6 +71,12 @@ fn loads(block: &[Stmt], array: Array) -> usize {
 }
 
 fn run_in_turn(kernel: &mut Kernel, worker: Var) {
+    let mut builder = Builder::new(kernel);
+    let Some(mut body) = builder.kernel.body.take() else { return };
+    let ahead = sums::sum_ahead(&mut builder, &mut body, worker);
+    // Meanwhile it stays in the body, so that no new label is one of its own.
+    let ahead_len = ahead.len();
+    kernel.body = Some([ahead, body].concat());
     Builder::replace(kernel, |builder, stmt| match &stmt.kind {
         StmtKind::Reduce(fold) if fold.range.grain.is_some() => Some(reduce::reduce_loop(builder, fold)),
         _ => None,
@@ -80,12 +86,13 @@ fn run_in_turn(kernel: &mut Kernel, worker: Var) {
         _ => None,
     });
     let mut builder = Builder::new(kernel);
-    if let Some(body) = builder.kernel.body.take() {
-        let mut all = for_each_worker(&mut builder, worker, body);
+    if let Some(mut body) = builder.kernel.body.take() {
+        let mut all = for_each_worker(&mut builder, worker, body.split_off(ahead_len));
         if let StmtKind::For(each) = &mut all.kind {
             each.range.grain = Some(1);
         }
-        kernel.body = Some(vec![all]);
+        body.push(all);
+        kernel.body = Some(body);
     }
 }
 

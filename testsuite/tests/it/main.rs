@@ -11,6 +11,7 @@ mod examples;
 mod figures;
 mod filetests;
 mod hazards;
+mod host;
 mod kernels;
 mod machine;
 mod support;

@@ -48,11 +48,31 @@ impl<L: Lanes> Arithmetic<'_, L> {
             BinaryOp::Sub => Primitive::FloatSub,
             BinaryOp::Mul => Primitive::FloatMul,
             BinaryOp::Div => Primitive::FloatDiv,
+            _ if [a.form, b.form] == [Form::Bits; 2] => return self.extreme_bits(op, a.value, b.value),
             _ => return self.extreme(op, a, b),
         };
         let operands = [a, b].map(|x| self.widened(x).value);
-        let value = self.lanes.apply(primitive, &operands);
+        let mut value = self.lanes.apply(primitive, &operands);
+        if op == BinaryOp::Mul && a.ty == Type::F32 && self.lanes.flushes_before_rounding() {
+            value = self.unflushed_product(value, operands);
+        }
         self.narrowed(value, a.ty)
+    }
+
+    /// Restores a product that was flushed though it rounds up to the least normal number.
+    fn unflushed_product(&mut self, product: L::Value, [a, b]: [L::Value; 2]) -> L::Value {
+        let is_harmless = |x| self.known_float(x).is_some_and(|x| x.abs() >= 1.0 || x.to_bits() << 9 == 0);
+        if is_harmless(a) || is_harmless(b) {
+            return product;
+        }
+        let twice = self.lanes.apply(Primitive::FloatAdd, &[a, a]);
+        let doubled = self.lanes.apply(Primitive::FloatMul, &[twice, b]);
+        let magnitude = self.lanes.with(Primitive::And, doubled, !SIGN);
+        let is_least =
+            self.lanes.with_float(Primitive::FloatCompare(CompareOp::Eq), magnitude, 2.0 * f32::MIN_POSITIVE);
+        let least = self.lanes.constant(f32::MIN_POSITIVE.to_bits());
+        let missing = self.lanes.keep(is_least, least);
+        self.lanes.apply(Primitive::Or, &[product, missing])
     }
 
     fn known_float(&self, a: L::Value) -> Option<f32> {

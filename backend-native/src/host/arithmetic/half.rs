@@ -2,7 +2,7 @@
 
 use super::{Arithmetic, Form, Lanes, Number, Of, Primitive, SIGN, Sign};
 use codelet_ir::arith::{Fpu, NAN_32};
-use codelet_ir::loops::CompareOp;
+use codelet_ir::loops::{BinaryOp, CompareOp};
 use codelet_ir::types::Type;
 
 const LARGEST: f32 = 65504.0;
@@ -70,6 +70,9 @@ impl<L: Lanes> Arithmetic<'_, L> {
     pub(super) fn settled_half(&mut self, a: Of<L>) -> Of<L> {
         match self.lanes.known(a.value) {
             _ if a.form == Form::Loose => Number::clean(self.lanes.apply(Primitive::RoundHalf, &[a.value]), a.ty),
+            _ if a.form == Form::Unrounded => {
+                Number::new(self.lanes.apply(Primitive::RoundHalf, &[a.value]), a.ty, Form::Raw)
+            }
             Some(bits) if bits & 0x7FFF != 0x7C00 => {
                 Number::clean(self.lanes.constant(Fpu::default().widen(bits as u16)), a.ty)
             }
@@ -78,7 +81,28 @@ impl<L: Lanes> Arithmetic<'_, L> {
     }
 
     pub(super) fn half_bits(&mut self, a: Of<L>) -> L::Value {
-        if a.form == Form::Bits { a.value } else { soft_bits(self.lanes, a.value, a.form == Form::Raw) }
+        if a.form == Form::Bits {
+            a.value
+        } else {
+            soft_bits(self.lanes, a.value, matches!(a.form, Form::Raw | Form::Unrounded))
+        }
+    }
+
+    /// `min` or `max` of two that are `Form::Bits`, with no conversion.
+    pub(super) fn extreme_bits(&mut self, op: BinaryOp, a: L::Value, b: L::Value) -> Of<L> {
+        const ABOVE: Primitive = Primitive::Compare(CompareOp::Gt, Sign::Signed);
+        let lanes = &mut *self.lanes;
+        let mut unless_nan = |x, otherwise| {
+            let magnitude = lanes.with(Primitive::And, x, 0x7FFF);
+            let is_nan = lanes.with(ABOVE, magnitude, 0x7C00);
+            lanes.apply(Primitive::Select, &[is_nan, otherwise, x])
+        };
+        let numbers = [unless_nan(a, b), unless_nan(b, a)];
+        let [low, high] = [Primitive::Min, Primitive::Max].map(|op| lanes.apply(op(Sign::Unsigned), &numbers));
+        // If either is negative, the greater bits are the lesser number.
+        let is_negative = if lanes.bits() == 16 { lanes.with(BELOW, high, 0) } else { lanes.with(ABOVE, high, 0x7FFF) };
+        let choices = if op == BinaryOp::Max { [is_negative, low, high] } else { [is_negative, high, low] };
+        Number::new(lanes.apply(Primitive::Select, &choices), Type::F16, Form::Bits)
     }
 
     /// A float as the `f32` that arithmetic sees, to which an `f16` infinity is NaN.
@@ -87,9 +111,7 @@ impl<L: Lanes> Arithmetic<'_, L> {
         if ty == Type::F32 {
             return a;
         }
-        let zero = self.lanes.constant(0);
-        let value = if form == Form::Raw { self.lanes.apply(Primitive::FloatMulAdd, &[value, zero]) } else { value };
-        Number::clean(value, Type::F32)
+        Number::clean(self.lanes.finite_half(value, form == Form::Raw), Type::F32)
     }
 
     /// The result of `f32` arithmetic, as a float of type `ty`.

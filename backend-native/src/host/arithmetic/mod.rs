@@ -47,7 +47,7 @@ pub enum Primitive {
     FloatSub,
     FloatMul,
     FloatDiv,
-    /// `a * b + a`, for operands on which fusing makes no difference.
+    /// `a * b + c`, for operands on which fusing makes no difference.
     FloatMulAdd,
     Sqrt,
     /// `if a < b { a } else { b }`.
@@ -62,7 +62,7 @@ pub enum Primitive {
     /// Truncates to `i32`. Out of range the result is arbitrary.
     ToInt,
     FromInt,
-    /// The nearest `f16`, as an `f32`, of a NaN or a number that does not overflow.
+    /// The nearest `f16`, as an `f32`, of a NaN or a number that does not overflow. If `converts_halves`, also of infinity.
     RoundHalf,
 }
 
@@ -74,11 +74,28 @@ pub trait Lanes {
     fn bits(&self) -> u32;
     /// Whether `Lesser` and `Greater` flush the operand that they choose.
     fn choice_flushes(&self, operands: [Self::Value; 2]) -> bool;
+    /// Whether a result counts as subnormal before it is rounded, as on aarch64.
+    fn flushes_before_rounding(&self) -> bool;
     fn constant(&mut self, bits: u32) -> Self::Value;
     fn truth(&mut self, holds: bool) -> Self::Value;
     /// The bits of a value that came from `constant`.
     fn known(&self, value: Self::Value) -> Option<u32>;
     fn apply(&mut self, op: Primitive, operands: &[Self::Value]) -> Self::Value;
+
+    /// Whether the processor converts to and from `f16` by itself.
+    fn converts_halves(&self) -> bool {
+        false
+    }
+
+    /// An `f16`, held as an `f32`, as arithmetic sees it: infinity is NaN.
+    fn finite_half(&mut self, a: Self::Value, may_be_infinite: bool) -> Self::Value {
+        if may_be_infinite { self.infinity_to_nan(a) } else { a }
+    }
+
+    fn infinity_to_nan(&mut self, a: Self::Value) -> Self::Value {
+        let zero = self.constant(0);
+        self.apply(Primitive::FloatMulAdd, &[a, zero, a])
+    }
 
     /// `op(a, bits)`.
     fn with(&mut self, op: Primitive, a: Self::Value, bits: u32) -> Self::Value {
@@ -117,6 +134,8 @@ pub enum Form {
     Raw,
     /// An integer that is still to be wrapped, or an `f16` that is still to be rounded but cannot overflow.
     Loose,
+    /// An `f16` that is `Loose` or infinite.
+    Unrounded,
     /// The 16 bits of an `f16`, zero-extended.
     Bits,
 }
@@ -215,11 +234,21 @@ impl<L: Lanes> Arithmetic<'_, L> {
     }
 
     pub fn select(&mut self, condition: Of<L>, a: Of<L>, b: Of<L>) -> Of<L> {
+        use Form::*;
         // A rounded `f16` may be rounded again, and a wrapped integer wrapped again.
-        let can_wait = |x: &Of<L>| matches!(x.form, Form::Clean | Form::Loose);
-        let [a, b] =
-            if a.form == b.form || (can_wait(&a) && can_wait(&b)) { [a, b] } else { [a, b].map(|x| self.settled(x)) };
-        let form = if a.form == Form::Clean { b.form } else { a.form };
+        let (form, [a, b]) = match (a.form, b.form) {
+            (first, second) if first == second => (first, [a, b]),
+            (Clean, Loose) | (Loose, Clean) => (Loose, [a, b]),
+            (Loose | Unrounded, Clean | Raw | Loose | Unrounded) | (Clean | Raw, Loose | Unrounded)
+                if self.lanes.converts_halves() =>
+            {
+                (Unrounded, [a, b])
+            }
+            _ => {
+                let [a, b] = [a, b].map(|x| self.settled(x));
+                (if a.form == Clean { b.form } else { a.form }, [a, b])
+            }
+        };
         Number::new(self.lanes.apply(Primitive::Select, &[condition.value, a.value, b.value]), a.ty, form)
     }
 

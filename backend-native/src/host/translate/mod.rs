@@ -5,6 +5,7 @@
 
 mod draw;
 mod expr;
+mod nest;
 mod plan;
 mod stmt;
 mod wide;
@@ -219,7 +220,7 @@ impl<'a, 'f> Translator<'a, 'f> {
         }
     }
 
-    /// A variable that is assigned only once keeps the form of that value, which spares `f16` conversions.
+    /// A variable that is assigned only once keeps the form of that value, which spares conversions.
     fn variable(&mut self, var: Var, first_form: Form) -> (Variable, Form) {
         let (ty, is_single) = (self.program.kernel.var_type(var), self.assignments[var.0 as usize] == 1);
         *self.vars[var.0 as usize].get_or_insert_with(|| {
@@ -227,6 +228,7 @@ impl<'a, 'f> Translator<'a, 'f> {
                 Type::Bool => (I8, Form::Clean),
                 Type::F16 if is_single && first_form == Form::Bits => (I32, Form::Bits),
                 Type::F16 | Type::F32 => (F32, Form::Raw),
+                _ if is_single && first_form == Form::Loose => (I32, Form::Loose),
                 _ => (I32, Form::Clean),
             };
             (self.clif.b.declare_var(holder), form)
@@ -240,8 +242,11 @@ impl<'a, 'f> Translator<'a, 'f> {
 
     fn write(&mut self, var: Var, number: Number<Value>) {
         let (variable, form) = self.variable(var, number.form);
-        let value =
-            if form == Form::Bits { self.arithmetic().stored(number) } else { self.arithmetic().settled(number).value };
+        let value = match form {
+            Form::Bits => self.arithmetic().stored(number),
+            Form::Loose => number.value,
+            _ => self.arithmetic().settled(number).value,
+        };
         let holder = match form {
             Form::Raw => F32,
             _ if number.ty == Type::Bool => I8,

@@ -4,7 +4,8 @@ use super::{DATA, Supervision, Translator};
 use crate::Error;
 use crate::host::arithmetic::Number;
 use codelet_ir::arguments::FaultKind;
-use codelet_ir::loops::{For, PrintPart, Stmt, StmtKind, walk};
+use codelet_ir::loops::{ExprKind, For, PrintPart, Range, Stmt, StmtKind, walk};
+use codelet_ir::types::Type;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{AbiParam, InstBuilder, Value};
@@ -81,6 +82,12 @@ impl<'a> Translator<'a, '_> {
                 let value = self.value(value);
                 self.assign(*var, value);
             }
+            // A processor stores more integers at a time than floats.
+            StmtKind::Store(place, value) if let (Type::F32, ExprKind::Load(source)) = (value.ty, &value.kind) => {
+                let (to, from) = (self.address(place), self.address(source));
+                let bits = self.load(Type::U32, from.0, from.1);
+                self.store(Type::U32, bits, to.0, to.1);
+            }
             StmtKind::Store(place, value) => {
                 let ((address, offset), value) = (self.address(place), self.value(value));
                 let bits = self.arithmetic().stored(value);
@@ -133,13 +140,21 @@ impl<'a> Translator<'a, '_> {
         self.check(within, FaultKind::StepLimit(0), &[]);
     }
 
+    /// The first index and the number of trips.
+    pub(super) fn bounds(&mut self, range: &Range) -> (Value, Value) {
+        let (start, end) = (self.integer(&range.start), self.integer(&range.end));
+        let end = match range.start.ty {
+            Type::I32 => self.clif.b.ins().smax(start, end),
+            _ if range.start.as_const() == Some(0) => end,
+            _ => self.clif.b.ins().umax(start, end),
+        };
+        (start, self.clif.b.ins().isub(end, start))
+    }
+
     /// A loop that runs to its end pays for its steps afterwards, and stops short if it has too few.
     fn each(&mut self, each: &'a For) -> Result<(), Error> {
         let (range, at) = (&each.range, self.at);
-        let (mut start, end) = (self.integer(&range.start), self.integer(&range.end));
-        let ins = self.clif.b.ins();
-        let end = if range.start.ty.is_signed() { ins.smax(start, end) } else { ins.umax(start, end) };
-        let mut trips = self.clif.b.ins().isub(end, start);
+        let (mut start, mut trips) = self.bounds(range);
         let counts_each_trip = is_left(&each.body);
         let mut allowed = trips;
         if let Some(supervision) = self.supervision.filter(|_| !counts_each_trip) {
@@ -155,7 +170,7 @@ impl<'a> Translator<'a, '_> {
         if let Some(plan) = self.program.plans.get(&range.index) {
             self.try_plan(each, plan, allowed, counts_each_trip)?;
         }
-        self.trips_until(each, end, counts_each_trip, &[])?;
+        self.trips_until(each, end, counts_each_trip, 1, &[])?;
         if !counts_each_trip {
             self.at = at;
             self.take_steps(trips);
@@ -193,12 +208,14 @@ impl<'a> Translator<'a, '_> {
         (first, count)
     }
 
-    /// Runs trips from the index's present value up to `end`, with `cursors` for the streams of the loop's plan.
+    /// Runs trips from the index's present value up to `end`, `copies` at a time, with `cursors` for the streams of
+    /// the loop's plan.
     pub(super) fn trips_until(
         &mut self,
         each: &'a For,
         end: Value,
         counts_each_trip: bool,
+        copies: u32,
         cursors: &[super::plan::Cursor],
     ) -> Result<(), Error> {
         let (index, at) = (each.range.index, self.at);
@@ -210,17 +227,19 @@ impl<'a> Translator<'a, '_> {
         let first = self.read(index).value;
         branch(self, first);
         self.clif.b.switch_to_block(again);
-        if counts_each_trip {
-            self.take_one_step();
+        for _ in 0..copies {
+            if counts_each_trip {
+                self.take_one_step();
+            }
+            let outer = self.aim(each, cursors);
+            self.block(&each.body)?;
+            self.unchecked = outer;
+            self.at = at;
+            self.move_on(cursors);
+            let one = self.clif.b.ins().iconst(I64, 1);
+            self.skip_trips(each, one);
         }
-        let outer = self.aim(each, cursors);
-        self.block(&each.body)?;
-        self.unchecked = outer;
-        self.at = at;
-        self.move_on(cursors);
-        let present = self.read(index);
-        let next = self.clif.b.ins().iadd_imm_u(present.value, 1);
-        self.write(index, Number::clean(next, present.ty));
+        let next = self.read(index).value;
         branch(self, next);
         self.clif.b.seal_block(again);
         self.enter(after);

@@ -4,8 +4,8 @@ use super::plan::Located;
 use super::{DATA, Translator};
 use crate::Error;
 use crate::host::arithmetic::{Form, Lanes, Number};
-use crate::host::vector::{Body, Lowering, Shape, emit_loop, x86};
-use codelet_ir::loops::{BinaryOp, For, Var};
+use crate::host::vector::{Body, Lowering, Rows, Shape, emit_loop, emit_rows, x86};
+use codelet_ir::loops::{BinaryOp, Var};
 use codelet_ir::types::Type;
 use codelet_ir::wide::{Fold, Op, Plan, Wide};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
@@ -15,15 +15,16 @@ use cranelift_codegen::isa::CallConv;
 
 impl Translator<'_, '_> {
     /// `count` trips, at least one vector, are in range. The plan may still be given up until `fallback` is taken.
+    /// Gives the number of trips that ran, in each row.
     pub(super) fn run_wide(
         &mut self,
-        each: &For,
         plan: &Plan,
         wide: &Wide,
         shape: Shape,
         located: &[Located],
         count: Value,
-    ) -> Result<(), Error> {
+        rows: Option<&Rows>,
+    ) -> Result<Value, Error> {
         let vector = ir::Type::int(shape.lane_bits as u16).and_then(|lane| lane.by(128 / shape.lane_bits));
         let vector = vector.ok_or_else(|| Error::internal(shape))?;
         let inputs = wide.nodes.iter().map(|node| match &node.op {
@@ -33,7 +34,7 @@ impl Translator<'_, '_> {
         let inputs: Vec<_> = inputs.collect();
         self.guard_wide(plan, wide, shape, located, count);
         let inputs: Vec<_> = inputs.into_iter().map(|input| input.map(|input| self.spread(input, vector))).collect();
-        let totals: Vec<_> = wide.folds.iter().map(|fold| self.first_total(fold, vector)).collect();
+        let totals: Vec<_> = wide.folds.iter().map(|fold| self.first_totals(fold, vector)).collect();
 
         self.clif.shape = vector;
         let (kernel, nan_on_overflow) = (&self.program.kernel, self.settings.nan_on_overflow);
@@ -41,24 +42,24 @@ impl Translator<'_, '_> {
             Lowering { kernel, wide, streams: &plan.streams, inputs: &inputs, totals: &totals, nan_on_overflow };
         let body = lowering.body(&mut self.clif, shape);
         let pointers: Vec<Value> = located.iter().map(|stream| stream.pointer).collect();
-        let carried = match shape.encoded {
-            Some(_) => self.call_encoded(&body, &pointers, count)?,
-            None => emit_loop(&mut self.clif, &body, &pointers, count).into_iter().map(|value| vec![value]).collect(),
+        let carried = match (shape.encoded, rows) {
+            (Some(_), _) => self.call_encoded(&body, &pointers, count, rows)?,
+            (None, None) => {
+                emit_loop(&mut self.clif, &body, &pointers, count).into_iter().map(|all| vec![all]).collect()
+            }
+            (None, Some(rows)) => {
+                emit_rows(&mut self.clif, &body, &pointers, count, rows);
+                Vec::new()
+            }
         };
-        for ((fold, first), quarters) in wide.folds.iter().zip(totals).zip(carried) {
+        let mut carried = carried.into_iter();
+        for (fold, firsts) in wide.folds.iter().zip(totals) {
             self.clif.shape = vector;
-            self.finish_fold(fold, first, &quarters);
+            self.finish_fold(fold, firsts[0], &carried.by_ref().take(firsts.len()).collect::<Vec<_>>());
         }
         self.clif.shape = I32;
-
-        let mut done = self.clif.b.ins().ireduce(I32, count);
-        if !(body.is_repeatable && shape.encoded.is_some()) {
-            done = self.clif.b.ins().band_imm_u(done, i64::from(shape.lanes().wrapping_neg()));
-        }
-        let index = self.read(each.range.index);
-        let next = self.clif.b.ins().iadd(index.value, done);
-        self.write(each.range.index, Number::clean(next, index.ty));
-        Ok(())
+        let grain = if body.is_repeatable && shape.encoded.is_some() { 1 } else { shape.least_lanes() };
+        Ok(self.clif.b.ins().band_imm_s(count, -i64::from(grain)))
     }
 
     fn guard_wide(&mut self, plan: &Plan, wide: &Wide, shape: Shape, located: &[Located], count: Value) {
@@ -73,7 +74,7 @@ impl Translator<'_, '_> {
             }
         }
         for &(a, b) in &wide.apart {
-            let strides = [a, b].map(|stream| i64::from(plan.streams[stream].constant_stride().unwrap_or(0)));
+            let strides = [a, b].map(|stream| i64::from(plan.streams[stream].motion.constant_stride().unwrap_or(0)));
             // Streams that move together need only keep a vector's length between them.
             let trips =
                 if strides[0] == strides[1] { self.clif.b.ins().iconst(I64, i64::from(shape.lanes())) } else { count };
@@ -121,7 +122,7 @@ impl Translator<'_, '_> {
     }
 
     /// Lanes start at zero, or at the variable's value where taking that twice does no harm.
-    fn first_total(&mut self, fold: &Fold, vector: ir::Type) -> Number<Value> {
+    fn first_totals(&mut self, fold: &Fold, vector: ir::Type) -> Vec<Number<Value>> {
         match fold {
             Fold::Unordered { var, op, .. } => {
                 let mut total = self.settled(*var);
@@ -131,22 +132,23 @@ impl Translator<'_, '_> {
                 if total.ty.is_integer() && !matches!(op, BinaryOp::Min | BinaryOp::Max) {
                     total.form = Form::Loose;
                 }
-                self.spread(total, vector)
+                vec![self.spread(total, vector)]
             }
             Fold::Sum { partials, .. } => {
                 let values: Vec<Value> = partials.iter().map(|&partial| self.read(partial).value).collect();
                 let b = &mut self.clif.b;
-                let first = b.ins().scalar_to_vector(F32X4, values[0]);
-                let lanes =
-                    (1..).zip(&values[1..]).fold(first, |lanes, (nth, &value)| b.ins().insertlane(lanes, value, nth));
-                Number::clean(lanes, Type::F32)
+                let vectors = values.chunks(4).map(|values| {
+                    let first = b.ins().scalar_to_vector(F32X4, values[0]);
+                    (1..).zip(&values[1..]).fold(first, |lanes, (nth, &value)| b.ins().insertlane(lanes, value, nth))
+                });
+                vectors.map(|lanes| Number::clean(lanes, Type::F32)).collect()
             }
         }
     }
 
-    /// `quarters` are the 128-bit parts of the last total. Leaves `clif` making scalar code.
-    fn finish_fold(&mut self, fold: &Fold, first: Number<Value>, quarters: &[Value]) {
-        let vector = self.clif.shape;
+    /// `totals` are the last ones, each in 128-bit parts. Leaves `clif` making scalar code.
+    fn finish_fold(&mut self, fold: &Fold, first: Number<Value>, totals: &[Vec<Value>]) {
+        let (vector, quarters) = (self.clif.shape, &totals[0]);
         match *fold {
             Fold::Unordered { var, op, .. } => {
                 let join = |this: &mut Self, a: Value, b: Value| {
@@ -172,10 +174,10 @@ impl Translator<'_, '_> {
                 self.write(var, after);
             }
             Fold::Sum { ref partials, .. } => {
-                let lanes = self.clif.cast(F32X4, quarters[0]);
                 self.clif.shape = I32;
-                for (nth, &partial) in (0..).zip(partials) {
-                    let value = self.clif.b.ins().extractlane(lanes, nth);
+                for (nth, &partial) in partials.iter().enumerate() {
+                    let lanes = self.clif.cast(F32X4, totals[nth / 4][0]);
+                    let value = self.clif.b.ins().extractlane(lanes, nth as u8 % 4);
                     self.write(partial, Number::clean(value, Type::F32));
                 }
             }
@@ -183,8 +185,14 @@ impl Translator<'_, '_> {
     }
 
     /// Gives the 128-bit parts of each carried value.
-    fn call_encoded(&mut self, body: &Body, pointers: &[Value], count: Value) -> Result<Vec<Vec<Value>>, Error> {
-        let function = x86::encode(body);
+    fn call_encoded(
+        &mut self,
+        body: &Body,
+        pointers: &[Value],
+        count: Value,
+        rows: Option<&Rows>,
+    ) -> Result<Vec<Vec<Value>>, Error> {
+        let function = x86::encode(body, rows.is_some());
         let mut signature = ir::Signature::new(CallConv::SystemV);
         signature.params = vec![AbiParam::new(I64); 2];
         let id = self.module.declare_anonymous_function(&signature).map_err(Error::internal)?;
@@ -192,7 +200,15 @@ impl Translator<'_, '_> {
 
         let block = self.stack_bytes(function.block_size);
         let b = &mut self.clif.b;
-        for (value, offset) in pointers.iter().copied().zip((0..).step_by(8)).chain(function.inputs) {
+        let mut words = pointers.to_vec();
+        if let Some(rows) = rows {
+            for (&pitch, &step) in rows.pitches.iter().zip(&body.steps) {
+                let covered = b.ins().imul_imm_s(count, i64::from(step));
+                words.push(b.ins().isub(pitch, covered));
+            }
+            words.extend([rows.count, count]);
+        }
+        for (value, offset) in words.into_iter().zip((0..).step_by(8)).chain(function.inputs) {
             b.ins().store(DATA, value, block, offset);
         }
         let callee = self.module.declare_func_in_func(id, b.func);

@@ -2,6 +2,7 @@
 
 use super::Shape;
 use super::graph::{Address, Graph, Id, Move, Node};
+use super::lanes::{Order, natural_order};
 use crate::host::arithmetic::{Arithmetic, Form, Lanes, Number, Primitive};
 use crate::host::clif::Clif;
 use codelet_ir::loops::Kernel;
@@ -11,6 +12,7 @@ use cranelift_codegen::ir::Value;
 use std::collections::BTreeMap;
 
 /// A loop over vectors of trips, after which each stream's pointer has moved on.
+#[derive(Clone)]
 pub struct Body {
     pub shape: Shape,
     pub nodes: Vec<Node>,
@@ -23,6 +25,8 @@ pub struct Body {
     pub steps: Vec<i32>,
     /// Whether a last vector may overlap the one before, so as to leave no trips.
     pub is_repeatable: bool,
+    /// The most trips whose loads may all come before their stores.
+    pub most_lanes: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -39,8 +43,8 @@ pub struct Lowering<'a> {
     pub streams: &'a [Stream],
     /// For each `Op::Input`, its value in every lane.
     pub inputs: &'a [Option<Number<Value>>],
-    /// For each fold, the vector with which it starts.
-    pub totals: &'a [Number<Value>],
+    /// For each fold, the vectors with which it starts.
+    pub totals: &'a [Vec<Number<Value>>],
     pub nan_on_overflow: bool,
 }
 
@@ -48,26 +52,25 @@ struct Lowerer<'a, 'c, 'f> {
     from: &'a Lowering<'a>,
     graph: Graph<'c, 'f>,
     values: Vec<Option<Number<Id>>>,
-    /// Whether lane `n` must hold trip `n`. Any order will do if all streams are shuffled alike.
-    in_order: bool,
+    order: Order,
 }
 
 impl Lowering<'_> {
     /// What is the same on every trip is emitted at `clif`'s position.
     pub fn body(&self, clif: &mut Clif, shape: Shape) -> Body {
         let (wide, needed) = (self.wide, self.wide.needed());
-        let counts_trips = wide.nodes.iter().zip(&needed).any(|(node, &needed)| needed && node.op == Op::Trip);
-        let is_even = |stream: &Stream| stride(stream).unsigned_abs().is_power_of_two();
-        let alike = self.streams.iter().all(|stream| is_even(stream) && stream.stride == self.streams[0].stride);
-        let in_order = !alike || counts_trips || wide.folds.iter().any(|fold| matches!(fold, Fold::Sum { .. }));
-        let mut lowerer = Lowerer { from: self, graph: Graph::new(clif, shape), values: Vec::new(), in_order };
+        let order = self.order(shape.lanes());
+        let mut lowerer = Lowerer { from: self, graph: Graph::new(clif, shape), values: Vec::new(), order };
         for (at, needed) in needed.into_iter().enumerate() {
             let value = needed.then(|| lowerer.node(NodeId(at as u32)));
             lowerer.values.push(value);
         }
-        let mut carried: Vec<_> =
-            (0..wide.folds.len()).map(|nth| (self.totals[nth].value, lowerer.fold(nth))).collect();
-        if counts_trips {
+        let mut carried = Vec::new();
+        for (fold, totals) in wide.folds.iter().zip(self.totals) {
+            let nexts = lowerer.fold(fold, totals, carried.len());
+            carried.extend(totals.iter().map(|total| total.value).zip(nexts));
+        }
+        if wide.counts_trips() {
             let first = lowerer.graph.add(Node::Carried(carried.len()));
             carried.push((lowerer.graph.clif.constant(0), lowerer.graph.with(Primitive::Add, first, shape.lanes())));
         }
@@ -76,7 +79,17 @@ impl Lowering<'_> {
         let results = stores.iter().map(|store| store.value).chain(carried.iter().map(|(_, next)| *next));
         let steps = self.streams.iter().map(|stream| stride(stream) * self.element(stream).size() as i32).collect();
         let is_repeatable = wide.is_repeatable && carried.is_empty();
-        Body { shape, order: live(&nodes, results), nodes, stores, carried, steps, is_repeatable }
+        let most_lanes = if wide.apart.is_empty() { wide.most_lanes } else { shape.lanes() };
+        Body { shape, order: live(&nodes, results), nodes, stores, carried, steps, is_repeatable, most_lanes }
+    }
+
+    /// Trips may lie in the lanes in any order, unless they are summed. Takes the one that permutes least.
+    fn order(&self, lanes: u32) -> Order {
+        let is_summed = self.wide.folds.iter().any(|fold| matches!(fold, Fold::Sum { .. }));
+        let natural = |stream: &Stream| Some((natural_order(stride(stream), lanes)?, stride(stream).abs()));
+        let orders: Vec<(Order, i32)> = self.streams.iter().filter(|_| !is_summed).filter_map(natural).collect();
+        let spared = |order: &Order| orders.iter().filter(|other| other.0 == *order).map(|other| other.1).sum::<i32>();
+        orders.iter().map(|(order, _)| order.clone()).max_by_key(spared).unwrap_or_else(|| (0..lanes).collect())
     }
 
     fn element(&self, stream: &Stream) -> Type {
@@ -85,7 +98,7 @@ impl Lowering<'_> {
 }
 
 fn stride(stream: &Stream) -> i32 {
-    stream.constant_stride().expect("the streams of a wide loop have constant strides")
+    stream.motion.constant_stride().expect("the streams of a wide loop have constant strides")
 }
 
 fn live(nodes: &[Node], results: impl Iterator<Item = Id>) -> Vec<Id> {
@@ -100,9 +113,14 @@ fn live(nodes: &[Node], results: impl Iterator<Item = Id>) -> Vec<Id> {
 }
 
 impl Body {
+    /// The operations of one vector of trips.
+    pub fn size(&self) -> usize {
+        self.order.iter().filter(|id| !self.nodes[id.0].is_fixed()).count() + self.stores.len()
+    }
+
     /// How many vectors the main loop takes at a time.
     pub fn unrolling(&self) -> u32 {
-        match self.order.iter().filter(|id| !self.nodes[id.0].is_fixed()).count() + self.stores.len() {
+        match self.size() {
             0..=14 => 4,
             15..=30 => 2,
             _ => 1,
@@ -134,7 +152,8 @@ impl<'c, 'f> Lowerer<'_, 'c, 'f> {
                 Number::new(self.graph.add(Node::Input(input.value)), node.ty, input.form)
             }
             Op::Trip => {
-                let operands = [self.graph.add(Node::Carried(self.from.totals.len())), self.graph.table(|lane| lane)];
+                let first = self.graph.add(Node::Carried(self.from.totals.iter().map(Vec::len).sum()));
+                let operands = [first, self.graph.table(|lane| self.order[lane as usize])];
                 Number::clean(self.graph.apply(Primitive::Add, &operands), node.ty)
             }
             Op::Load(cell) => {
@@ -176,10 +195,19 @@ impl<'c, 'f> Lowerer<'_, 'c, 'f> {
             Type::F16 if !self.converts(Type::F16) => Type::U16,
             ty => ty,
         };
+        if stride(stream) == 0 {
+            let address = Address { stream: cell.stream, offset: (cell.offset * ty.size()) as i32 };
+            return self.graph.add(Node::Spread(address, ty));
+        }
         let (addresses, member) = self.group(cell);
         let vectors: Vec<Id> = addresses.into_iter().map(|address| self.graph.add(Node::Load(address, ty))).collect();
-        let value = self.graph.unzip(&vectors, member, self.in_order);
-        if stride(stream) < 0 && self.in_order { self.graph.reverse(value) } else { value }
+        let (value, order) = (self.graph.unzip(&vectors, member), self.order_in_memory(stream, member));
+        self.graph.reorder(value, &order, &self.order)
+    }
+
+    fn order_in_memory(&self, stream: &Stream, member: u32) -> Order {
+        let natural = natural_order(stride(stream), self.graph.shape.lanes());
+        natural.unwrap_or_else(|| self.graph.member_order(stride(stream) as u32, member))
     }
 
     fn stores(&mut self) -> Vec<Store> {
@@ -202,10 +230,11 @@ impl<'c, 'f> Lowerer<'_, 'c, 'f> {
             Some(value) => value.value,
         });
         let mut lanes: Vec<Id> = lanes.collect();
-        if stride(stream) < 0 && self.in_order {
-            lanes[0] = self.graph.reverse(lanes[0]);
+        for (member, value) in (0..).zip(&mut lanes) {
+            let order = self.order_in_memory(stream, member);
+            *value = self.graph.reorder(*value, &self.order, &order);
         }
-        let vectors = self.graph.zip(&lanes, self.in_order);
+        let vectors = self.graph.zip(&lanes);
         let bytes = (!self.converts(ty)).then_some(self.graph.shape.lanes() * ty.size());
         let store = |(address, value)| Store {
             address,
@@ -215,30 +244,32 @@ impl<'c, 'f> Lowerer<'_, 'c, 'f> {
         addresses.into_iter().zip(vectors).map(store).collect()
     }
 
-    /// The total after this vector of trips.
-    fn fold(&mut self, nth: usize) -> Id {
-        let (start, total) = (self.from.totals[nth], self.graph.add(Node::Carried(nth)));
-        match self.from.wide.folds[nth] {
+    /// The totals after this vector of trips. They are the carried values from `first` on.
+    fn fold(&mut self, fold: &Fold, starts: &[Number<Value>], first: usize) -> Vec<Id> {
+        let mut totals: Vec<Id> = (0..starts.len()).map(|nth| self.graph.add(Node::Carried(first + nth))).collect();
+        match *fold {
             Fold::Unordered { op, term, .. } => {
-                let term = self.value(term);
-                self.arithmetic().accumulate(op, Number::new(total, start.ty, start.form), term).value
+                let (total, term) = (Number::new(totals[0], starts[0].ty, starts[0].form), self.value(term));
+                totals[0] = self.arithmetic().accumulate(op, total, term).value;
             }
             Fold::Sum { ref partials, paired, term } => {
-                let (mut terms, count) = (self.value(term).value, partials.len() as u8);
+                let mut terms = self.value(term).value;
                 if paired {
                     let [first, second] = [0, 1].map(|odd| self.swizzle(terms, [odd, odd + 2, odd, odd + 2]));
                     terms = self.graph.apply(Primitive::FloatAdd, &[first, second]);
                 }
-                // The partial results are the lowest lanes of the total, and the others mean nothing.
-                (0..self.graph.shape.quarters() as u8).fold(total, |total, quarter| {
+                // The partial results are the lowest lanes of the totals, and the others mean nothing.
+                for quarter in 0..self.graph.shape.quarters() as u8 {
                     let terms = self.graph.rearrange(Move::Quarter(quarter), &[terms]);
-                    (0..if paired { 2 } else { 4 }).step_by(count.into()).fold(total, |total, first| {
+                    for first in (0..if paired { 2 } else { 4 }).step_by(partials.len()) {
                         let next = self.swizzle(terms, [0, 1, 2, 3].map(|lane| (first + lane) % 4));
-                        self.graph.apply(Primitive::FloatAdd, &[total, next])
-                    })
-                })
+                        totals[0] = self.graph.apply(Primitive::FloatAdd, &[totals[0], next]);
+                        totals.rotate_left(1);
+                    }
+                }
             }
         }
+        totals
     }
 
     fn swizzle(&mut self, a: Id, lanes: [u8; 4]) -> Id {

@@ -4,6 +4,7 @@
 //! input. What vector units lack is spelt with what they have.
 
 use super::Shape;
+use super::bounds::Bounded;
 use crate::host::arithmetic::{Lanes, Primitive, Sign, soft_round};
 use crate::host::clif::Clif;
 use codelet_ir::loops::CompareOp;
@@ -34,6 +35,8 @@ pub enum Node {
     Carried(usize),
     /// One element for each lane, extended to it. An `f16` is converted to `f32`.
     Load(Address, Type),
+    /// As `Load`, with one element in every lane.
+    Spread(Address, Type),
     /// Integers are compared only by `Eq` and a signed `Gt`.
     Apply(Primitive, SmallVec<[Id; 3]>),
     Move(Move, SmallVec<[Id; 3]>),
@@ -74,11 +77,12 @@ pub struct Graph<'c, 'f> {
     pub shape: Shape,
     pub nodes: Vec<Node>,
     numbers: FxHashMap<Node, Id>,
+    pub bounds: FxHashMap<Id, Bounded>,
 }
 
 impl<'c, 'f> Graph<'c, 'f> {
     pub fn new(clif: &'c mut Clif<'f>, shape: Shape) -> Self {
-        Graph { clif, shape, nodes: Vec::new(), numbers: FxHashMap::default() }
+        Graph { clif, shape, nodes: Vec::new(), numbers: FxHashMap::default(), bounds: FxHashMap::default() }
     }
 
     pub fn add(&mut self, node: Node) -> Id {
@@ -97,7 +101,7 @@ impl<'c, 'f> Graph<'c, 'f> {
         if how == Move::Quarter(0) { operands[0] } else { self.add(Node::Move(how, operands.into())) }
     }
 
-    fn is_uniform(&self, id: Id) -> bool {
+    pub fn is_uniform(&self, id: Id) -> bool {
         matches!(self.nodes[id.0], Node::Constant(_) | Node::Input(_))
     }
 
@@ -173,7 +177,7 @@ impl<'c, 'f> Graph<'c, 'f> {
         self.count_ones(zeros)
     }
 
-    fn plain(&mut self, op: Primitive, operands: &[Id]) -> Id {
+    pub fn plain(&mut self, op: Primitive, operands: &[Id]) -> Id {
         if !operands.iter().all(|&id| self.is_uniform(id)) {
             return self.add(Node::Apply(op, operands.into()));
         }
@@ -201,6 +205,18 @@ impl Lanes for Graph<'_, '_> {
         self.shape.encoded.is_some() && !operands.into_iter().all(|id| self.is_uniform(id))
     }
 
+    fn flushes_before_rounding(&self) -> bool {
+        self.clif.flushes_before_rounding()
+    }
+
+    fn converts_halves(&self) -> bool {
+        self.shape.encoded.is_some()
+    }
+
+    fn finite_half(&mut self, a: Id, may_be_infinite: bool) -> Id {
+        self.bounded_half(a, may_be_infinite)
+    }
+
     fn constant(&mut self, bits: u32) -> Id {
         self.add(Node::Constant(bits & self.all_ones()))
     }
@@ -217,6 +233,9 @@ impl Lanes for Graph<'_, '_> {
         let (a, b) = (operands[0], operands[operands.len() - 1]);
         let is_uniform = operands.iter().all(|&id| self.is_uniform(id));
         let shifts_by_lane = self.shape.has_avx2() && self.bits() == 32 && !is_uniform;
+        if let Some(id) = self.apply_to_bounded(op, a, b) {
+            return id;
+        }
         match op {
             Primitive::Compare(op, sign) => self.compare(op, sign, a, b),
             Primitive::Select => self.select(a, operands[1], b),
@@ -227,8 +246,8 @@ impl Lanes for Graph<'_, '_> {
             Primitive::LeadingZeros => self.leading_zeros(a),
             Primitive::RoundHalf if self.shape.encoded.is_none() => soft_round(self, a),
             Primitive::FloatMulAdd if !self.shape.has_avx2() => {
-                let product = self.plain(Primitive::FloatMul, operands);
-                self.plain(Primitive::FloatAdd, &[product, a])
+                let product = self.plain(Primitive::FloatMul, &operands[..2]);
+                self.plain(Primitive::FloatAdd, &[product, b])
             }
             _ => self.plain(op, operands),
         }

@@ -3,23 +3,33 @@
 use super::graph::{Graph, Id, Move, Node};
 use crate::host::arithmetic::{Lanes, Primitive};
 
+/// The trip that each lane holds.
+pub type Order = Vec<u32>;
+
+/// The order that takes no permutation across the vector, for the strides that have one.
+pub fn natural_order(stride: i32, lanes: u32) -> Option<Order> {
+    let size = stride.unsigned_abs();
+    // `Move::Pick` works within each 128 bits.
+    let picked = |lane: u32| (lane % 4 * size / 4 * lanes + lane / 4 * 4 + lane % 4 * size % 4) / size;
+    match stride {
+        -1 => Some((0..lanes).rev().collect()),
+        1 | 2 | 4 => Some((0..lanes).map(picked).collect()),
+        _ => None,
+    }
+}
+
 impl Graph<'_, '_> {
-    fn permute(&mut self, a: Id, source: impl Fn(u32) -> u32) -> Id {
-        if (0..self.shape.bytes / 4).all(|lane| source(lane) == lane) {
+    /// Moves each trip from its lane in one order to its lane in another.
+    pub fn reorder(&mut self, a: Id, from: &[u32], to: &[u32]) -> Id {
+        if from == to || self.is_uniform(a) {
             return a;
         }
+        self.permute(a, |lane| from.iter().position(|&trip| trip == to[lane as usize]).unwrap_or(0) as u32)
+    }
+
+    fn permute(&mut self, a: Id, source: impl Fn(u32) -> u32) -> Id {
         let table = self.table(source);
         self.rearrange(Move::Permute, &[a, table])
-    }
-
-    fn unpermute(&mut self, a: Id, source: impl Fn(u32) -> u32) -> Id {
-        let lanes = self.shape.lanes();
-        self.permute(a, |lane| (0..lanes).find(|&other| source(other) == lane).unwrap_or(lane))
-    }
-
-    pub fn reverse(&mut self, a: Id) -> Id {
-        let lanes = self.shape.lanes();
-        self.permute(a, |lane| lanes - 1 - lane)
     }
 
     /// Takes each lane from the vector that `source` names.
@@ -32,46 +42,55 @@ impl Graph<'_, '_> {
         })
     }
 
-    /// Where `Move::Pick` leaves a lane, since it works within each 128 bits.
-    fn picked(&self, in_order: bool) -> impl Fn(u32) -> u32 + Copy + use<> {
-        let quarters = self.shape.quarters();
-        move |lane| if in_order { (lane / 2 % quarters * 2 + lane / 2 / quarters) * 2 + lane % 2 } else { lane }
+    /// The order of one member once it is gathered from groups of an odd size, no two of which share a lane.
+    fn odd_order(&self, stride: u32, member: u32) -> Order {
+        let mut order: Order = (0..self.shape.lanes()).collect();
+        order.sort_by_key(|trip| (trip * stride + member) % self.shape.lanes());
+        order
     }
 
-    /// One member of groups that have as many members as there are vectors. If not `in_order`, and that number
-    /// is a power of two, the trips come in an order that depends only on the number.
-    pub fn unzip(&mut self, vectors: &[Id], member: u32, in_order: bool) -> Id {
+    /// For an even stride: the orders of the halves into which it splits, and the one that they have after a `Pick`.
+    /// Strides of 2 and 4 need no permutation until the end.
+    fn halving(&self, stride: u32) -> [Order; 2] {
+        let natural = |stride| natural_order(stride, self.shape.lanes()).expect("1 and 2 have natural orders");
+        [natural(if matches!(stride, 2 | 4) { 2 } else { 1 }), natural(2)]
+    }
+
+    /// One member of groups that have as many members as there are vectors.
+    pub fn unzip(&mut self, vectors: &[Id], member: u32) -> Id {
         let (stride, lanes) = (vectors.len() as u32, self.shape.lanes());
         if stride % 2 == 1 {
-            // An odd stride puts no two wanted elements in the same lane.
-            let flat = |trip| trip * stride + member;
-            let vector = |lane| (0..lanes).map(flat).find(|at| at % lanes == lane).unwrap_or(0) / lanes;
-            let blended = self.blend(vectors, vector);
-            return self.permute(blended, |trip| flat(trip) % lanes);
+            let order = self.odd_order(stride, member);
+            return self.blend(vectors, |lane| (order[lane as usize] * stride + member) / lanes);
         }
-        let (odd, source) = (member as u8 % 2, self.picked(in_order));
+        let (odd, [kept, picked]) = (member as u8 % 2, self.halving(stride));
         let halved = vectors.chunks(2).map(|pair| {
-            let picked = self.rearrange(Move::Pick([odd, odd + 2, odd, odd + 2]), pair);
-            self.permute(picked, source)
+            let half = self.rearrange(Move::Pick([odd, odd + 2, odd, odd + 2]), pair);
+            self.reorder(half, &picked, &kept)
         });
         let halved: Vec<Id> = halved.collect();
-        self.unzip(&halved, member / 2, in_order)
+        self.unzip(&halved, member / 2)
+    }
+
+    /// The order that `unzip` gives and `zip` takes.
+    pub fn member_order(&self, stride: u32, member: u32) -> Order {
+        match natural_order(stride as i32, self.shape.lanes()) {
+            Some(order) => order,
+            None if stride % 2 == 1 => self.odd_order(stride, member),
+            None => self.member_order(stride / 2, member / 2),
+        }
     }
 
     /// Undoes `unzip`.
-    pub fn zip(&mut self, members: &[Id], in_order: bool) -> Vec<Id> {
+    pub fn zip(&mut self, members: &[Id]) -> Vec<Id> {
         let (stride, lanes) = (members.len() as u32, self.shape.lanes());
         if stride % 2 == 1 {
-            let placed =
-                (0..).zip(members).map(|(member, &a)| self.unpermute(a, |trip| (trip * stride + member) % lanes));
-            let placed: Vec<Id> = placed.collect();
-            return (0..stride).map(|vector| self.blend(&placed, |lane| (vector * lanes + lane) % stride)).collect();
+            return (0..stride).map(|vector| self.blend(members, |lane| (vector * lanes + lane) % stride)).collect();
         }
         let alternate = |first| members.iter().copied().skip(first).step_by(2).collect::<Vec<Id>>();
-        let (even, odd) = (self.zip(&alternate(0), in_order), self.zip(&alternate(1), in_order));
-        let source = self.picked(in_order);
+        let (even, odd, [kept, picked]) = (self.zip(&alternate(0)), self.zip(&alternate(1)), self.halving(stride));
         let pairs = even.into_iter().zip(odd).flat_map(|(even, odd)| {
-            let pair = [even, odd].map(|a| self.unpermute(a, source));
+            let pair = [even, odd].map(|half| self.reorder(half, &kept, &picked));
             [Move::ZipLow, Move::ZipHigh].map(|how| self.rearrange(how, &pair))
         });
         pairs.collect()

@@ -1,7 +1,7 @@
 //! Compiles a vector loop with Cranelift, at 128 bits.
 
-use super::Body;
 use super::graph::{Move, Node};
+use super::{Body, Rows};
 use crate::host::arithmetic::Lanes;
 use crate::host::clif::Clif;
 use codelet_ir::types::Type;
@@ -19,6 +19,23 @@ pub fn emit_loop(clif: &mut Clif, body: &Body, pointers: &[Value], count: Value)
         state = repeat(clif, body, body.unrolling(), &state);
     }
     repeat(clif, body, 1, &state).split_off(1 + pointers.len())
+}
+
+/// As `emit_loop`, for each of at least one row.
+pub fn emit_rows(clif: &mut Clif, body: &Body, pointers: &[Value], count: Value, rows: &Rows) {
+    let (again, done) = (clif.b.create_block(), clif.b.create_block());
+    let first: Vec<BlockArg> = [&rows.count].into_iter().chain(pointers).map(|&value| value.into()).collect();
+    let state: Vec<Value> = first.iter().map(|_| clif.b.append_block_param(again, I64)).collect();
+    clif.b.ins().jump(again, &first);
+    clif.b.switch_to_block(again);
+    emit_loop(clif, body, &state[1..], count);
+    let left = clif.b.ins().iadd_imm_s(state[0], -1);
+    let moved = state[1..].iter().zip(&rows.pitches).map(|(&pointer, &pitch)| clif.b.ins().iadd(pointer, pitch));
+    let next: Vec<BlockArg> = [left].into_iter().chain(moved).map(Into::into).collect();
+    clif.b.ins().brif(left, again, &next, done, &[]);
+    clif.b.seal_block(again);
+    clif.b.seal_block(done);
+    clif.b.switch_to_block(done);
 }
 
 /// Takes `copies` vectors at a time while there are enough trips. The state is the count of trips that are
@@ -65,6 +82,7 @@ fn one_vector(clif: &mut Clif, body: &Body, copy: u32, pointers: &[Value], carri
             Node::Input(value) => *value,
             Node::Carried(nth) => carried[*nth],
             Node::Load(address, ty) => load(clif, *ty, pointers[address.stream], body.displacement(*address, copy)),
+            Node::Spread(address, ty) => spread(clif, *ty, pointers[address.stream], address.offset),
             Node::Apply(op, _) => clif.apply(*op, &operands),
             Node::Move(how, ids) => rearrange(clif, *how, &operands, &body.nodes[ids[ids.len() - 1].0]),
         };
@@ -80,6 +98,15 @@ fn one_vector(clif: &mut Clif, body: &Body, copy: u32, pointers: &[Value], carri
     for (value, (_, next)) in carried.iter_mut().zip(&body.carried) {
         *value = clif.cast(clif.shape, values[next.0]);
     }
+}
+
+fn spread(clif: &mut Clif, ty: Type, pointer: Value, offset: i32) -> Value {
+    let (element, lane) = (ir::Type::int(ty.bits() as u16).unwrap_or(I32), clif.shape.lane_type());
+    let mut value = clif.b.ins().load(element, DATA, pointer, offset);
+    if element != lane {
+        value = if ty.is_signed() { clif.b.ins().sextend(lane, value) } else { clif.b.ins().uextend(lane, value) };
+    }
+    clif.b.ins().splat(clif.shape, value)
 }
 
 fn load(clif: &mut Clif, ty: Type, pointer: Value, offset: i32) -> Value {

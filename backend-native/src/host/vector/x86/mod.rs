@@ -2,15 +2,18 @@
 //!
 //! In:  a `Body`.
 //! Out: a leaf function `fn(block: *mut u8, trips: u64)` in the System V convention. It runs every whole
-//!      vector, of which there must be one, and all trips if the body is repeatable.
+//!      vector, of which there must be one, and all trips if the body is repeatable. In a nest it does so for
+//!      each row, and there may be no trips left over.
 //!
-//! The block holds the pointers of the streams, the inputs and the carried values, as `Function` lays them out.
+//! The block starts with 64-bit words: the pointers of the streams, and in a nest then what each must skip after a
+//! row, the rows and the trips. The inputs and the carried values follow, as `Function` lays them out.
 
 mod assembler;
 #[rustfmt::skip]
 mod codes;
 mod registers;
 mod select;
+mod stages;
 
 use super::Body;
 use super::graph::Node;
@@ -20,15 +23,17 @@ use cranelift_codegen::ir::Value;
 use iced_x86::Code;
 use iced_x86::Register::{self, R8, R9, R10, R11, R12, R13, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RIP, RSI};
 use registers::Registers;
+use stages::Stage;
 
 pub const MOST_STREAMS: usize = POINTERS.len();
-pub const MOST_FOLDS: usize = 6;
+pub const MOST_TOTALS: usize = 6;
 pub const ALIGNMENT: usize = 64;
 
-const POINTERS: [Register; 12] = [RDX, RCX, R8, R9, R10, R11, RBX, RBP, R12, R13, R14, R15];
+const POINTERS: [Register; 11] = [RCX, R8, R9, R10, R11, RBX, RBP, R12, R13, R14, R15];
 /// So many of them need not be preserved.
-const FREE_POINTERS: usize = 6;
+const FREE_POINTERS: usize = 5;
 const BLOCK: Register = RDI;
+const TEMPORARY: Operand = Operand::Register(RDX);
 /// The trips that are left, less those of the next round.
 const SPARE_TRIPS: Operand = Operand::Register(RSI);
 /// An aligned part of the block, for vectors that have no register.
@@ -36,7 +41,7 @@ const SCRATCH: Register = RAX;
 
 pub struct Function {
     pub code: Vec<u8>,
-    /// The 128-bit values that the caller puts in the block, with their offsets. Pointer `n` is at `8 * n`.
+    /// The 128-bit values that the caller puts in the block, with their offsets.
     pub inputs: Vec<(Value, i32)>,
     /// Where the whole vector of each carried value is left.
     pub carried: Vec<i32>,
@@ -49,13 +54,19 @@ struct Encoder<'b> {
     registers: Registers,
 }
 
-pub fn encode(body: &Body) -> Function {
-    let mut encoder = Encoder { body, asm: Assembler::new(), registers: Registers::new(body) };
+pub fn encode(body: &Body, has_rows: bool) -> Function {
+    let (stages, streams) = (stages::stages(body), body.steps.len());
+    let mut encoder =
+        Encoder { body: &stages[0].body, asm: Assembler::new(), registers: Registers::new(&stages[0].body) };
     let saved = &POINTERS[FREE_POINTERS..body.steps.len().max(FREE_POINTERS)];
     encoder.constants();
     saved.iter().for_each(|&register| encoder.asm.emit(Code::Push_r64, &[Operand::Register(register)]));
-    let (mut function, scratch) = encoder.prologue();
-    encoder.loops();
+    let (mut function, scratch) = encoder.prologue(if has_rows { 2 * streams + 2 } else { streams });
+    if has_rows {
+        encoder.rows(&stages)
+    } else {
+        encoder.loops(&stages)
+    }
     for (nth, &offset) in function.carried.iter().enumerate() {
         encoder.emit(codes::STORE, &[Memory(BLOCK, offset), vector(nth as u8, body.shape.bytes)]);
     }
@@ -67,7 +78,7 @@ pub fn encode(body: &Body) -> Function {
     function
 }
 
-impl Encoder<'_> {
+impl<'b> Encoder<'b> {
     fn emit(&mut self, row: codes::Row, operands: &[Operand]) {
         self.asm.emit(row[self.body.shape.quarters().ilog2() as usize], operands);
     }
@@ -97,9 +108,9 @@ impl Encoder<'_> {
     }
 
     /// Also gives the offset in the block after which the scratch area lies.
-    fn prologue(&mut self) -> (Function, u32) {
+    fn prologue(&mut self, words: usize) -> (Function, u32) {
         let body = self.body;
-        let mut end = (8 * body.steps.len() as u32).next_multiple_of(16);
+        let mut end = (8 * words as u32).next_multiple_of(16);
         let mut reserve = |bytes: u32| {
             end += bytes;
             (end - bytes) as i32
@@ -138,38 +149,51 @@ impl Encoder<'_> {
         (Function { code: Vec::new(), inputs, carried, block_size: 0 }, end)
     }
 
-    fn loops(&mut self) {
-        let (lanes, copies) = (self.body.shape.lanes() as i32, self.body.unrolling() as i32);
-        self.asm.emit(Code::Sub_rm64_imm32, &[SPARE_TRIPS, Number(copies * lanes)]);
-        if copies > 1 {
-            self.repeat(copies);
-            self.asm.emit(Code::Add_rm64_imm32, &[SPARE_TRIPS, Number((copies - 1) * lanes)]);
+    fn rows(&mut self, stages: &'b [Stage]) {
+        let (start, streams) = (self.asm.bytes.len(), self.body.steps.len());
+        let word = |nth: usize| Memory(BLOCK, 8 * (streams + nth) as i32);
+        self.loops(stages);
+        for (nth, &pointer) in POINTERS[..streams].iter().enumerate() {
+            self.asm.emit(Code::Add_r64_rm64, &[Operand::Register(pointer), word(nth)]);
         }
-        let single = self.repeat(1);
-        if self.body.is_repeatable {
-            // Steps back, so that one more vector ends at the last trip. Nothing reads the block again.
-            self.asm.emit(Code::Cmp_rm64_imm32, &[SPARE_TRIPS, Number(-lanes)]);
-            let done = self.asm.branch_forward(Code::Je_rel32_64);
-            for (&pointer, &step) in POINTERS.iter().zip(&self.body.steps) {
-                self.asm.emit(Code::Imul_r64_rm64_imm32, &[Operand::Register(BLOCK), SPARE_TRIPS, Number(step)]);
-                self.asm.emit(Code::Add_r64_rm64, &[Operand::Register(pointer), Operand::Register(BLOCK)]);
-            }
-            self.asm.emit(Code::Xor_r64_rm64, &[SPARE_TRIPS, SPARE_TRIPS]);
-            self.asm.branch(Code::Jmp_rel32_64, single);
-            self.asm.land(done);
-        }
+        self.asm.emit(Code::Mov_r64_rm64, &[SPARE_TRIPS, word(streams + 1)]);
+        self.asm.emit(Code::Dec_rm64, &[word(streams)]);
+        self.asm.branch(Code::Jne_rel32_64, start);
     }
 
-    /// Takes `copies` vectors at a time until `SPARE_TRIPS` is negative, and gives the start of that loop.
-    fn repeat(&mut self, copies: i32) -> usize {
-        let trips = copies * self.body.shape.lanes() as i32;
-        let skip = self.asm.branch_forward(Code::Js_rel32_64);
-        if copies as u32 == self.body.unrolling() {
+    fn loops(&mut self, stages: &'b [Stage]) {
+        let (mut owed, mut last, mut done) = (0, 0, Vec::new());
+        for (nth, stage) in stages.iter().enumerate() {
+            self.asm.emit(Code::Sub_rm64_imm32, &[SPARE_TRIPS, Number(stage.trips as i32 - owed)]);
+            (owed, last) = (stage.trips as i32, self.repeat(stage, nth == 0));
+            if nth + 1 < stages.len() || self.body.is_repeatable {
+                self.asm.emit(Code::Cmp_rm64_imm32, &[SPARE_TRIPS, Number(-owed)]);
+                done.push(self.asm.branch_forward(Code::Je_rel32_64));
+            }
+        }
+        if self.body.is_repeatable {
+            // Steps back, so that one more vector ends at the last trip.
+            for (&pointer, &step) in POINTERS.iter().zip(&self.body.steps) {
+                self.asm.emit(Code::Imul_r64_rm64_imm32, &[TEMPORARY, SPARE_TRIPS, Number(step)]);
+                self.asm.emit(Code::Add_r64_rm64, &[Operand::Register(pointer), TEMPORARY]);
+            }
+            self.asm.emit(Code::Xor_r64_rm64, &[SPARE_TRIPS, SPARE_TRIPS]);
+            self.asm.branch(Code::Jmp_rel32_64, last);
+        }
+        done.into_iter().for_each(|branch| self.asm.land(branch));
+        self.body = &stages[0].body;
+    }
+
+    /// Goes round a stage until `SPARE_TRIPS` is negative, and gives the start of that loop.
+    fn repeat(&mut self, stage: &'b Stage, is_aligned: bool) -> usize {
+        self.body = &stage.body;
+        let (trips, skip) = (stage.trips as i32, self.asm.branch_forward(Code::Js_rel32_64));
+        if is_aligned {
             self.asm.align(32);
         }
         let start = self.asm.bytes.len();
-        (0..copies as u32).for_each(|copy| self.one_vector(copy));
-        for (&pointer, &step) in POINTERS.iter().zip(&self.body.steps) {
+        (0..stage.copies).for_each(|copy| self.one_vector(copy));
+        for (&pointer, &step) in POINTERS.iter().zip(&self.body.steps).filter(|(_, step)| **step != 0) {
             self.asm.emit(Code::Add_rm64_imm32, &[Operand::Register(pointer), Number(step * trips)]);
         }
         self.asm.emit(Code::Sub_rm64_imm32, &[SPARE_TRIPS, Number(trips)]);

@@ -29,28 +29,33 @@ pub struct Registers {
     pub step: usize,
 }
 
+fn uses(body: &Body) -> Vec<Vec<usize>> {
+    let mut uses = vec![Vec::new(); body.nodes.len()];
+    for (step, id) in body.order.iter().enumerate() {
+        body.nodes[id.0].operands().iter().for_each(|operand| uses[operand.0].push(step));
+    }
+    let results = body.stores.iter().map(|store| store.value).chain(body.carried.iter().map(|(_, next)| *next));
+    (body.order.len()..).zip(results).for_each(|(step, id)| uses[id.0].push(step));
+    uses
+}
+
+/// The most values that are alive at once, less those that are fixed or carried.
+pub fn crowd(body: &Body) -> usize {
+    let (uses, mut ends) = (uses(body), Vec::<usize>::new());
+    let is_own = |id: &Id| !body.nodes[id.0].is_fixed() && !matches!(body.nodes[id.0], Node::Carried(_));
+    let alive = body.order.iter().enumerate().filter(|(_, id)| is_own(id)).map(|(step, id)| {
+        ends.retain(|&end| end > step);
+        ends.extend(uses[id.0].last());
+        ends.len()
+    });
+    alive.max().unwrap_or(0)
+}
+
 impl Registers {
     pub fn new(body: &Body) -> Registers {
-        let mut uses = vec![Vec::new(); body.nodes.len()];
-        for (step, id) in body.order.iter().enumerate() {
-            body.nodes[id.0].operands().iter().for_each(|operand| uses[operand.0].push(step));
-        }
-        let results = body.stores.iter().map(|store| store.value).chain(body.carried.iter().map(|(_, next)| *next));
-        (body.order.len()..).zip(results).for_each(|(step, id)| uses[id.0].push(step));
-
-        let mut pinned = vec![None; body.nodes.len()];
-        let (mut ends, mut crowd) = (Vec::<usize>::new(), 0);
-        for (step, id) in body.order.iter().enumerate() {
-            match body.nodes[id.0] {
-                Node::Carried(nth) => pinned[id.0] = Some(nth as u8),
-                ref node if node.is_fixed() => {}
-                _ => {
-                    ends.retain(|&end| end > step);
-                    ends.extend(uses[id.0].last());
-                    crowd = crowd.max(ends.len());
-                }
-            }
-        }
+        let (uses, crowd) = (uses(body), crowd(body));
+        let carried = |node: &Node| if let Node::Carried(nth) = node { Some(*nth as u8) } else { None };
+        let mut pinned: Vec<Option<u8>> = body.nodes.iter().map(carried).collect();
         let mut fixed: Vec<Id> = body.order.iter().copied().filter(|id| body.nodes[id.0].is_fixed()).collect();
         fixed.sort_by_key(|id| Reverse(uses[id.0].len()));
         fixed.truncate(usize::from(COUNT).saturating_sub(body.carried.len() + LEAST_FREE.max(crowd + 1)));
@@ -100,6 +105,7 @@ impl Registers {
     }
 
     pub fn start_vector(&mut self, body: &Body) {
+        self.uses = uses(body);
         self.holders = [None; COUNT as usize];
         self.slots = self.lasting_slots;
         body.order.iter().filter(|id| !body.nodes[id.0].is_fixed()).for_each(|id| self.homes[id.0] = None);

@@ -36,6 +36,7 @@ impl Encoder<'_> {
             self.registers.step = step;
             match &body.nodes[id.0] {
                 Node::Load(address, ty) => self.load(id, memory(*address), *ty),
+                Node::Spread(address, ty) => self.spread(id, memory(*address), *ty),
                 Node::Apply(op, operands) => self.apply(id, *op, operands),
                 Node::Move(how, operands) => self.rearrange(id, *how, operands),
                 _ => {}
@@ -57,6 +58,7 @@ impl Encoder<'_> {
             }
             self.registers.step += 1;
         }
+        // Totals that rotate move to lower registers, so none is overwritten before it is read.
         for (register, &(_, next)) in (0..).zip(&body.carried) {
             let next = self.anywhere(next);
             self.emit(codes::LOAD, &[self.whole(register), next]);
@@ -73,16 +75,31 @@ impl Encoder<'_> {
         self.body.shape.bytes == 64
     }
 
-    fn load(&mut self, id: Id, from: Operand, ty: Type) {
+    /// The instruction that takes elements to the width of a lane, unless they have it.
+    fn extension(&self, ty: Type) -> Option<Row> {
         let rows = if ty.is_signed() { codes::EXTEND_SIGNED } else { codes::EXTEND };
-        let row = match (ty.bits(), self.body.shape.lane_bits) {
-            _ if ty == Type::F16 => codes::FROM_HALF,
-            (8, 32) => rows[0],
-            (8, 16) => rows[1],
-            (16, 32) => rows[2],
-            _ => return self.registers.set_home(id, from),
-        };
-        self.finish(id, row, &[from]);
+        match (ty.bits(), self.body.shape.lane_bits) {
+            _ if ty == Type::F16 => Some(codes::FROM_HALF),
+            (8, 32) => Some(rows[0]),
+            (8, 16) => Some(rows[1]),
+            (16, 32) => Some(rows[2]),
+            _ => None,
+        }
+    }
+
+    fn load(&mut self, id: Id, from: Operand, ty: Type) {
+        match self.extension(ty) {
+            Some(row) => self.finish(id, row, &[from]),
+            None => self.registers.set_home(id, from),
+        }
+    }
+
+    fn spread(&mut self, id: Id, from: Operand, ty: Type) {
+        let register = self.result(id);
+        self.emit(codes::SPREAD[(4 / ty.size()).ilog2() as usize], &[self.whole(register), from]);
+        if let Some(row) = self.extension(ty) {
+            self.emit(row, &[self.whole(register), vector(register, self.body.shape.lanes() * ty.size())]);
+        }
     }
 
     /// Emits an instruction whose first operand is a new register for `id`.
@@ -169,7 +186,7 @@ impl Encoder<'_> {
             FloatSub => self.binary(id, codes::FLOAT_SUB, a, b),
             FloatMul => self.commutative(id, codes::FLOAT_MUL, a, b),
             FloatDiv => self.binary(id, codes::FLOAT_DIV, a, b),
-            FloatMulAdd => self.multiply_add(id, a, b),
+            FloatMulAdd => self.multiply_add(id, a, operands[1], b),
             Lesser => self.binary(id, codes::LESSER, a, b),
             Greater => self.binary(id, codes::GREATER, a, b),
             Sqrt => self.unary(id, codes::SQRT, a, None),
@@ -189,17 +206,17 @@ impl Encoder<'_> {
         }
     }
 
-    /// The instruction overwrites `a`.
-    fn multiply_add(&mut self, id: Id, a: Id, b: Id) {
-        let [source, factor] = self.pair(a, b);
-        let register = if self.registers.take_over(a, id) {
-            source
+    /// The instruction overwrites `c`.
+    fn multiply_add(&mut self, id: Id, a: Id, b: Id, c: Id) {
+        let (addend, [a, b]) = (self.register(c), self.pair(a, b));
+        let register = if self.registers.take_over(c, id) {
+            addend
         } else {
             let register = self.early_result(id);
-            self.emit(codes::LOAD, &[self.whole(register), source]);
+            self.emit(codes::LOAD, &[self.whole(register), addend]);
             self.whole(register)
         };
-        self.emit(codes::FLOAT_MUL_ADD, &[register, register, factor]);
+        self.emit(codes::FLOAT_MUL_ADD, &[register, a, b]);
     }
 
     fn rearrange(&mut self, id: Id, how: Move, operands: &[Id]) {
