@@ -9,7 +9,8 @@ use super::promises::Gain;
 use super::text::lane;
 
 pub fn render(explanations: &[Explanation], sources: &Sources) -> String {
-    let kernel = |Explanation { report, workers, gains }: &Explanation| {
+    let kernel = |explanation: &Explanation| {
+        let Explanation { report, workers, gains, .. } = explanation;
         json!({
             "name": report.name,
             "symbol": report.symbol,
@@ -17,14 +18,14 @@ pub fn render(explanations: &[Explanation], sources: &Sources) -> String {
             "bytes": report.bytes,
             "stack_bytes": report.stack_bytes,
             "spills": report.spills,
-            "loops": report.loops.iter().map(|each| version(each, sources)).collect::<Value>(),
+            "loops": report.loops.iter().map(|each| version(each, explanation.help(each), sources)).collect::<Value>(),
             "promises": gains.iter().map(gain).collect::<Value>(),
         })
     };
     format!("{}\n", json!({ "kernels": explanations.iter().map(kernel).collect::<Value>() }))
 }
 
-fn version(each: &LoopReport, sources: &Sources) -> Value {
+fn version(each: &LoopReport, help: Option<&String>, sources: &Sources) -> Value {
     json!({
         "file": sources.file(each.at.file).name,
         "line": each.at.line,
@@ -36,6 +37,7 @@ fn version(each: &LoopReport, sources: &Sources) -> Value {
         "bound": each.bound,
         "limit": each.limit,
         "why_scalar": each.why_scalar,
+        "help": help,
         "rpt": each.is_repeat,
         "stages": each.stages,
         "registers": { "main": each.main_registers, "aux": each.aux_registers },

@@ -2,11 +2,14 @@
 
 mod json;
 mod promises;
+mod reductions;
 mod text;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use codelet_compiler::tile::KernelReport;
+use codelet_compiler::tile::{KernelReport, LoopReport};
+use codelet_ir::types::Position;
 
 use crate::error::Result;
 use crate::options::{self, SizeOption, TargetOption, fail};
@@ -33,7 +36,15 @@ pub struct Args {
 struct Explanation<'a> {
     report: &'a KernelReport,
     workers: u32,
+    advice: BTreeMap<Position, String>,
     gains: Vec<promises::Gain>,
+}
+
+impl Explanation<'_> {
+    /// How a loop that stayed scalar could be written so that it does not.
+    fn help(&self, each: &LoopReport) -> Option<&String> {
+        self.advice.get(&each.at).filter(|_| each.why_scalar.is_some())
+    }
 }
 
 impl Args {
@@ -44,7 +55,8 @@ impl Args {
         let explain = |index: usize| {
             let signature = &program.kernel(index).signature;
             let report = reports.iter().find(|report| report.name == signature.name)?;
-            Some(Explanation { report, workers: signature.workers(), gains: promises::gains(&program, index, report) })
+            let (advice, gains) = (reductions::advice(program.kernel(index)), promises::gains(&program, index, report));
+            Some(Explanation { report, workers: signature.workers(), advice, gains })
         };
         let explanations: Vec<Explanation> = kernels.into_iter().filter_map(explain).collect();
         let sources = &program.report.sources;

@@ -15,7 +15,8 @@ pub fn render(explanations: &[Explanation], sources: &Sources) -> String {
     if kernels.is_empty() { "No kernel has a body.\n".into() } else { kernels.join("\n") }
 }
 
-fn kernel(Explanation { report, workers, gains }: &Explanation, sources: &Sources) -> String {
+fn kernel(explanation: &Explanation, sources: &Sources) -> String {
+    let Explanation { report, workers, gains, .. } = explanation;
     let mut text = format!(
         "{}, on {}: {} bytes of code, {} of stack, {}\n",
         report.name,
@@ -29,7 +30,8 @@ fn kernel(Explanation { report, workers, gains }: &Explanation, sources: &Source
         let line = sources.line(at.file, at.line).unwrap_or_default().trim();
         let _ = writeln!(text, "\n{}:{}: {line:.100}", sources.file(at.file).name, at.line);
         let has_conditions = versions.iter().any(|each| !each.version.is_empty());
-        let mut versions: Vec<String> = versions.iter().map(|each| version(each, has_conditions)).collect();
+        let mut versions: Vec<String> =
+            versions.iter().map(|each| version(each, has_conditions, explanation.help(each))).collect();
         versions.dedup();
         text.extend(versions);
     }
@@ -40,7 +42,7 @@ fn kernel(Explanation { report, workers, gains }: &Explanation, sources: &Source
         + &gains.iter().map(gain).collect::<String>()
 }
 
-fn version(each: &LoopReport, has_conditions: bool) -> String {
+fn version(each: &LoopReport, has_conditions: bool, help: Option<&String>) -> String {
     let condition = if each.version.is_empty() { "otherwise" } else { &each.version };
     let mut text = if has_conditions { format!("  version: {condition}\n") } else { String::new() };
     if !each.is_innermost {
@@ -58,6 +60,7 @@ fn version(each: &LoopReport, has_conditions: bool) -> String {
         each.kernel.iter().map(|bundle| bundle.bytes()).sum::<u32>(),
     );
     text.extend(each.why_scalar.iter().map(|reason| format!("  it stays scalar: {reason}\n")));
+    text.extend(help.map(|help| format!("  help: {help}\n")));
     let rows: Vec<[String; 2]> = each
         .kernel
         .iter()
