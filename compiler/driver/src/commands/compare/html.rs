@@ -1,11 +1,11 @@
 //! A comparison as one self-contained page: a chart, the cases, and both listings with their profiles.
 
-use std::fmt::Write;
-
+use codelet_ir::vliw::Bundle;
 use codelet_testsuite::compare::{CaseReport, Comparison, KernelReport, Original};
 use codelet_testsuite::tile::Code;
 
 use super::{chart, text};
+use crate::output::count;
 
 pub fn render(title: &str, comparisons: &[Comparison], reports: &[KernelReport]) -> String {
     let (title, style) = (escape(title), include_str!("page.css"));
@@ -79,28 +79,37 @@ fn listing(code: &Code, comparison: &Comparison, case: &CaseReport) -> Option<St
         .map(|(address, bundle, runs)| (address, bundle, runs * u64::from(bundle.slots(image.target))))
         .collect();
     let hottest = lines.iter().map(|line| line.2).max()?.max(1);
+    let row = |&(address, bundle, slots): &(u32, &Bundle, u64)| {
+        let at = bundle.ops().next()?.at;
+        let heat = if slots == 0 { 0 } else { 4 + 45 * slots / hottest };
+        Some(format!(
+            "<tr style=\"--heat:{heat}%\"><td>{slots}</td><td class=\"quiet\">{address:#x}</td>\
+             <td class=\"quiet\" title=\"{}\">{}</td><td class=\"text\">{}</td></tr>\n",
+            escape(&image.describe(at)),
+            at.line,
+            escape(&bundle.to_string()),
+        ))
+    };
     let mut rows = "<tr><th>slots</th><th>address</th><th>line</th><th></th></tr>\n".to_string();
     for section in &image.sections {
-        let lines = lines.iter().filter(|line| (section.address..section.address + section.size).contains(&line.0));
-        if lines.clone().all(|line| line.2 == 0) {
+        let inside = lines.iter().filter(|line| (section.address..section.address + section.size).contains(&line.0));
+        let inside: Vec<_> = inside.collect();
+        if inside.iter().all(|line| line.2 == 0) {
             continue;
         }
-        for (address, bundle, slots) in lines {
-            let at = bundle.ops().next()?.at;
-            let _ = writeln!(
-                rows,
-                "<tr {}><td>{}</td><td class=\"quiet\">{address:#x}</td><td class=\"quiet\" title=\"{}\">{}</td><td class=\"text\">{}</td></tr>",
-                if *slots == 0 {
-                    "class=\"quiet\"".into()
-                } else {
-                    format!("style=\"--heat:{}%\"", 4 + 45 * slots / hottest)
-                },
-                if *slots == 0 { String::new() } else { slots.to_string() },
-                escape(&image.describe(at)),
-                at.line,
-                escape(&bundle.to_string()),
-            );
+        for run in inside.chunk_by(|a, b| (a.2 == 0) == (b.2 == 0)) {
+            let text: String = run.iter().copied().filter_map(row).collect();
+            rows += &if run[0].2 > 0 { text } else { folded(&text, run.len()) };
         }
     }
     Some(rows)
+}
+
+/// Rows that did not run, behind one that opens them.
+fn folded(rows: &str, lines: usize) -> String {
+    format!(
+        "<tbody class=\"idle quiet\"><tr><td colspan=\"3\"></td><td class=\"text\">\
+         <details><summary>{} not run</summary></details></td></tr>\n{rows}</tbody>\n",
+        count(lines, "line")
+    )
 }

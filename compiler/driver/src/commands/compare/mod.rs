@@ -99,7 +99,8 @@ impl Args {
         let repeat = |kernel: &KernelReport, case: &str| self.repeat(&kernel.name, case);
         output::print(if self.json { json::render(&reports, &repeat) } else { text::render(&reports, &repeat) })?;
         if let Some(path) = &self.html {
-            output::write_file(path, html::render(&program.module.files[0], &comparisons, &reports).as_bytes())?;
+            let title = self.file.file_name().unwrap_or_default().to_string_lossy();
+            output::write_file(path, html::render(&title, &comparisons, &reports).as_bytes())?;
         }
         if let Some(path) = &self.record {
             output::write_file(path, stored::print(&self.to_record(&reports, cases)).as_bytes())?;

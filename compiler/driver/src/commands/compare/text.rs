@@ -82,7 +82,10 @@ fn findings(report: &KernelReport, repeat: Repeat) -> String {
 
 pub fn summary(report: &KernelReport) -> Vec<String> {
     let mut lines = notes(report);
-    lines.extend(report.shortage().map(|cause| format!("error: {cause}")));
+    if let Some(cause) = report.shortage() {
+        lines.push(format!("error: {cause}"));
+        lines.push("help: inputs with a structure of their own, such as work lists, need a file of --cases".into());
+    }
     let (total, wrong) = (report.cases.len(), report.cases.iter().filter(|case| !case.findings.is_empty()).count());
     let compared = report.cases.iter().filter(|case| case.method != Method::Unspecified).count();
     lines.push(match (wrong, report.bytes) {
@@ -117,7 +120,9 @@ fn notes(report: &KernelReport) -> Vec<String> {
     {
         notes.push(format!("the tolerance is {absolute} absolute and {relative} relative: {reason}"));
     }
-    let mut noted = report.cases.iter().flat_map(|case| case.notes.iter().map(move |note| (&case.case.name, note)));
+    // Where a case differs, the difference says more than its notes.
+    let agreeing = report.cases.iter().filter(|case| case.findings.is_empty());
+    let mut noted = agreeing.flat_map(|case| case.notes.iter().map(move |note| (&case.case.name, note)));
     if let Some((name, note)) = noted.next() {
         notes.push(format!("in case {name} and {} more, {note}", noted.count()).replace(" and 0 more,", ","));
     }
