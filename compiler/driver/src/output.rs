@@ -93,7 +93,10 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let file = tempfile::Builder::new().prefix(".codelet").make_in(folder, |path| fs::File::create_new(path));
     // The cause would name the temporary file, which means nothing to the user.
-    let mut file = file.map_err(|cause| io::Error::from(cause.kind()))?;
+    let mut file = file.map_err(|cause| match cause.kind() {
+        io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
+        kind => kind.into(),
+    })?;
     file.as_file_mut().write_all(bytes)?;
     if let Some(old) = old {
         file.as_file().set_permissions(old.permissions())?;

@@ -75,6 +75,10 @@ impl Args {
             _ => self.emit_for_tile(&program)?,
         };
         let Some(output) = &self.output else { return output::print(bytes) };
+        if let Some(flags) = meant_flags(output, platform.is_some()).filter(|_| self.emit.is_none()) {
+            let written = if platform.is_some() { "an object file" } else { "IPU assembly" };
+            output::message("warning", &format!("{} gets {written}; did you mean `{flags}`?", output.display()));
+        }
         if let Some(depfile) = &self.depfile {
             output::write_file(depfile, rule(output, &program.module.files)?.as_bytes())?;
         }
@@ -122,6 +126,16 @@ impl Args {
             _ => program.assembly(),
         };
         text.map(String::into_bytes).map_err(|failure| fail(program, failure))
+    }
+}
+
+/// The flags that an output's extension suggests, where the default would write something else.
+fn meant_flags(output: &Path, is_for_host: bool) -> Option<&'static str> {
+    match (output.extension()?.to_str()?, is_for_host) {
+        ("cpp" | "cc" | "hpp", false) => Some("--emit cpp"),
+        ("o", false) => Some("--target host --emit obj"),
+        ("h", _) => Some("--target host --emit header"),
+        _ => None,
     }
 }
 

@@ -15,6 +15,8 @@ fn every_form_is_written_to_a_file_or_to_standard_output() {
         assert_eq!(folder.succeeds(&format!("compile axpy.vtx --emit {emit} -o out")), "");
         assert_eq!(folder.read("out"), printed);
     }
+    folder.fails("compile axpy.vtx -o axpy.cpp", 0, &["warning: axpy.cpp", "--emit cpp"]);
+    assert_eq!(folder.run("compile axpy.vtx --emit cpp -o axpy.cpp").stderr, "");
     assert!(folder.succeeds("compile axpy.vtx -Os").len() < folder.succeeds("compile axpy.vtx").len());
 }
 
@@ -45,7 +47,7 @@ fn a_failed_compilation_leaves_the_old_output() {
     let printed = folder.fails("compile bad.vtx -o out.S", 1, &["bad.vtx:2:14", "y = 1.0 +;"]);
     assert!(!printed.stderr.contains('\x1b'));
     assert_eq!(folder.read("out.S"), "old");
-    folder.fails("compile axpy.vtx -o absent/out.S", 1, &["absent/out.S: "]);
+    folder.fails("compile axpy.vtx -o absent/out.S", 1, &["absent/out.S: its folder does not exist"]);
     folder.fails("compile axpy.vtx -o ./axpy.vtx", 2, &["would be overwritten"]);
     assert_eq!(folder.read("axpy.vtx"), AXPY);
     assert_eq!(std::fs::read_dir(folder.path("")).unwrap().count(), 3);
@@ -112,6 +114,24 @@ fn explain_gives_the_bound_and_why_a_loop_is_scalar() {
     folder.write("scan.vtx", "vertex Scan(x: inout [f32] align 8) { for i in 1..x.len { x[i] += x[i - 1]; } }");
     let text = folder.succeeds("explain scan.vtx");
     assert!(text.contains("scan.vtx:1") && text.contains("it stays scalar: ") && text.contains("| aux"), "{text}");
+}
+
+#[test]
+fn explain_offers_a_reduction_only_where_one_would_do() {
+    let folder = Folder::new();
+    for (body, name) in [
+        ("t += x[i] * x[i];", Some("sum")),
+        ("t = max(x[i], t);", Some("max")),
+        ("y += x[i];", Some("sum")),
+        ("t += x[i]; x[i] = t;", None),
+        ("t += t * x[i];", None),
+        ("x[i] += x[i - 1];", None),
+    ] {
+        let source = format!("let mut t = y; for i in 1..x.len {{ {body} }} y += t;");
+        folder.write("k.vtx", format!("vertex V(x: inout [f32] align 8, y: inout f32) {{ {source} }}"));
+        let help = &folder.json("explain k.vtx")["kernels"][0]["loops"][0]["help"];
+        assert_eq!(help.as_str().and_then(|help| help.split(['`', '(']).nth(1)), name, "{body}");
+    }
 }
 
 #[test]
