@@ -112,7 +112,7 @@ impl Clif<'_> {
             _ => self.b.ins().bmask(I32, truth),
         };
         let mask = self.cast(ty, mask);
-        self.b.ins().bitselect(mask, a, b)
+        if self.known(b) == Some(0) { self.b.ins().band(mask, a) } else { self.b.ins().bitselect(mask, a, b) }
     }
 
     /// Cranelift on x86 makes one instruction of exactly these forms.

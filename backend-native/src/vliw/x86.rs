@@ -146,25 +146,26 @@ macro_rules! comparisons {
 }
 
 /// The helpers for one type of lane. `$round` gives `None` where the general helper is needed.
+#[rustfmt::skip]
 macro_rules! lanewise {
     ($op:expr, $load:ident, $load_exactly:ident, |$lanes:ident| $round:expr, $exact:ident, $masks:ident) => {{
         macro_rules! arithmetic {
-                                                        (|$x:ident, $y:ident| $result:expr) => {
-                                                            avx!(or general |_c, x, y| {
-                                                                let ($x, $y) = ($load(x), $load(y));
-                                                                let $lanes = $result;
-                                                                $round
-                                                            })
-                                                        };
-                                                    }
+            (|$x:ident, $y:ident| $result:expr) => {
+                avx!(or general |_c, x, y| {
+                    let ($x, $y) = ($load(x), $load(y));
+                    let $lanes = $result;
+                    $round
+                })
+            };
+        }
         macro_rules! choice {
-                                                        (|$x:ident, $y:ident| $result:expr) => {
-                                                            avx!(or general |_c, x, y| {
-                                                                let ($x, $y) = ($load_exactly(x), $load_exactly(y));
-                                                                $result.map(|lanes| $exact(lanes))
-                                                            })
-                                                        };
-                                                    }
+            (|$x:ident, $y:ident| $result:expr) => {
+                avx!(or general |_c, x, y| {
+                    let ($x, $y) = ($load_exactly(x), $load_exactly(y));
+                    $result.map(|lanes| $exact(lanes))
+                })
+            };
+        }
         match $op {
             LaneOp::Add => arithmetic!(|x, y| _mm_add_ps(x, y)),
             LaneOp::Sub => arithmetic!(|x, y| _mm_sub_ps(x, y)),

@@ -1,8 +1,8 @@
 //! Writes a loop's own counters in terms of its index, so that what they index can be a stream.
 
-use super::is_innermost;
 use super::reshape::rewrite_exprs;
 use super::workers::sum;
+use super::{is_innermost, may_fault, while_parts};
 use crate::analysis::{Affine, LoopFacts, assigned_in};
 use codelet_ir::loops::build::{Builder, trips};
 use codelet_ir::loops::{BinaryOp, Block, CompareOp, Expr, ExprKind, For, Kernel, Range, Stmt, StmtKind, Var};
@@ -18,33 +18,24 @@ fn step(var: Var, body: &[Stmt], facts: &LoopFacts) -> Option<Affine> {
         }
         _ => None,
     })?;
-    let mut may_fault = |part: &Expr| {
-        use ExprKind::{Binary, Len, Load};
-        matches!(part.kind, Load(_) | Len(_, Some(_)) | Binary(BinaryOp::Div | BinaryOp::Rem, ..))
-    };
-    let is_fixed = total.factors().all(|factor| facts.is_invariant(factor) && !factor.any(&mut may_fault));
+    let is_fixed = total.factors().all(|factor| facts.is_invariant(factor) && !may_fault(factor));
     is_fixed.then_some(total)
 }
 
 /// `while i < n { ...; i += 1 }` becomes a `for`, in which `i` is a counter like any other.
 pub fn count_while_loops(kernel: &mut Kernel) {
     Builder::replace(kernel, |builder, stmt| {
-        let StmtKind::Scope(label, scope) = &stmt.kind else { return None };
-        let [Stmt { kind: StmtKind::Loop(round), .. }] = &scope[..] else { return None };
-        let (Stmt { kind: StmtKind::If { condition, then, otherwise, .. }, .. }, body) = round.split_first()? else {
-            return None;
-        };
-        let ExprKind::Compare(CompareOp::Ge, start, end) = &condition.kind else { return None };
+        let (label, exit, body) = while_parts(stmt)?;
+        let ExprKind::Compare(CompareOp::Ge, start, end) = &exit.kind else { return None };
         let ExprKind::Var(counter) = start.kind else { return None };
         let index = builder.var("trip", start.ty);
         let facts = LoopFacts::new(index, body, None);
-        let only_leaves = matches!(&then[..], [only] if only.kind == StmtKind::Leave(*label)) && otherwise.is_empty();
-        if !only_leaves || !facts.is_invariant(end) || step(counter, body, &facts)?.as_constant() != Some(1) {
+        if !facts.is_invariant(end) || step(counter, body, &facts)?.as_constant() != Some(1) {
             return None;
         }
         let range = Range { index, start: (**start).clone(), end: (**end).clone(), grain: None };
         let each = builder.stmt(StmtKind::For(For { range, lockstep: 1, body: body.to_vec() }));
-        Some(vec![if facts.leaves { builder.stmt(StmtKind::Scope(*label, vec![each])) } else { each }])
+        Some(vec![if facts.leaves { builder.stmt(StmtKind::Scope(label, vec![each])) } else { each }])
     });
 }
 

@@ -3,11 +3,12 @@
 //! If every trip makes the same draws, they can be made ahead of time. The loop is cut into strips. For each
 //! strip the generators fill buffers, in the order that lockstep defines, and the trips then read those.
 
+use super::while_parts;
 use super::workers::{counted, divide_up, for_each_worker, own_trips, sum, with};
 use codelet_ir::arguments::WORKERS;
-use codelet_ir::loops::build::{Builder, count, trips};
+use codelet_ir::loops::build::{Builder, count, not, trips};
 use codelet_ir::loops::{Array, BinaryOp, Block, CompareOp, DrawKind, Expr, ExprKind, For, LocalArray, LocalId};
-use codelet_ir::loops::{Place, Stmt, StmtKind, Var, walk};
+use codelet_ir::loops::{Kernel, Place, Stmt, StmtKind, Var, walk};
 use codelet_ir::types::Type;
 
 /// Whole grains for every worker, and few enough that the buffers stay in the nearest cache.
@@ -18,6 +19,16 @@ pub fn count_in(block: &[Stmt]) -> usize {
     let mut draws = 0;
     walk(block, &mut |stmt| draws += usize::from(matches!(stmt.kind, StmtKind::Draw(..))));
     draws
+}
+
+/// Puts the first test of each `while` that draws outside it. Lanes in lockstep then pass the loop by with one branch.
+pub fn test_before_retrying(kernel: &mut Kernel) {
+    Builder::replace(kernel, |builder, stmt| {
+        let (label, exit, body) = while_parts(stmt).filter(|(.., body)| count_in(body) > 0)?;
+        let leave = builder.when(exit.clone(), vec![builder.stmt(StmtKind::Leave(label))]);
+        let repeat = builder.stmt(StmtKind::Loop([body, &[leave]].concat()));
+        Some(vec![builder.when(not(exit.clone()), vec![builder.stmt(StmtKind::Scope(label, vec![repeat]))])])
+    });
 }
 
 pub fn can_draw_ahead(each: &For) -> bool {

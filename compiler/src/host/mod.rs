@@ -12,6 +12,7 @@ mod draws;
 mod folds;
 mod nests;
 mod overlap;
+mod records;
 mod reshape;
 mod streams;
 mod sums;
@@ -21,7 +22,7 @@ mod workers;
 
 use crate::analysis::{LoopFacts, reads_in};
 use codelet_ir::loops::build::Builder;
-use codelet_ir::loops::{Expr, ExprKind, Kernel, Range, Stmt, StmtKind, Var, reduce, walk};
+use codelet_ir::loops::{BinaryOp, Expr, ExprKind, Kernel, Label, Range, Stmt, StmtKind, Var, reduce, walk};
 use codelet_ir::types::Type;
 use codelet_ir::wide::{Plan, Program};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -34,6 +35,7 @@ pub fn prepare(kernel: &Kernel) -> Program {
     counters::count_while_loops(&mut kernel);
     reshape::unroll_short_loops(&mut kernel);
     counters::derive_counters(&mut kernel);
+    records::find_records(&mut kernel);
     reshape::peel_guarded_starts(&mut kernel);
     reshape::separate_indices(&mut kernel);
     let mut plans = Plans::default();
@@ -58,6 +60,21 @@ fn loop_parts(stmt: &Stmt) -> Option<(&Range, &[Stmt], Option<&Expr>)> {
         StmtKind::Reduce(fold) => Some((&fold.range, &fold.body, Some(&fold.term))),
         _ => None,
     }
+}
+
+/// The label of a `while` loop, the condition on which it ends, and its body.
+fn while_parts(stmt: &Stmt) -> Option<(Label, &Expr, &[Stmt])> {
+    let StmtKind::Scope(label, scope) = &stmt.kind else { return None };
+    let [Stmt { kind: StmtKind::Loop(round), .. }] = &scope[..] else { return None };
+    let (first, body) = round.split_first()?;
+    let StmtKind::If { condition, then, otherwise, .. } = &first.kind else { return None };
+    let only_leaves = matches!(&then[..], [only] if only.kind == StmtKind::Leave(*label)) && otherwise.is_empty();
+    only_leaves.then_some((*label, condition, body))
+}
+
+fn may_fault(expr: &Expr) -> bool {
+    use ExprKind::{Binary, Len, Load};
+    expr.any(&mut |part| matches!(part.kind, Load(_) | Len(_, Some(_)) | Binary(BinaryOp::Div | BinaryOp::Rem, ..)))
 }
 
 fn any_stmt(block: &[Stmt], test: impl Fn(&Stmt) -> bool) -> bool {

@@ -210,7 +210,9 @@ impl Widener<'_> {
     }
 
     fn expr(&mut self, expr: &Expr) -> Option<NodeId> {
-        if self.facts.is_invariant(expr) {
+        // The back end makes use of knowing that a float came from an `f16`.
+        let widens_half = matches!(&expr.kind, ExprKind::Convert(half) if half.ty == Type::F16 && expr.ty == Type::F32);
+        if self.facts.is_invariant(expr) && !widens_half {
             return Some(self.input(expr.clone()));
         }
         let x = expr.operands().into_iter().map(|operand| self.expr(operand)).collect::<Option<Vec<NodeId>>>()?;

@@ -24,6 +24,7 @@ pub fn merge(kernel: &mut Kernel, worker: Var) {
         }
         _ => None,
     });
+    draws::test_before_retrying(kernel);
     lockstep::expand_lockstep(kernel);
     if in_turn {
         run_in_turn(kernel, worker);

@@ -5,8 +5,8 @@ use codelet_ir::arith::{Fpu, NAN_32};
 use codelet_ir::loops::{BinaryOp, CompareOp};
 use codelet_ir::types::Type;
 
-const LARGEST: f32 = 65504.0;
-/// The least magnitude that rounds to more than `LARGEST`.
+pub const LARGEST_HALF: f32 = 65504.0;
+/// The least magnitude that rounds to more than `LARGEST_HALF`.
 const OVERFLOWS: f32 = 65520.0;
 const LEAST_NORMAL: f32 = 1.0 / 16384.0;
 const LEAST: f32 = LEAST_NORMAL / 1024.0;
@@ -124,7 +124,7 @@ impl<L: Lanes> Arithmetic<'_, L> {
             let overflows = self.lanes.with_float(Primitive::FloatCompare(CompareOp::Ge), magnitude, OVERFLOWS);
             a = self.lanes.replace(overflows, NAN_32, a);
         } else {
-            for (choice, bound) in [(Primitive::Lesser, LARGEST), (Primitive::Greater, -LARGEST)] {
+            for (choice, bound) in [(Primitive::Lesser, LARGEST_HALF), (Primitive::Greater, -LARGEST_HALF)] {
                 let bound = self.lanes.constant(bound.to_bits());
                 a = self.lanes.apply(choice, &[bound, a]);
             }

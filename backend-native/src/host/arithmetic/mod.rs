@@ -11,7 +11,7 @@ mod float;
 mod half;
 mod integer;
 
-pub use half::soft_round;
+pub use half::{LARGEST_HALF, soft_round};
 
 use codelet_ir::loops::{BinaryOp, CompareOp, UnaryOp};
 use codelet_ir::types::Type;

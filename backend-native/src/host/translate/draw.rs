@@ -2,7 +2,7 @@
 
 use super::{DATA, Translator};
 use crate::host::arithmetic::{Form, Lanes, Number, Primitive};
-use codelet_ir::loops::{DrawKind, Var};
+use codelet_ir::loops::{DrawKind, ExprKind, Stmt, StmtKind, Var};
 use codelet_ir::types::Type;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
@@ -94,7 +94,25 @@ impl Translator<'_, '_> {
         self.clif.b.ins().ireduce(I32, shifted)
     }
 
-    pub(super) fn draw(&mut self, kind: &DrawKind, vars: &[Var]) {
+    /// Takes a draw of bits whose lanes are then stored side by side as one store, and gives how many statements that is.
+    pub(super) fn draw_to_memory(&mut self, block: &[Stmt]) -> Option<usize> {
+        let StmtKind::Draw(DrawKind::Bits, vars) = &block.first()?.kind else { return None };
+        let size = self.program.kernel.var_type(vars[0]).size() as i32;
+        let mut starts = (0..).zip(vars).map(|(lane, &var)| match &block.get(1 + lane as usize)?.kind {
+            StmtKind::Store(place, value) if value.kind == ExprKind::Var(var) => {
+                self.unchecked.get(place).map(|&(base, offset)| (base, offset - lane * size))
+            }
+            _ => None,
+        });
+        let start = starts.next()?;
+        let (base, offset) = start.filter(|_| vars.len() as i32 * size == 8 && starts.all(|other| other == start))?;
+        let bits = self.draw(&DrawKind::Bits, vars);
+        self.clif.b.ins().store(DATA, bits, base, offset);
+        Some(1 + vars.len())
+    }
+
+    /// Also gives the generator's first output.
+    pub(super) fn draw(&mut self, kind: &DrawKind, vars: &[Var]) -> Value {
         let threshold = if let DrawKind::Bernoulli(threshold) = kind { Some(self.integer(threshold)) } else { None };
         let outputs = [self.step_generator(), self.step_generator()];
         for (lane, &var) in (0..).zip(vars) {
@@ -111,5 +129,6 @@ impl Translator<'_, '_> {
             };
             self.write(var, number);
         }
+        outputs[0]
     }
 }

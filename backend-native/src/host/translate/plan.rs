@@ -7,7 +7,7 @@ use super::Translator;
 use crate::Error;
 use crate::host::arithmetic::Number;
 use crate::host::vector::Shape;
-use codelet_ir::loops::{For, Place, walk_exprs};
+use codelet_ir::loops::{For, Place, StmtKind, walk, walk_exprs};
 use codelet_ir::wide::{Cell, Motion, Op, Plan, Stream, Wide};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
@@ -89,6 +89,9 @@ impl<'a> Translator<'a, '_> {
             (None, _) => {
                 let mut size = 0;
                 walk_exprs(&each.body, &mut |_| size += 1);
+                walk(&each.body, &mut |stmt| {
+                    size += if matches!(stmt.kind, StmtKind::Loop(_)) { MOST_UNROLLED } else { 0 }
+                });
                 let copies = if size <= MOST_UNROLLED { UNROLLING } else { 1 };
                 let (located, courses) = self.locate_all(plan, None);
                 let count = self.trips_in_range(&courses, trips, copies, after);

@@ -4,11 +4,11 @@ use super::{DATA, Supervision, Translator};
 use crate::Error;
 use crate::host::arithmetic::Number;
 use codelet_ir::arguments::FaultKind;
-use codelet_ir::loops::{ExprKind, For, PrintPart, Range, Stmt, StmtKind, walk};
+use codelet_ir::loops::{Expr, ExprKind, For, PrintPart, Range, Stmt, StmtKind, UnaryOp, walk};
 use codelet_ir::types::Type;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{AbiParam, InstBuilder, Value};
+use cranelift_codegen::ir::{AbiParam, Block, InstBuilder, Value};
 
 /// A thread's share of a long loop starts at a multiple of this many trips.
 const SHARE_GRAIN: i64 = 64;
@@ -25,17 +25,20 @@ fn is_left(body: &[Stmt]) -> bool {
 }
 
 impl<'a> Translator<'a, '_> {
-    pub(super) fn block(&mut self, block: &'a [Stmt]) -> Result<(), Error> {
-        block.iter().try_for_each(|stmt| self.stmt(stmt))
+    pub(super) fn block(&mut self, mut block: &'a [Stmt]) -> Result<(), Error> {
+        while let Some(first) = block.first() {
+            let done = self.draw_to_memory(block).map_or_else(|| self.stmt(first).map(|()| 1), Ok)?;
+            block = &block[done..];
+        }
+        Ok(())
     }
 
     fn stmt(&mut self, stmt: &'a Stmt) -> Result<(), Error> {
         self.at = stmt.at;
         match &stmt.kind {
             StmtKind::If { condition, likely, then, otherwise } => {
-                let holds = self.value(condition).value;
                 let [first, second, after] = [(); 3].map(|()| self.clif.b.create_block());
-                self.clif.b.ins().brif(holds, first, &[], second, &[]);
+                self.branch(condition, first, second);
                 for (entry, body, taken_if) in [(first, then, true), (second, otherwise, false)] {
                     if *likely == Some(!taken_if) {
                         self.clif.b.set_cold_block(entry);
@@ -69,8 +72,16 @@ impl<'a> Translator<'a, '_> {
         Ok(())
     }
 
+    fn branch(&mut self, condition: &Expr, then: Block, otherwise: Block) {
+        if let ExprKind::Unary(UnaryOp::Not, opposite) = &condition.kind {
+            return self.branch(opposite, otherwise, then);
+        }
+        let holds = self.value(condition).value;
+        self.clif.b.ins().brif(holds, then, &[], otherwise, &[]);
+    }
+
     /// Jumps, and goes on in a block that nothing reaches.
-    fn go_to(&mut self, target: cranelift_codegen::ir::Block) {
+    fn go_to(&mut self, target: Block) {
         self.clif.b.ins().jump(target, &[]);
         let unreachable = self.clif.b.create_block();
         self.enter(unreachable);
@@ -94,7 +105,7 @@ impl<'a> Translator<'a, '_> {
                 self.store(value.ty, bits, address, offset);
             }
             StmtKind::Leave(label) => self.go_to(self.scopes[label]),
-            StmtKind::Draw(kind, vars) => self.draw(kind, vars),
+            StmtKind::Draw(kind, vars) => _ = self.draw(kind, vars),
             StmtKind::Assume(condition) => {
                 let holds = self.value(condition).value;
                 self.check(holds, FaultKind::Assume, &[]);

@@ -18,6 +18,8 @@ pub struct Body {
     pub nodes: Vec<Node>,
     /// The nodes to compute, in order, before any store.
     pub order: Vec<Id>,
+    /// A truth without which, in any lane, nothing is stored and the trips are left to another body.
+    pub verdict: Option<Id>,
     pub stores: Vec<Store>,
     /// The first value, and the next one. The folds come first.
     pub carried: Vec<(Value, Id)>,
@@ -80,7 +82,17 @@ impl Lowering<'_> {
         let steps = self.streams.iter().map(|stream| stride(stream) * self.element(stream).size() as i32).collect();
         let is_repeatable = wide.is_repeatable && carried.is_empty();
         let most_lanes = if wide.apart.is_empty() { wide.most_lanes } else { shape.lanes() };
-        Body { shape, order: live(&nodes, results), nodes, stores, carried, steps, is_repeatable, most_lanes }
+        Body {
+            shape,
+            order: live_nodes(&nodes, results),
+            nodes,
+            stores,
+            carried,
+            steps,
+            is_repeatable,
+            most_lanes,
+            verdict: None,
+        }
     }
 
     /// Trips may lie in the lanes in any order, unless they are summed. Takes the one that permutes least.
@@ -101,7 +113,8 @@ fn stride(stream: &Stream) -> i32 {
     stream.motion.constant_stride().expect("the streams of a wide loop have constant strides")
 }
 
-fn live(nodes: &[Node], results: impl Iterator<Item = Id>) -> Vec<Id> {
+/// In the order of their numbers.
+pub fn live_nodes(nodes: &[Node], results: impl Iterator<Item = Id>) -> Vec<Id> {
     let mut live = vec![false; nodes.len()];
     results.for_each(|id| live[id.0] = true);
     for (at, node) in nodes.iter().enumerate().rev() {

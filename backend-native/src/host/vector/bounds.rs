@@ -4,9 +4,7 @@
 //! product of two halves is exact, so it may be fused. And a result that cannot overflow an `f16` needs no clamp.
 
 use super::graph::{Graph, Id};
-use crate::host::arithmetic::{Lanes, Primitive};
-
-const LARGEST_HALF: f32 = 65504.0;
+use crate::host::arithmetic::{LARGEST_HALF, Lanes, Primitive};
 
 /// What is known of a float that is never infinite.
 #[derive(Clone, Copy)]

@@ -60,6 +60,34 @@ fn every_operation_gives_the_interpreters_bits() {
     for_each(&groups, |(ty, results)| check(*ty, results));
 }
 
+/// Long runs of ordinary halves take a shorter way, which must notice the one that is not.
+#[test]
+fn one_overflow_or_infinity_among_ordinary_halves_is_noticed() {
+    let values = [
+        "a + b",
+        "(a * b - b) * 0.001",
+        "min(a * b, b)",
+        "f16(f32(a) * 2.0 + f32(b))",
+        "if a < b { a * b } else { a }",
+        "(a + a) * 0.0 + b",
+        "tanh(a * b) * b",
+        "f16(f32(a * b) - f32(a))",
+    ];
+    for_each(&values, |value| {
+        let program = program(&format!(
+            "vertex Each(x: inout [f16; n], y: in [f16; n], n: u32) {{ for i in 0..n {{ let a = x[i]; let b = y[i]; x[i] = {value}; }} }}"
+        ));
+        let levels = Levels::of(program.kernel(0));
+        for at in 0..140 {
+            for bits in [0x7BFFu16, 0xFBFF, 0x7C00, 0xFC00, 0x7E00, 0x7800] {
+                let mut fields = fields(levels.kernel, 140, 0, &Fill::Random, at as u32);
+                fields[at % 2].rows_mut()[0][2 * at..][..2].copy_from_slice(&bits.to_le_bytes());
+                levels.agree(&fields, false).unwrap();
+            }
+        }
+    });
+}
+
 #[test]
 fn a_product_that_rounds_up_to_the_least_normal_number_is_kept() {
     let program = program("vertex Scale(y: inout [f32; n], a: f32, n: u32) { for i in 0..n { y[i] *= a; } }");

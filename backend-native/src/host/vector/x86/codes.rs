@@ -105,6 +105,7 @@ pub const SPREAD: [Row; 3] = [
     [VEX_Vpbroadcastw_xmm_xmmm16, VEX_Vpbroadcastw_ymm_xmmm16, EVEX_Vpbroadcastw_zmm_k1z_xmmm16],
     [VEX_Vpbroadcastb_xmm_xmmm8, VEX_Vpbroadcastb_ymm_xmmm8, EVEX_Vpbroadcastb_zmm_k1z_xmmm8],
 ];
+pub const SIGNS: Row = [VEX_Vmovmskps_r32_xmm, VEX_Vmovmskps_r32_ymm, INVALID];
 pub const PERMUTE: Row = [VEX_Vpermilps_xmm_xmm_xmmm128, VEX_Vpermps_ymm_ymm_ymmm256, EVEX_Vpermps_zmm_k1z_zmm_zmmm512b32];
 pub const QUARTER: Row = [INVALID, VEX_Vextractf128_xmmm128_ymm_imm8, EVEX_Vextractf32x4_xmmm128_k1z_zmm_imm8];
 pub const REPEAT: Row = [VEX_Vmovups_xmm_xmmm128, VEX_Vbroadcastf128_ymm_m128, EVEX_Vbroadcastf32x4_zmm_k1z_m128];

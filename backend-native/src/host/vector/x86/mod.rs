@@ -11,6 +11,7 @@
 mod assembler;
 #[rustfmt::skip]
 mod codes;
+mod hopeful;
 mod registers;
 mod select;
 mod stages;
@@ -192,13 +193,13 @@ impl<'b> Encoder<'b> {
             self.asm.align(32);
         }
         let start = self.asm.bytes.len();
-        (0..stage.copies).for_each(|copy| self.one_vector(copy));
+        let failures: Vec<_> = (0..stage.copies).filter_map(|copy| self.one_vector(copy)).collect();
         for (&pointer, &step) in POINTERS.iter().zip(&self.body.steps).filter(|(_, step)| **step != 0) {
             self.asm.emit(Code::Add_rm64_imm32, &[Operand::Register(pointer), Number(step * trips)]);
         }
         self.asm.emit(Code::Sub_rm64_imm32, &[SPARE_TRIPS, Number(trips)]);
         self.asm.branch(Code::Jns_rel32_64, start);
-        self.asm.land(skip);
+        failures.into_iter().chain([skip]).for_each(|branch| self.asm.land(branch));
         start
     }
 }

@@ -34,7 +34,8 @@ fn uses(body: &Body) -> Vec<Vec<usize>> {
     for (step, id) in body.order.iter().enumerate() {
         body.nodes[id.0].operands().iter().for_each(|operand| uses[operand.0].push(step));
     }
-    let results = body.stores.iter().map(|store| store.value).chain(body.carried.iter().map(|(_, next)| *next));
+    let stored = body.stores.iter().map(|store| store.value);
+    let results = body.verdict.into_iter().chain(stored).chain(body.carried.iter().map(|(_, next)| *next));
     (body.order.len()..).zip(results).for_each(|(step, id)| uses[id.0].push(step));
     uses
 }

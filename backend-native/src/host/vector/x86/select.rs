@@ -1,9 +1,9 @@
 //! Chooses the instructions for one vector of trips.
 
-use super::assembler::Operand::{self, Byte, Mask, Memory};
-use super::assembler::vector;
+use super::assembler::Operand::{self, Byte, Mask, Memory, Number};
+use super::assembler::{Forward, vector};
 use super::codes::{self, Row};
-use super::{Encoder, POINTERS};
+use super::{Encoder, POINTERS, TEMPORARY};
 use crate::host::arithmetic::{Primitive, Sign};
 use crate::host::vector::graph::{Address, Id, Move, Node};
 use codelet_ir::loops::CompareOp;
@@ -28,7 +28,8 @@ fn predicate(op: CompareOp) -> Operand {
 }
 
 impl Encoder<'_> {
-    pub(super) fn one_vector(&mut self, copy: u32) {
+    /// Gives the branch that is taken if the body's verdict fails.
+    pub(super) fn one_vector(&mut self, copy: u32) -> Option<Forward> {
         let body = self.body;
         let memory = |address: Address| Memory(POINTERS[address.stream], body.displacement(address, copy));
         self.registers.start_vector(body);
@@ -48,6 +49,7 @@ impl Encoder<'_> {
             self.registers.set_home(store.value, None);
         }
         self.registers.step = body.order.len();
+        let failure = body.verdict.map(|verdict| self.branch_unless_all(verdict));
         for store in &body.stores {
             let (register, to) = (self.in_register(store.value), memory(store.address));
             match store.bytes {
@@ -64,6 +66,21 @@ impl Encoder<'_> {
             self.emit(codes::LOAD, &[self.whole(register), next]);
             self.registers.step += 1;
         }
+        failure
+    }
+
+    fn branch_unless_all(&mut self, truth: Id) -> Forward {
+        let (truth, signs) = (self.register(truth), Operand::Register(Register::EDX));
+        if self.is_avx512() {
+            let mask = Operand::Register(Register::K1);
+            self.asm.emit(Code::EVEX_Vpmovd2m_kr_zmm, &[mask, truth]);
+            self.asm.emit(Code::VEX_Kmovw_r32_kr, &[signs, mask]);
+        } else {
+            self.emit(codes::SIGNS, &[signs, truth]);
+        }
+        self.asm.emit(Code::Cmp_rm64_imm32, &[TEMPORARY, Number((1 << self.body.shape.lanes()) - 1)]);
+        self.registers.step += 1;
+        self.asm.branch_forward(Code::Jne_rel32_64)
     }
 
     /// Which of a list of rows suits the lanes.

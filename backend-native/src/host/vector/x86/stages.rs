@@ -1,5 +1,6 @@
 //! Chooses the loops that take the trips in turn: a long one, and then ever shorter ones for what is left.
 
+use super::hopeful::hopeful;
 use super::registers;
 use crate::host::vector::Body;
 use crate::host::vector::body::Store;
@@ -27,14 +28,22 @@ pub fn stages(body: &Body) -> Vec<Stage> {
             && vectors as usize * body.size() <= INTERLEAVED_SIZE
             && vectors * lanes <= body.most_lanes
     };
-    let main = match [4, 2].into_iter().find(fits).filter(|_| body.carried.is_empty() && body.size() > SHORT) {
-        Some(vectors) => Stage { body: interleaved(body, vectors), copies: 1, trips: vectors * lanes },
-        None => Stage { body: body.clone(), copies: body.unrolling(), trips: body.unrolling() * lanes },
+    let is_long = body.size() > SHORT || body.nodes.iter().any(|node| matches!(node, Node::Spread(..)));
+    let vectors = [4, 2].into_iter().find(fits).filter(|_| body.carried.is_empty() && is_long).unwrap_or(1);
+    let all = interleaved(body, vectors);
+    let main = match hopeful(&all).filter(|_| body.carried.is_empty() && body.shape.has_avx2()) {
+        Some(body) => Some(Stage { body, copies: 1, trips: vectors * lanes }),
+        None if vectors > 1 => Some(Stage { body: all, copies: 1, trips: vectors * lanes }),
+        None => Some(body.unrolling()).filter(|&copies| copies > 1).map(|copies| Stage {
+            body: all,
+            copies,
+            trips: copies * lanes,
+        }),
     };
     let narrower = |body: &Body| (body.shape.lanes() > body.shape.least_lanes()).then(|| halved(body));
     let singles = std::iter::successors(Some(body.clone()), narrower);
     let singles = singles.map(|body| Stage { trips: body.shape.lanes(), body, copies: 1 });
-    [main].into_iter().filter(|main| main.trips > lanes).chain(singles).collect()
+    main.into_iter().chain(singles).collect()
 }
 
 fn halved(body: &Body) -> Body {
