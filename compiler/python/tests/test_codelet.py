@@ -121,6 +121,21 @@ def test_a_wrong_argument_is_named(changes: dict[str, object], error: type[Excep
         kernels.Axpy(**{"y": floats(4), "x": floats(4), "a": 1, **changes})
 
 
+def test_a_wrong_kernel_or_call_says_what_there_is() -> None:
+    with pytest.raises(AttributeError, match="no kernel `axpy`; the source exports Axpy, Scale"):
+        _ = kernels.axpy
+    with pytest.raises(KeyError, match="no kernel `axpy`"):
+        _ = kernels["axpy"]
+    with pytest.raises(TypeError, match="by keyword: y, x, a"):
+        kernels.Axpy(floats(1), floats(1), 1)  # type: ignore[arg-type]
+
+
+def test_rows_that_overlap_each_other_are_refused() -> None:
+    row = np.zeros(4, np.float16)
+    with pytest.raises(ValueError, match="the rows of `rows` overlap"):
+        kernels.Scale(rows=[row[:3], row[2:]], by=1, count=np.zeros(1, np.uint32))
+
+
 def test_neighbours_in_one_buffer_do_not_overlap() -> None:
     whole = floats(4)
     kernels.Axpy(y=whole[:2], x=whole[2:], a=1)

@@ -8,8 +8,12 @@
 [0.5, 1.0]
 """
 
+from importlib.metadata import version
+
 from ._kernels import CompileWarning, Kernel, Kernels, Outcome, compile, compile_file
 from ._native import CompileError, Error, RunError
+
+__version__ = version(__name__)
 
 __all__ = [
     "CompileError",

@@ -33,7 +33,9 @@ class Field:
         if self.dimensions < 2:
             return [(self._bytes(self.name, value), 1)]
         if isinstance(value, list | tuple):
-            return [(self._bytes(f"{self.name}[{index}]", row), 1) for index, row in enumerate(value)]
+            rows = (self._bytes(f"{self.name}[{index}]", row) for index, row in enumerate(value))
+            # A memoryview hides that rows share a base, whose borrows the native half would compare pair by pair.
+            return [(np.frombuffer(row.data, np.uint8), 1) for row in rows]
         if isinstance(value, np.ndarray) and value.ndim == 2:
             return [(self._bytes(self.name, value), len(value))]
         found = f"an array of shape {value.shape}" if isinstance(value, np.ndarray) else type(value).__name__

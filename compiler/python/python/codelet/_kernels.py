@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NoReturn, get_args
 
 import numpy as np
 
@@ -52,8 +52,10 @@ class Kernel:
         kernel._options = (engine, seed, step_limit)
         return kernel
 
-    def __call__(self, /, **given: object) -> Outcome:
+    def __call__(self, /, *unnamed: NoReturn, **given: object) -> Outcome:
         """Runs the kernel, without the GIL. Its outputs are written in place."""
+        if unnamed:
+            raise TypeError(f"`{self.name}` takes its fields by keyword: {', '.join(self._fields)}")
         if given.keys() != self._fields.keys():
             stray = [f"has no field `{name}`" for name in given if name not in self._fields]
             missing = [f"needs a value for `{name}`" for name in self._fields if name not in given]
@@ -85,12 +87,14 @@ class Kernels:
         return self._module.cpp()
 
     def __getitem__(self, name: str) -> Kernel:
+        if name not in self._kernels:
+            raise KeyError(_missing(name, self._kernels))
         return self._kernels[name]
 
     def __getattr__(self, name: str) -> Kernel:
         kernels: dict[str, Kernel] = vars(self).get("_kernels", {})
         if name not in kernels:
-            raise AttributeError(f"there is no kernel `{name}`; the source exports {', '.join(kernels)}")
+            raise AttributeError(_missing(name, kernels))
         return kernels[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -101,6 +105,10 @@ class Kernels:
 
     def __repr__(self) -> str:
         return f"<kernels {', '.join(self._kernels)}>"
+
+
+def _missing(name: str, kernels: dict[str, Kernel]) -> str:
+    return f"there is no kernel `{name}`; the source exports {', '.join(kernels) or 'nothing'}"
 
 
 def compile(source: str, *, target: Target = "ipu2", optimise_for_size: bool = False) -> Kernels:
