@@ -6,6 +6,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::sync::OnceLock;
 
+use clap::builder::styling::AnsiColor;
 use codelet_compiler::diagnostics::Report;
 use serde_json::json;
 
@@ -56,6 +57,11 @@ pub fn log(text: &str) {
 pub fn message(severity: &str, message: &str) {
     let rendered = format!("{severity}: {message}");
     match MessageFormat::current() {
+        MessageFormat::Human if has_colour() => {
+            let colour = if severity == "error" { AnsiColor::BrightRed } else { AnsiColor::Yellow };
+            let style = colour.on_default().bold();
+            log(&format!("{style}{severity}{style:#}: {message}\n"));
+        }
         MessageFormat::Human => log(&format!("{rendered}\n")),
         MessageFormat::Json => {
             let object = json!({
@@ -67,10 +73,13 @@ pub fn message(severity: &str, message: &str) {
     }
 }
 
+fn has_colour() -> bool {
+    io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
 pub fn diagnostics(report: &Report) {
-    let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     match MessageFormat::current() {
-        MessageFormat::Human => log(&report.to_text(colour)),
+        MessageFormat::Human => log(&report.to_text(has_colour())),
         MessageFormat::Json => log(&report.to_json()),
     }
 }
