@@ -102,6 +102,19 @@ fn a_view_is_checked_against_its_own_ends() {
 }
 
 #[test]
+fn an_index_of_records_cannot_wrap_into_range() {
+    let text = "struct P { a: u32, b: u32 } vertex V(x: in [P; 4], n: u32) { print(x[n + (1 << 31)].a); }";
+    assert!(run(&kernels(text)[0]).unwrap_err().contains("out of range for `x`"));
+}
+
+#[test]
+fn a_wrong_range_hides_no_mistake_in_its_body() {
+    let text = "vertex V(x: in [f32]) { let t = 0.0; for i in 0..x.length { t += x[i]; break; } }";
+    let codes: Vec<Code> = lower(text).report.diagnostics.iter().map(|found| found.code).collect();
+    assert_eq!(codes, [Code::UnknownName, Code::ReadOnly]);
+}
+
+#[test]
 fn layouts_follow_the_target() {
     let layout = |target, words: &str| {
         let module = lower_for(target, &format!("vertex V(x: in {words});")).module?;

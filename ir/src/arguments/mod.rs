@@ -48,7 +48,7 @@ pub struct Outcome {
 /// Something that a kernel did, after which engines need not agree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 pub enum Unspecified {
-    #[error("a bit cast sees a NaN")]
+    #[error("the bits of a NaN are taken, by a cast or to pack it into a record")]
     NanBits,
     #[error("a signalling NaN reaches `min`, `max` or `clamp`")]
     SignallingNan,

@@ -38,7 +38,9 @@ struct Users {
 
 impl History {
     fn new(field: &Field, bytes: usize, is_shared: bool) -> History {
-        let elements = if field.access == Access::Out { bytes / field.ty.size() as usize } else { 0 };
+        // A narrow member of a record is stored by reading the rest of its unit, and putting that back.
+        let is_packed = field.record.iter().flat_map(|record| &record.members).any(|m| m.ty.size() < field.ty.size());
+        let elements = if field.access == Access::Out && !is_packed { bytes / field.ty.size() as usize } else { 0 };
         let skews = (0..if is_shared { 4 } else { 0 }).step_by(field.align.max(field.ty.size()) as usize);
         History {
             unwritten: vec![true; elements],

@@ -3,13 +3,15 @@
 
 use std::path::Path;
 
+use codelet_backend_native::Cpu;
 use codelet_compiler::tile::{KernelReport, Options};
 use codelet_ir::target::Target;
 use codelet_testsuite::case::{Case, CaseFile, of_length};
 use codelet_testsuite::compare::Comparison;
+use codelet_testsuite::engine::{Engine, Settings};
 use codelet_testsuite::number::{Literal, Number};
 use codelet_testsuite::program::Program;
-use codelet_testsuite::{difference, number};
+use codelet_testsuite::{difference, fields, number};
 
 use crate::support::{agreed, files, for_each};
 
@@ -50,11 +52,12 @@ fn check(path: &Path, source: &str) {
         ["test", "expect", "run", "case"].into_iter().flat_map(directives).next().is_some(),
         "{name} claims nothing"
     );
-    let mut options = Options::default();
+    let (mut options, mut settings) = (Options::default(), Settings::default());
     for option in list("options") {
         match Target::from_name(option) {
             Some(target) => options.target = target,
             None if option == "-Os" => options.optimise_for_size = true,
+            None if option == "nan-on-overflow" => settings.nan_on_overflow = true,
             None => panic!("{name}: unknown option `{option}`"),
         }
     }
@@ -71,7 +74,7 @@ fn check(path: &Path, source: &str) {
         Err(text) => return assert!(!errors.is_empty() && errors.iter().all(|error| text.contains(error)), "{text}"),
     };
     directives("expect").for_each(|claim| expect(&program, claim));
-    directives("run").for_each(|text| run(&program, text));
+    directives("run").for_each(|text| run(&program, text, settings));
     assert!(list("test").all(|test| test == "compile" || test == "differential"), "{name}: unknown test");
     let lengths: Vec<u32> = list("lengths").flat_map(range).collect();
     for kernel in 0..program.module.kernels.len() {
@@ -84,7 +87,15 @@ fn check(path: &Path, source: &str) {
         let file =
             CaseFile { generated, cases: lengths.iter().map(sized).chain(written).collect(), ..CaseFile::default() };
         if generated || !file.cases.is_empty() {
-            let problems = Comparison::new(&program, kernel).run(&file, &|_| true).problems();
+            let mut problems =
+                Comparison { settings, ..Comparison::new(&program, kernel) }.run(&file, &|_| true).problems();
+            for &cpu in Cpu::available().iter().rev().skip(1) {
+                let mut lesser = Program::new(program.module.clone(), program.report.clone(), options);
+                lesser.cpu = Some(cpu);
+                let comparison = Comparison { settings, engines: &[Engine::Host], ..Comparison::new(&lesser, kernel) };
+                let cases = file.cases.iter().flat_map(|case| comparison.case(case).findings);
+                problems.extend(cases.map(|finding| format!("for {cpu}: {}", finding.detail)));
+            }
             assert!(problems.is_empty(), "{name}: {}", problems[..problems.len().min(3)].join("\n"));
         }
     }
@@ -97,7 +108,7 @@ fn range(text: &str) -> std::ops::RangeInclusive<u32> {
 }
 
 /// `x=[1,2] y.len=2 -> y=[3,4]`, for every kernel in every engine.
-fn run(program: &Program, text: &str) {
+fn run(program: &Program, text: &str, settings: Settings) {
     let assignments = |side: &str| -> Vec<(String, Literal)> {
         let assignment =
             |word: &str| word.split_once('=').map(|(name, text)| (name.into(), Literal::parse(text).unwrap()));
@@ -110,12 +121,18 @@ fn run(program: &Program, text: &str) {
     };
     let case = crate::support::case(assignments(inputs).into_iter().map(field).collect());
     for kernel in 0..program.module.kernels.len() {
-        let (signature, actual) = (&program.kernel(kernel).signature, agreed(Comparison::new(program, kernel), &case));
+        let (signature, actual) = (
+            &program.kernel(kernel).signature,
+            agreed(Comparison { settings, ..Comparison::new(program, kernel) }, &case),
+        );
         for (name, literal) in assignments(outputs) {
             let field = signature.fields.iter().find(|field| field.name == name);
-            let ty = field.map(|field| field.ty).or(difference::result_type(signature)).unwrap();
-            let rounded = |value: Number| number::value(ty, value.bits(ty).unwrap());
-            let expected: Vec<f64> = literal.numbers().into_iter().map(rounded).collect();
+            let types: Vec<_> = match field {
+                Some(field) => fields::parts(field).iter().map(|part| part.ty).collect(),
+                None => difference::result_type(signature).into_iter().collect(),
+            };
+            let rounded = |(value, &ty): (Number, _)| number::value(ty, value.bits(ty).unwrap());
+            let expected: Vec<f64> = literal.numbers().into_iter().zip(types.iter().cycle()).map(rounded).collect();
             // As text, which tells the zeros apart and not the NaNs.
             assert_eq!(format!("{:?}", actual[&name]), format!("{expected:?}"), "{}: {text}", signature.name);
         }

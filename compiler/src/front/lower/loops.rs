@@ -169,7 +169,15 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn for_loop(&mut self, each: &'a ast::For, at: Span) -> Lower<Value> {
-        let sweep = self.sweep(&each.over)?;
+        let Ok(sweep) = self.sweep(&each.over) else {
+            // The body may have mistakes of its own.
+            let end = self.new_label();
+            self.trip(each.label.as_ref(), Ok(end), |this| {
+                this.bind(&each.variable, Value::Poison);
+                this.block(&each.body, None)
+            })?;
+            return Err(super::Failed);
+        };
         let range = self.range(&sweep, &each.variable.text, each.is_parallel);
         let (end, shared) = (self.new_label(), each.is_parallel.then(|| at.to(each.over.at)));
         let exit = shared.map_or(Ok(end), |at| Err((at, "a `parallel for`")));

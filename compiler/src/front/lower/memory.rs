@@ -129,7 +129,9 @@ impl<'a> Lowerer<'a> {
                 let message = format!("index {index} is out of range for `{}`, of length {len}", self.excerpt(base));
                 return self.error(Code::OutOfRange, at, message);
             }
-            if !slice.start.is_whole && !self.is_below(&index, len) {
+            // The engines check only the unit, whose number is no index of the source and may have wrapped.
+            let is_checked = slice.start.is_whole && slice.element.units() == 1;
+            if !is_checked && !self.is_below(&index, len) {
                 if fold::is_larger(&index, 32) {
                     index = self.hold("index", index);
                 }
