@@ -2,7 +2,7 @@
 
 use codelet_ir::arguments::Data;
 use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind};
-use codelet_ir::signature::{Shape, Signature};
+use codelet_ir::signature::{Dimension, Extent, Shape, Signature};
 
 use super::Case;
 use crate::fields::evaluate;
@@ -20,12 +20,24 @@ pub fn satisfy(case: &mut Case, signature: &Signature, random: &mut Lcg) -> Opti
         let mut shapes = case.shapes(signature, &mut Lcg(case.seed)).ok()?;
         let mut eval = |expr: &Expr| evaluate(signature, expr, &mut shapes).ok().map(|bits| value(expr.ty, bits));
         let Some(broken) = conditions.iter().find(|condition| eval(condition) != Some(1.0)) else {
-            return Some(shapes);
+            return fit_rows(case, signature, shapes);
         };
         let (unknown, wanted) = mend(broken, &mut eval, random)?;
         assign(case, signature, unknown, wanted)?;
     }
     None
+}
+
+/// Rows whose length is computed were only counted, since the members were not yet known.
+fn fit_rows(case: &mut Case, signature: &Signature, mut shapes: Vec<Data>) -> Option<Vec<Data>> {
+    for field in &signature.fields {
+        if let Shape::Rows { inner: Dimension { extent: Extent::Computed(len), .. }, .. } = &field.shape
+            && let Some(rows) = case.fields.get_mut(&field.name).and_then(|spec| spec.rows.as_mut())
+        {
+            rows.fill(evaluate(signature, len, &mut shapes).ok()?);
+        }
+    }
+    case.shapes(signature, &mut Lcg(case.seed)).ok()
 }
 
 fn conjuncts(condition: &Expr) -> Vec<&Expr> {

@@ -66,6 +66,16 @@ fn requirements_are_honoured() {
 }
 
 #[test]
+fn rows_get_their_computed_length_and_keep_to_their_layout() {
+    for fields in ["x: in [[f32; u32(n) + 1]], y: out [[f32]] like x, n: u16", "x: in [[f16] short] short"] {
+        let program = program(&format!("vertex V({fields}) requires x.len > 0;"));
+        let cases = generated(&program).cases;
+        assert!(cases.len() > 80, "{fields}: {}", cases.len());
+        assert!(cases.iter().all(|case| Comparison::new(&program, 0).case(case).findings.is_empty()), "{fields}");
+    }
+}
+
+#[test]
 fn indices_are_tamed_until_they_fit() {
     let gather = program(
         "vertex V(x: in [f32], at: in [u16], y: out [f32; at.len]) { for i in 0..at.len { y[i] = x[at[i]]; } }",
