@@ -58,12 +58,15 @@ pub struct Input {
     pub is_skewed: bool,
     pub is_special: bool,
     pub nan_on_overflow: bool,
+    /// Whether vectors lie banks apart, some by just too little for their accesses to share a slot.
+    pub is_spread: bool,
 }
 
 impl Input {
     /// Short lengths for heads and tails, and longer ones for the versions that need many trips.
     pub fn choose(dice: &mut Dice, target: Target) -> Vec<Input> {
-        let mut spans = vec![(0, 1), (1, 3), (2, 7), (4, 12), (8, 24), (16, 70), (160, 340)];
+        let mut spans = vec![(0, 1), (1, 3), (2, 7), (4, 12), (8, 24), (16, 70), (16, 70), (160, 400)];
+        spans.extend(dice.chance(35).then_some((330, 2040)));
         if dice.chance(if target == Target::Ipu1 { 4 } else { 0 }) {
             spans.push(dice.pick(&[(4094, 4100), (8188, 8200), (16_380, 16_400)]));
         }
@@ -71,10 +74,11 @@ impl Input {
             n: dice.between(least, most),
             m: if most > 100 { dice.between(1, 2) } else { dice.pick(&[0, 1, 1, 2, 2, 3, 3, 4, 5, 7, 9]) },
             seed: dice.word() >> 8,
-            placement: if most > 100 && dice.chance(60) { Placement::Far } else { dice.pick(&Placement::ALL) },
+            placement: dice.pick(&Placement::ALL),
             is_skewed: dice.chance(if most > 100 { 40 } else { 85 }),
             is_special: dice.chance(25),
             nan_on_overflow: dice.chance(15),
+            is_spread: most > 100 && dice.chance(75),
         };
         spans.into_iter().map(input).collect()
     }
@@ -114,6 +118,8 @@ impl Input {
                 spec.rows = Some((0..self.m).map(|_| self.n + shape.below(most)).collect());
             }
         }
+        let gap = dice.weighted(&[(1, 15_000), (2, 31_000), (6, 33_000)]) + dice.below(2000);
+        spec.gap = (self.is_spread && field.shape != Shape::Scalar).then_some(gap);
         spec.offsets = (self.is_skewed && offset > 0).then(|| Offsets::Each(vec![offset]));
         spec
     }

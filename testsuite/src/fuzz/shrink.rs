@@ -58,6 +58,7 @@ fn simpler_inputs(input: Input) -> Vec<Input> {
         Input { m: input.m.min(1), ..input },
         Input { m: input.m.min(2), ..input },
         Input { placement: Placement::Near, ..input },
+        Input { is_spread: false, ..input },
         Input { is_skewed: false, ..input },
         Input { is_special: false, ..input },
         Input { nan_on_overflow: false, ..input },
@@ -81,4 +82,27 @@ fn replacements(node: &Node) -> Vec<Node> {
     choices.sort_by_key(size);
     choices.dedup_by(|a, b| a.to_string() == b.to_string());
     choices
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fuzz::coverage::Coverage;
+    use crate::fuzz::trial::{Verdict, examine};
+
+    #[test]
+    fn all_goes_but_what_the_fault_needs() {
+        let is_valid = |sample: &Sample| matches!(examine(sample, &[], &mut Coverage::default()), Verdict::Agreed);
+        let has_fault = |sample: &Sample| sample.tree.to_string().contains("tanh(") && is_valid(sample);
+        let large = (0..).map(Sample::new).filter(|sample| sample.tree.to_string().len() > 800 && has_fault(sample));
+        for sample in large.take(5) {
+            let (before, longest) = (sample.tree.to_string(), *sample.inputs.last().unwrap());
+            let small = shrink(Sample { inputs: vec![longest], ..sample }, &mut |candidate| {
+                (candidate.inputs[0].n >= 5 && has_fault(candidate)).then_some(Some(candidate.inputs[0]))
+            });
+            let after = small.tree.to_string();
+            assert!(after.contains("tanh(") && 2 * after.len() < before.len(), "{before}\n{after}");
+            assert_eq!(small.inputs[0].n, 5);
+        }
+    }
 }

@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use codelet_backend_ipu::simulator::Profile;
 use codelet_backend_native::Cpu;
+use codelet_compiler::diagnostics::Severity;
 use codelet_compiler::tile;
 use codelet_ir::arguments::{self, Data, FaultKind};
 use codelet_ir::loops;
@@ -56,17 +57,16 @@ pub struct Fault {
 }
 
 impl Fault {
-    /// The words of the message that do not depend on the program.
     pub fn kind(&self) -> String {
-        let line = self.detail.lines().next().unwrap_or_default();
-        if line.contains("but the interpreter gives") {
-            return "a wrong result".into();
-        }
-        let prose: String = line.split('`').step_by(2).collect();
-        let words =
-            prose.split([' ', ':', ',']).filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic));
-        words.take(10).collect::<Vec<_>>().join(" ")
+        if self.detail.contains("but the interpreter gives") { "a wrong result".into() } else { gist(&self.detail) }
     }
+}
+
+/// The first words of a message that do not depend on the program.
+fn gist(message: &str) -> String {
+    let prose: String = message.lines().next().unwrap_or_default().split('`').step_by(2).collect();
+    let words = prose.split([' ', ':', ',']).filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic));
+    words.take(14).collect::<Vec<_>>().join(" ")
 }
 
 pub enum Verdict {
@@ -137,9 +137,8 @@ pub fn examine(sample: &Sample, stages: &[Stage], coverage: &mut Coverage) -> Ve
 fn prepare(sample: &Sample, current: &mut Option<Input>, coverage: &mut Coverage) -> Result<(Program, Vec<Run>), Stop> {
     let options = tile::Options { target: sample.target, ..Default::default() };
     let program = Program::from_source("sample.vtx", &sample.tree.to_string(), options).map_err(|report| {
-        let text = report.to_text(false);
-        let code = text.split_once("error[").and_then(|(_, rest)| rest.split_once(']')).map_or("", |parts| parts.0);
-        Stop::Discard(format!("refused with {code}"))
+        let error = report.diagnostics.iter().find(|found| found.severity == Severity::Error);
+        Stop::Discard(format!("refused: {}", error.map(|error| gist(&error.message)).unwrap_or_default()))
     })?;
     loops::verify_module(&program.module).map_err(|error| Stop::Fault(format!("the Loop IR is invalid: {error}")))?;
     if loops::parse(&program.module.to_string()).as_ref() != Ok(&program.module) {

@@ -10,6 +10,7 @@ mod estimate;
 mod examples;
 mod figures;
 mod filetests;
+mod fuzz;
 mod hazards;
 mod host;
 mod kernels;

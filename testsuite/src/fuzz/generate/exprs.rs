@@ -88,7 +88,20 @@ impl Generator {
         self.comparison(depth).filter(|_| self.dice.chance(80)).unwrap_or_else(|| self.expr(Type::Bool, depth))
     }
 
+    /// Simplifications and sharing need a value that comes twice, which chance alone seldom gives.
     pub(super) fn expr(&mut self, ty: Type, depth: u32) -> Node {
+        let echoes: Vec<&Node> = self.scope.echoes.iter().filter(|echo| echo.sort == Sort::Expr(ty)).collect();
+        if let Some(echo) = self.dice.recent(&echoes).filter(|_| self.dice.chance(15)) {
+            return echo.clone();
+        }
+        let node = self.fresh_expr(ty, depth);
+        if node.all().len() < 6 && !node.to_string().contains("parallel") {
+            self.scope.echoes.push(node.clone());
+        }
+        node
+    }
+
+    fn fresh_expr(&mut self, ty: Type, depth: u32) -> Node {
         if depth == 0 || self.dice.chance(12) {
             return self.leaf(ty);
         }

@@ -3,8 +3,8 @@
 use codelet_ir::types::Type;
 
 use super::places::Use;
-use super::{Bound, Feature, Generator, Index, Kind, Variable};
-use crate::fuzz::input::Side;
+use super::{Bound, Element, Feature, Generator, Index, Kind, Variable};
+use crate::fuzz::input::{Length, Side};
 use crate::fuzz::tree::{Node, Sort};
 
 const DEEPEST: u32 = 3;
@@ -119,7 +119,7 @@ impl Generator {
     }
 
     fn ragged_field(&mut self) -> Option<String> {
-        let (element, length) = (super::Element::Scalar(self.any_type()), crate::fuzz::input::Length::of(Side::Long));
+        let (element, length) = (Element::Scalar(self.any_type()), Length::of(Side::Long));
         self.declare_array(element, length, true, false).filter(|array| array.has_len).map(|array| array.name)
     }
 

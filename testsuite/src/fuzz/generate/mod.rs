@@ -6,6 +6,7 @@
 mod calls;
 mod exprs;
 mod fields;
+mod guards;
 mod loops;
 mod places;
 mod stmts;
@@ -34,6 +35,7 @@ enum Feature {
     Division,
     Draws,
     Gathers,
+    Guards,
     Jumps,
     Layouts,
     Locals,
@@ -113,6 +115,8 @@ struct Scope {
     variables: Vec<Variable>,
     indices: Vec<Index>,
     arrays: Vec<Array>,
+    /// Small expressions that have been written, so that they can come again.
+    echoes: Vec<Node>,
     /// The `break`, `continue` and `return` statements that may stand here.
     jumps: Vec<String>,
     /// The index of the loop that the workers share.
@@ -172,8 +176,8 @@ impl Generator {
             target: dice.weighted(&[(3, Target::Ipu2), (1, Target::Ipu1), (1, Target::Ipu21)]),
             kind: dice.weighted(&[(6, Kind::Vertex), (3, shared), (1, Kind::Function)]),
             features,
-            depth: dice.pick(&[1, 1, 2, 2, 2, 3]),
-            budget: dice.pick(&[2, 2, 2, 3, 3, 4, 5, 7, 10]),
+            depth: dice.pick(&[1, 1, 1, 1, 2, 2, 2, 3]),
+            budget: dice.pick(&[2, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 8]),
             record: (0..dice.between(2, 4)).map(|_| dice.pick(&types)).collect(),
             types,
             items: Vec::new(),
@@ -202,7 +206,8 @@ impl Generator {
 
     fn name(&mut self, prefix: &str) -> String {
         self.names += 1;
-        format!("{prefix}{}", self.names)
+        let name = format!("{prefix}{}", self.names);
+        if Type::from_name(&name).is_some() { self.name(prefix) } else { name }
     }
 
     fn any_type(&mut self) -> Type {

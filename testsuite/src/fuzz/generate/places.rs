@@ -115,6 +115,11 @@ impl Generator {
         if (plain.is_some() || extra > 0) && self.sometimes(Feature::Gathers, if plain.is_some() { 20 } else { 70 }) {
             return Some(self.gather(length));
         }
+        if plain.is_some() && self.sometimes(Feature::Guards, 15) {
+            // No trip changes these, but they exist only if there is a trip.
+            let end = self.side(side);
+            return Some(number(self.dice.pick(&["0".into(), format!("{end} - 1"), format!("{end} / 2")])));
+        }
         let (mut text, room) = match plain.filter(|_| extra == 0 || self.dice.chance(94)) {
             Some(mut index) => {
                 if self.sometimes(Feature::Strides, 20) {

@@ -11,11 +11,14 @@ use crate::fuzz::tree::{Node, Sort};
 impl Generator {
     /// Variables, loops that work on them and on the fields, and stores that show what the variables came to.
     pub(super) fn body(&mut self, result: Option<Type>) -> Node {
-        let is_crowded = self.dice.chance(4);
+        let is_crowded = self.dice.chance(3);
         let count =
             if is_crowded { self.dice.between(6, 16) } else { self.dice.below(self.with(Feature::Variables, 5)) };
         let mut stmts: Vec<Node> = (0..count).map(|_| self.declaration(true)).collect();
         self.scope.jumps.extend(result.is_none().then(|| "return".to_owned()));
+        if !is_crowded && self.dice.chance(12) {
+            stmts.extend(self.without_loops());
+        }
         if is_crowded {
             stmts.extend(self.any_loop(&mut |this| this.update_all()));
         }
@@ -27,12 +30,24 @@ impl Generator {
                 (4 + self.with(Feature::Locals, 20), |this, ()| this.statement()),
             ];
             stmts.extend(self.apply(&rules, ()));
+            // One rich loop finds more than two plain ones, and costs less.
+            if !self.arrays.iter().all(|array| array.name == "x") && self.dice.chance(60) {
+                break;
+            }
         }
         for (number, Variable { name, ty, .. }) in (0..RESULTS).zip(self.scope.variables.clone()) {
             stmts.push(Node::stmt(format!("{} = {name};", self.result_place(ty, number)), []));
         }
         stmts.extend(result.map(|ty| Node::new(Sort::Fixed, "return $;\n", [self.operand(ty)])));
         Node::list(Sort::Statement, stmts)
+    }
+
+    /// Deep expressions and branches on a few values, for what the compiler knows about ranges and bits.
+    fn without_loops(&mut self) -> Vec<Node> {
+        self.features |= 1 << Feature::Selects as u32 | 1 << Feature::Bits as u32;
+        (self.depth, self.budget) = (self.depth + 1, 0);
+        let step = |_| if self.dice.chance(70) { self.declaration(true) } else { self.branch() };
+        (0..4).map(step).collect()
     }
 
     /// Keeps every variable alive around a loop.
@@ -47,7 +62,7 @@ impl Generator {
     pub(super) fn block(&mut self) -> Node {
         self.scoped(|this| {
             let mut stmts = Vec::new();
-            while this.budget > 1 && this.dice.chance(65) {
+            while this.budget > 1 && this.dice.chance(80) {
                 this.budget -= 1;
                 stmts.extend(this.statement());
             }
@@ -60,7 +75,8 @@ impl Generator {
 
     pub(super) fn statement(&mut self) -> Option<Node> {
         let nests = self.with(Feature::Nests, 40);
-        let rules: [(u32, Rule<()>); 14] = [
+        let rules: [(u32, Rule<()>); 15] = [
+            (self.with(Feature::Guards, 90), |this, ()| Some(this.guarded())),
             (25, |this, ()| this.store(None)),
             (15, |this, ()| Some(this.declaration(false))),
             (self.with(Feature::Variables, 10), |this, ()| Some(this.declaration(true))),
@@ -88,7 +104,8 @@ impl Generator {
 
     fn declaration(&mut self, is_mutable: bool) -> Node {
         let ty = self.any_type();
-        let value = if self.scope.loops == 0 && is_mutable { self.steady(ty) } else { self.operand(ty) };
+        let value =
+            if self.scope.loops == 0 && self.budget > 0 && is_mutable { self.steady(ty) } else { self.operand(ty) };
         self.bind(ty, is_mutable, value).1
     }
 
@@ -219,6 +236,11 @@ impl Generator {
 
     /// A value, and a true statement about it.
     fn check(&mut self) -> Node {
+        if let Some(index) = self.index_below(Side::Long).filter(|_| self.dice.chance(30)) {
+            // Neither holds after a loop that had no trips.
+            let low = self.dice.pick(&[index, "0".into()]);
+            return Node::stmt(format!("assume({low} < {});", self.scope.n), []);
+        }
         let ty = Some(self.any_type()).filter(|ty| ty.is_integer()).unwrap_or(Type::U32);
         let (form, fact) = self.dice.pick(&[
             ("$ & 12", "% 4 == 0"),

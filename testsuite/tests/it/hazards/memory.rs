@@ -12,7 +12,8 @@ use crate::support::{agreed, both_ways, case, program, run};
 
 #[test]
 fn a_bank_test_allows_for_the_read_ahead() {
-    const LEN: u32 = 64;
+    // Long enough for the loops whose accesses share slots.
+    const LEN: u32 = 256;
     let bodies = [("f32", "x[i] + 1.0", 1.0), ("f16", "x[i] + 1.0", 1.0), ("u32", "x[i]", 0.0)];
     for (ty, body, expected) in bodies {
         // The input lies below the output, and above it.
