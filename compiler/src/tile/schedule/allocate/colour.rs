@@ -11,6 +11,8 @@ use super::super::op::{Cell, FIRST_VIRTUAL, Kind, Op, Place};
 /// How far a chain of displaced neighbours may reach, and the attempts allowed for one variable.
 const DEPTH: u32 = 4;
 const ATTEMPTS: u32 = 150;
+/// The neighbours that a run may look at before it stops displacing, which would take minutes in a very crowded kernel.
+const VISITS: usize = 1_000_000;
 
 /// The first register of each variable.
 pub type Homes = Vec<Option<Cell>>;
@@ -45,6 +47,7 @@ struct Colouring<'a> {
     clock: u32,
     trail: Vec<(usize, Option<Cell>)>,
     attempts: u32,
+    visits: usize,
 }
 
 pub fn colour(code: &Code, frame: &Frame, neighbours: &[Vec<u32>]) -> Homes {
@@ -86,6 +89,7 @@ pub fn colour(code: &Code, frame: &Frame, neighbours: &[Vec<u32>]) -> Homes {
         clock: 0,
         trail: Vec::new(),
         attempts: 0,
+        visits: 0,
     };
     colouring.run(frame, &order, false);
     let is_housed = |homes: &Homes| kernel_operands(code).all(|(place, _)| homes[place.var()].is_some());
@@ -103,6 +107,7 @@ fn kernel_operands(code: &Code) -> impl Iterator<Item = (Place, Cell)> + '_ {
 impl Colouring<'_> {
     fn run(&mut self, frame: &Frame, order: &[usize], pins_kernels: bool) {
         self.homes.fill(None);
+        self.visits = 0;
         self.is_pinned.fill(false);
         let arrive = self.code.blocks[0].ops.first().filter(|op| op.kind == Kind::Arrive);
         let arrivals = arrive.into_iter().flat_map(Op::places).zip(frame.arrivals());
@@ -171,7 +176,8 @@ impl Colouring<'_> {
             self.set(var, Some(first));
             return true;
         }
-        if depth == 0 {
+        self.visits += self.neighbours[4 * var].len();
+        if depth == 0 || self.visits > VISITS {
             return false;
         }
         let whole = self.code.vars.whole(var);
