@@ -1,7 +1,7 @@
 //! What the body of a counted loop reads and writes, and how its trips depend on each other.
 
 use super::Affine;
-use codelet_ir::loops::{Array, Expr, ExprKind, Label, Place, Stmt, StmtKind, Var, walk};
+use codelet_ir::loops::{Array, Expr, ExprKind, Label, Place, Range, Stmt, StmtKind, Var, walk};
 use codelet_ir::types::{Position, Type};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -94,9 +94,46 @@ impl<'a> LoopFacts<'a> {
     /// The least number of trips between two that may touch an element that one of them writes, with the
     /// two accesses. `None` if the trips are independent in memory.
     pub fn nearest_dependence(&self) -> Option<(u32, &Access<'a>, &Access<'a>)> {
+        self.nearest_by(distance)
+    }
+
+    /// The same for a loop over `range` in the tile's memory. It also tells the rows of a matrix apart, and
+    /// looks into inner loops.
+    pub fn nearest_dependence_over(&self, range: &Range) -> Option<(u32, &Access<'a>, &Access<'a>)> {
+        let [start, end] = [&range.start, &range.end].map(|bound| Affine::of(bound, &|_| None));
+        let trips = end.minus(&start);
+        self.nearest_by(|store, other| {
+            let least = distance(store, other).filter(|_| !self.are_rows_apart(store, other, &trips))?;
+            Some(self.period(store, other).map_or(least, |period| period.max(least)))
+        })
+    }
+
+    fn nearest_by(
+        &self,
+        distance: impl Fn(&Access, &Access) -> Option<u32>,
+    ) -> Option<(u32, &Access<'a>, &Access<'a>)> {
         let stores = self.accesses.iter().filter(|access| access.is_store);
         let pairs = stores.flat_map(|store| self.accesses.iter().map(move |other| (store, other)));
         pairs.filter_map(|(store, other)| Some((distance(store, other)?, store, other))).min_by_key(|found| found.0)
+    }
+
+    /// Whether both go up one element a trip, a few times the number of trips apart.
+    fn are_rows_apart(&self, store: &Access, other: &Access, trips: &Affine) -> bool {
+        let Some((a, b)) = store.linear.as_ref().zip(other.linear.as_ref()) else { return false };
+        let is_row = |rows: i32| rows != 0 && a.1.minus(&b.1) == trips.scaled(rows);
+        store.every_trip && !self.leaves && [store, other].map(Access::stride) == [Some(1); 2] && (-8..=8).any(is_row)
+    }
+
+    /// If both go up one element a trip, and all else that changes them is a multiple of some power of two: that.
+    fn period(&self, store: &Access, other: &Access) -> Option<u32> {
+        let mut multiples = 1u32 << 30;
+        let mut steady = |access: &Access| {
+            let (_, mut rest) = access.index.split(self.index).filter(|parts| parts.0 == Affine::number(1))?;
+            let changing = rest.terms.extract_if(.., |term| !term.0.iter().all(|factor| self.is_invariant(factor)));
+            changing.for_each(|term| multiples |= term.1 as u32);
+            Some(rest)
+        };
+        (steady(store)? == steady(other)?).then_some(1 << multiples.trailing_zeros())
     }
 }
 
@@ -115,9 +152,13 @@ fn distance(store: &Access, other: &Access) -> Option<u32> {
     }
 }
 
+fn reads_any(sum: &Affine, vars: &BTreeSet<Var>) -> bool {
+    sum.factors().any(|factor| matches!(factor.kind, ExprKind::Var(var) if vars.contains(&var)))
+}
+
 struct Scan<'a> {
     facts: LoopFacts<'a>,
-    /// The variables that now hold a sum over the loop's index and invariants.
+    /// The variables that now hold a sum, of factors that have not changed since.
     sums: BTreeMap<Var, Affine>,
     /// The variables that this trip is sure to have assigned.
     defined: BTreeSet<Var>,
@@ -157,9 +198,8 @@ impl<'a> Scan<'a> {
     }
 
     fn forget(&mut self, block: &[Stmt]) {
-        for var in assigned_in(block) {
-            self.sums.remove(&var);
-        }
+        let assigned = assigned_in(block);
+        self.sums.retain(|var, sum| !assigned.contains(var) && !reads_any(sum, &assigned));
     }
 
     /// Scans code that may be skipped or repeated, and gives what is defined at its end.
@@ -190,10 +230,13 @@ impl<'a> Scan<'a> {
         match &stmt.kind {
             StmtKind::Assign(var, value) => {
                 let sum = matches!(value.ty, Type::U32 | Type::I32).then(|| self.sum(value));
-                match sum.filter(|sum| self.is_steady(sum)) {
-                    Some(sum) => self.sums.insert(*var, sum),
-                    None => self.sums.remove(var),
-                };
+                self.forget(std::slice::from_ref(stmt));
+                let is_plain =
+                    |factor: &Expr| factor.kind != ExprKind::Var(*var) && matches!(factor.kind, ExprKind::Var(_));
+                let lasts =
+                    |sum: &Affine| sum.factors().all(|factor| is_plain(factor) || self.facts.is_invariant(factor));
+                let sum = sum.filter(lasts);
+                self.sums.extend(sum.map(|sum| (*var, sum)));
                 self.defined.insert(*var);
             }
             StmtKind::Store(place, _) => self.place(place, true, stmt.at),

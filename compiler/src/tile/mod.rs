@@ -15,6 +15,9 @@ use codelet_ir::target::Target;
 use codelet_ir::types::Position;
 use codelet_ir::{loops, vliw};
 
+/// A larger kernel is scheduled only once.
+const MOST_VALUES_TO_RETRY: usize = 3000;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     pub target: Target,
@@ -54,11 +57,23 @@ pub fn compile(module: &loops::Module, options: &Options) -> Result<Compiled, Er
 fn compile_kernel(kernel: &loops::Kernel, options: &Options) -> Result<(vliw::Function, KernelReport), Error> {
     let prepared = prepare::prepare(kernel, options);
     let (function, notes) = lower::lower(&prepared, options);
-    let function = optimise::optimise(function, options);
-    if std::env::var_os("CODELET_DUMP_MIR").is_some() {
-        eprintln!("{}:\n{function}", kernel.signature.name);
+    let attempt = |reach: u32| {
+        let optimised = optimise::optimise(function.clone(), options, reach);
+        if std::env::var_os("CODELET_DUMP_MIR").is_some() {
+            eprintln!("{}:\n{optimised}", kernel.signature.name);
+        }
+        schedule::schedule(&optimised, &kernel.signature, options)
+    };
+    // What is moved out of a loop holds a register throughout it, so where they run out, less may be better.
+    let mut best = attempt(u32::MAX)?;
+    let is_small = function.classes.len() <= MOST_VALUES_TO_RETRY;
+    for reach in (1..shape::nesting(prepared.body.as_deref().unwrap_or_default()).min(4)).rev().filter(|_| is_small) {
+        if best.spills > 0
+            && let Some(other) = attempt(reach).ok().filter(|other| other.cost < best.cost)
+        {
+            best = other;
+        }
     }
-    let scheduled = schedule::schedule(&function, &kernel.signature, options)?;
-    let report = KernelReport::new(&kernel.signature, &notes, &scheduled);
-    Ok((scheduled.function, report))
+    let report = KernelReport::new(&kernel.signature, &notes, &best);
+    Ok((best.function, report))
 }

@@ -39,7 +39,7 @@ impl Shape {
         if term.is_some() && !(is_straight(body) && facts.stored.is_empty() && !term.is_some_and(has_long_division)) {
             return Err("its term branches or stores".to_owned());
         }
-        let most_lanes = match facts.nearest_dependence() {
+        let most_lanes = match facts.nearest_dependence_over(range) {
             Some((1, store, _)) => {
                 let name = array_name(kernel, store.place.array);
                 return Err(format!("one trip may write an element of `{name}` that the next one uses"));
@@ -156,6 +156,15 @@ pub fn has_loop(block: &[Stmt]) -> bool {
     let mut found = false;
     walk(block, &mut |stmt| found |= matches!(stmt.kind, StmtKind::For(_) | StmtKind::Reduce(_) | StmtKind::Loop(_)));
     found
+}
+
+/// How many loops deep `block` goes.
+pub fn nesting(block: &[Stmt]) -> u32 {
+    let depth = |stmt: &Stmt| {
+        let is_loop = matches!(stmt.kind, StmtKind::For(_) | StmtKind::Reduce(_) | StmtKind::Loop(_));
+        u32::from(is_loop) + stmt.blocks().into_iter().map(|inner| nesting(inner)).max().unwrap_or(0)
+    };
+    block.iter().map(depth).max().unwrap_or(0)
 }
 
 pub fn has_long_division(expr: &Expr) -> bool {

@@ -108,9 +108,12 @@ impl<'a> Lowerer<'a> {
         let (update, ()) = self.collect(|this| {
             let term = this.hold("term", term.expr);
             let wins = fold::compare(if is_max { CompareOp::Gt } else { CompareOp::Lt }, term.clone(), this.var(best));
-            let updates =
-                [StmtKind::Assign(best, term), StmtKind::Assign(result, sweep.position(this.var(range.index)))];
-            this.emit_if(wins, updates.map(|update| this.stmt(update)).to_vec());
+            let update = this.stmt(StmtKind::Assign(result, sweep.position(this.var(range.index))));
+            this.emit_if(wins, vec![update]);
+            this.emit(StmtKind::Assign(
+                best,
+                binary(if is_max { BinaryOp::Max } else { BinaryOp::Min }, this.var(best), term),
+            ));
         });
         body.extend(update);
         self.emit(StmtKind::For(For { range, lockstep: 1, body }));

@@ -30,8 +30,19 @@ impl Builder {
             (_, Some(bits)) if class == Class::AuxPair && self.as_const(high) == Some(bits) => {
                 self.constant(class, bits)
             }
-            _ => self.pure(Op::Join, class, smallvec![low.into(), high.into()]),
+            _ => match self.word_of_pair(low).zip(self.word_of_pair(high)) {
+                Some(((a, 0), (b, 0))) => self.machine(Opcode::Sort4x32lo, class, [a, b]),
+                Some(((a, 1), (b, 1))) => self.machine(Opcode::Sort4x32hi, class, [a, b]),
+                Some(((a, 1), (b, 0))) => self.machine(Opcode::Roll32, class, [a, b]),
+                _ => self.pure(Op::Join, class, smallvec![low.into(), high.into()]),
+            },
         }
+    }
+
+    /// The pair that `word` is a part of, and which part.
+    fn word_of_pair(&self, word: Value) -> Option<(Value, u8)> {
+        let (Op::Part(part), args) = self.definition(word)? else { return None };
+        Some((args[0].value().filter(|&whole| self.class(whole) == Class::AuxPair)?, part))
     }
 
     /// The 32-bit words of some values, lowest first.

@@ -1,7 +1,7 @@
 //! Turns shifts and ors that only move whole bytes about into permutes.
 
-use super::Builder;
-use crate::tile::mir::Value;
+use super::{Builder, Facts};
+use crate::tile::mir::{Arg, Class, Op, Value};
 use codelet_ir::arith::permute::{self, Permute};
 use codelet_ir::isa::Opcode;
 
@@ -54,6 +54,22 @@ impl Builder {
             ((a, 0), Some((b, 0))) => Some(self.op(Opcode::Shuf8x8lo, a, b)),
             _ => None,
         }
+    }
+
+    /// One load for a word that is put together from its two halves, in memory that nothing writes.
+    pub(super) fn load_both_halves(&mut self, opcode: Opcode, low: Value, high: Value) -> Option<Value> {
+        let address = |value: Value| match self.definition(value).as_ref().map(|(op, args)| (*op, &args[..])) {
+            Some((Op::Machine(Opcode::Ldz16), &[Arg::Value(base), Arg::Value(delta), Arg::Imm(offset)])) => {
+                Some((base, delta, offset, self.values[value.index()].memory.filter(|memory| memory.regions == 0)?))
+            }
+            _ => None,
+        };
+        let (base, delta, offset, memory) = address(low).filter(|_| opcode == Opcode::Sort4x16lo)?;
+        let is_aligned =
+            Facts::of(Opcode::Add, self.facts(base), self.facts(delta)).residue(4) == Some(0) && offset % 2 == 0;
+        let word = [base.into(), delta.into(), Arg::Imm(offset / 2)];
+        (is_aligned && address(high)? == (base, delta, offset + 1, memory))
+            .then(|| self.load(Opcode::Ld32, Class::Main, word[..].into(), memory, 0))
     }
 
     /// `a | b` by permutes, if no byte is taken from both.

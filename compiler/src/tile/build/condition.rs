@@ -1,7 +1,7 @@
 //! Branch conditions: the cheapest test for one, and what each outcome shows about its operands.
 
 use super::{Builder, Facts};
-use crate::tile::mir::{BlockId, Edge, Exit, Test, Value};
+use crate::tile::mir::{BlockId, Class, Edge, Exit, Op, Test, Value};
 use codelet_ir::isa::Opcode;
 
 impl Builder {
@@ -78,6 +78,23 @@ impl Builder {
             (Shr, Some(bits @ 0..32)) => self.learn(a, Facts::between(1 << bits, u32::MAX)),
             _ => {}
         }
+    }
+
+    /// Whether a comparison has shown that `a < b`, unsigned.
+    pub fn is_below(&self, a: Value, b: Value) -> bool {
+        let key = (Op::Machine(Opcode::Cmpult), Class::Main, [a.into(), b.into()][..].into(), 0);
+        self.lookup(&key).is_some_and(|less| self.facts(less).min > 0)
+    }
+
+    /// Whether `a <= b`, unsigned, for a reason that ranges cannot hold.
+    pub fn is_at_most(&mut self, a: Value, b: Value) -> bool {
+        let is_small = |builder: &Builder, value: Value| builder.facts(value).is_non_negative();
+        self.is_below(a, b)
+            || match (self.as_binary(a), self.as_binary(b)) {
+                (Some((Opcode::Min, x, y)), _) if x == b || y == b => is_small(self, x) && is_small(self, y),
+                (_, Some((Opcode::Add, x, y))) if x == a || y == a => is_small(self, x) && is_small(self, y),
+                _ => false,
+            }
     }
 
     /// Learns about `value`, and from that about the values that it was masked or merged from.

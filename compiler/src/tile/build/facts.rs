@@ -34,6 +34,8 @@ impl Facts {
     pub fn and_also(self, other: Facts) -> Facts {
         let (zeros, ones) = (self.zeros | other.zeros, self.ones | other.ones);
         let (min, max) = (self.min.max(other.min).max(ones), self.max.min(other.max).min(!zeros));
+        let step = low_mask(zeros.trailing_ones());
+        let (min, max) = (min.checked_add(step).map_or(min, |above| above & !step), max & !step);
         let shared = !low_mask(32 - (min ^ max).leading_zeros());
         let both = Facts { min, max, zeros: zeros | (shared & !min), ones: ones | (shared & min) };
         match both {

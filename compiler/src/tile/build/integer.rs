@@ -22,8 +22,12 @@ impl Builder {
             Some(k) => self.simplify_with_constant(opcode, a, k),
             None => self.simplify(opcode, a, b),
         };
-        let value = simpler.or_else(|| self.pack_bytes(opcode, a, b)).unwrap_or_else(|| self.encode(opcode, a, b));
+        let simpler = simpler.or_else(|| self.pack_bytes(opcode, a, b)).or_else(|| self.load_both_halves(opcode, a, b));
+        let value = simpler.unwrap_or_else(|| self.encode(opcode, a, b));
         self.learn(value, facts);
+        if opcode == Sub && self.is_at_most(b, a) {
+            self.learn(value, Facts::between(u32::from(self.is_below(b, a)), self.facts(a).max));
+        }
         value
     }
 
@@ -86,6 +90,7 @@ impl Builder {
             (And, _, Some((Add, x, _, _, Some(j)))) if j.trailing_zeros() >= 32 - k.leading_zeros() => {
                 self.op_with(And, x, k)
             }
+            (Sort4x16lo, 0, _) if facts.max <= 0xFFFF => a,
             (And, 0xFFFF, _) => self.op_with(Sort4x16lo, a, 0),
             (And, ..) if k >= 1 << 12 && !k & !facts.zeros < 1 << 12 => {
                 let cleared = self.int(!k & !facts.zeros);

@@ -39,6 +39,7 @@ pub struct Builder {
 #[derive(Default)]
 struct ValueInfo {
     definition: Option<(Op, Args)>,
+    memory: Option<Memory>,
     /// Each holds in the blocks that its block dominates.
     facts: SmallVec<[(BlockId, Facts); 1]>,
 }
@@ -155,7 +156,8 @@ impl Builder {
     pub fn effect(&mut self, op: Op, result: Option<Class>, args: Args, memory: Option<Memory>) -> Option<Value> {
         let result = result.map(|class| self.new_value(class));
         if let Some(value) = result {
-            self.values[value.index()].definition = Some((op, args.clone()));
+            let info = &mut self.values[value.index()];
+            (info.definition, info.memory) = (Some((op, args.clone())), memory);
         }
         let inst = Inst { op, results: result.into_iter().collect(), args, memory, at: self.at };
         self.function[self.block].insts.push(inst);

@@ -24,10 +24,12 @@ pub fn rebuild(old: &Function) -> Function {
         for inst in &old[id].insts {
             let mut new = inst.clone();
             new.rename(&mut |value| *value = values[value.index()]);
-            let result = inst.results.first();
-            if let (Some(result), Some(value)) = (result, builder.again(new, result.map(|&result| old.class(result)))) {
-                values[result.index()] = value;
-            }
+            let classes: Vec<Class> = inst.results.iter().map(|&result| old.class(result)).collect();
+            let results = match classes[..] {
+                [class] => vec![builder.again(new, class)],
+                _ => builder.verbatim(new, &classes),
+            };
+            inst.results.iter().zip(results).for_each(|(result, value)| values[result.index()] = value);
         }
         let mut exit = old[id].exit.clone();
         exit.rename(&mut |value| *value = values[value.index()]);
@@ -45,12 +47,18 @@ pub fn rebuild(old: &Function) -> Function {
 }
 
 impl Builder {
-    /// Emits an instruction that has at most one result.
-    fn again(&mut self, inst: Inst, class: Option<Class>) -> Option<Value> {
+    fn verbatim(&mut self, mut inst: Inst, classes: &[Class]) -> Vec<Value> {
+        let results: Vec<Value> = classes.iter().map(|&class| self.new_value(class)).collect();
+        inst.results = results[..].into();
+        self.function[self.block].insts.push(inst);
+        results
+    }
+
+    /// Emits an instruction that has one result.
+    fn again(&mut self, inst: Inst, class: Class) -> Value {
         use Opcode::*;
         self.at = inst.at;
-        let Some(class) = class else { return self.effect(inst.op, None, inst.args, inst.memory) };
-        Some(match (inst.op, inst.memory) {
+        match (inst.op, inst.memory) {
             (Op::Const(_) | Op::Undefined | Op::VertexBase | Op::Locals, _) => self.leaf(inst.op, class),
             (Op::Machine(opcode @ (Add | Sub | Mul | Shl | Shr)), _) => {
                 let [a, b] = [inst.args[0], inst.args[1]].map(|arg| match arg {
@@ -66,7 +74,7 @@ impl Builder {
                 self.pure(inst.op, class, inst.args)
             }
             (Op::Part(_) | Op::Join | Op::ToAux, _) => self.pure(inst.op, class, inst.args),
-            _ => return self.effect(inst.op, Some(class), inst.args, inst.memory),
-        })
+            _ => self.verbatim(inst, &[class])[0],
+        }
     }
 }

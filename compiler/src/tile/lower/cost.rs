@@ -5,7 +5,8 @@ use super::counted::Counted;
 use crate::tile::build::Facts;
 use crate::tile::mir::{Class, Op, Value};
 use crate::tile::optimise::accumulate::{self, Context};
-use codelet_ir::isa::State;
+use crate::tile::optimise::gathers::with_next_offset;
+use codelet_ir::isa::{Opcode, State};
 use codelet_ir::loops::walk_exprs;
 use rustc_hash::FxHashSet;
 
@@ -14,11 +15,15 @@ use rustc_hash::FxHashSet;
 pub struct Cost {
     main: u32,
     aux: u32,
+    /// The slots for which long instructions hold both lanes.
+    held: u32,
+    /// Loads at a 16-bit byte offset that is used for nothing else.
+    pub gathers: u32,
 }
 
 impl Cost {
     pub fn slots(self) -> u32 {
-        self.main.max(self.aux).max(1)
+        self.main.max(self.aux).max(1) + self.held
     }
 
     pub fn per_trip(self, width: u32) -> f32 {
@@ -76,10 +81,23 @@ impl Lowering<'_> {
             }
             let is_main =
                 inst.memory.is_some() || inst.results.first().is_some_and(|&value| self.b.class(value) == Class::Main);
+            let loaded = |arg: usize, opcode: Opcode| {
+                let value = inst.args.get(arg).and_then(|arg| arg.value());
+                value.filter(|&value| self.b.definition(value).is_some_and(|made| made.0 == Op::Machine(opcode)))
+            };
+            let gather = loaded(1, Opcode::Ldz16).zip(inst.results.first());
+            cost.gathers += u32::from(
+                gather.and_then(|(offset, &result)| with_next_offset(inst, self.b.class(result), offset)).is_some(),
+            );
             match inst.op {
+                // The word will be loaded straight into the other file.
+                Op::ToAux | Op::Machine(Opcode::Atom) if loaded(0, Opcode::Ld32).is_some() => {}
                 Op::ToAux => cost.main += 2,
                 Op::Machine(_) if is_main => cost.main += 1,
-                Op::Machine(opcode) => cost.aux += self.options.target.slots(opcode),
+                Op::Machine(opcode) => {
+                    cost.aux += 1;
+                    cost.held += self.options.target.slots(opcode) - 1;
+                }
                 _ => {}
             }
         }

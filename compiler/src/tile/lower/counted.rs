@@ -130,7 +130,7 @@ impl Lowering<'_> {
         let (of_start, of_end) = (self.b.facts(start), self.b.facts(end));
         let are_small = of_start.is_non_negative() && of_end.is_non_negative();
         let distance = self.b.op(Sub, end, start);
-        if of_start.max <= of_end.min && (are_small || !ty.is_signed()) {
+        if (of_start.max <= of_end.min || self.b.is_at_most(start, end)) && (are_small || !ty.is_signed()) {
             return distance;
         }
         if are_small || (ty.is_signed() && of_start.max == 0) {
@@ -315,6 +315,7 @@ impl Lowering<'_> {
             Some(0) => {}
             Some(1) => self.trip(each, width),
             _ if !each.is_straight => self.count_down(each, width, count),
+            _ if self.gathers_by_offsets(each, width) => self.gather_loop(each, width, count),
             _ => {
                 self.look_ahead(each, width, true);
                 self.in_chunks(each, width, count, &mut |this, count| this.hardware_loop(each, width, count, apart));
@@ -350,7 +351,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn hardware_loop(&mut self, each: &Counted, width: u32, count: Value, apart: Option<[StreamId; 2]>) {
+    pub(super) fn hardware_loop(&mut self, each: &Counted, width: u32, count: Value, apart: Option<[StreamId; 2]>) {
         let (before, bounds) = (self.b.block, self.b.facts(count));
         let header = self.open_trips(each, width, None);
         let at_top = self.state.clone();
@@ -359,7 +360,7 @@ impl Lowering<'_> {
 
         let stores_parts = self.b.function[header.block].insts.iter().filter_map(|inst| inst.memory);
         let stores_parts = stores_parts.into_iter().any(|memory| memory.regions & super::memory::PART_WORDS != 0);
-        let independent = !stores_parts && each.facts.nearest_dependence().is_none();
+        let independent = !stores_parts && each.facts.nearest_dependence_over(each.range).is_none();
         self.state = at_top;
         let position = |this: &mut Self, id: StreamId| {
             let pointer = this.get(this.streams[id].pointer);

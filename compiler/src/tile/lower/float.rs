@@ -5,9 +5,12 @@ use super::expr::Want;
 use super::lanes::{List, Val};
 use crate::tile::mir::{Arg, Class, Op, Value};
 use codelet_ir::isa::Opcode::{self, *};
-use codelet_ir::loops::{BinaryOp, CompareOp, Expr, UnaryOp};
+use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, UnaryOp};
 use codelet_ir::types::Type;
 use smallvec::smallvec;
+
+/// 4096 as a half.
+const ROOT_OF_SUBNORMAL_SCALE: u32 = 0x6C00;
 
 /// One operation on an `f32`, a pair of them, two halves and four halves.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,7 +50,14 @@ impl Family {
 impl Lowering<'_> {
     pub(super) fn float_op(&mut self, family: Family, a: Value, b: Value, ty: Type) -> Value {
         let class = self.b.class(b);
-        let first = if self.b.class(a) == class { Arg::Value(a) } else { Arg::BroadcastLow(a) };
+        let first = match self.b.as_const(a) {
+            // One half takes one instruction to make, and both take two.
+            Some(bits @ 1..) if ty == Type::F16 && family.broadcasts() && bits >> 16 == bits & 0xFFFF => {
+                Arg::BroadcastLow(self.b.constant(Class::Aux, bits & 0xFFFF))
+            }
+            _ if self.b.class(a) == class => Arg::Value(a),
+            _ => Arg::BroadcastLow(a),
+        };
         self.b.pure(Op::Machine(family.opcode(ty, class)), class, smallvec![first, b.into()])
     }
 
@@ -55,7 +65,12 @@ impl Lowering<'_> {
         // Zero is a pair already, so broadcasting it would gain nothing.
         let broadcast = |this: &Self, value: &Val| value.as_same().filter(|&word| this.b.as_const(word) != Some(0));
         if let (Some(a), Some(b)) = (a.as_same(), b.as_same()) {
-            return Val::Same(self.float_op(family, a, b, ty));
+            let mirror =
+                family.mirrored().filter(|_| ty == Type::F16 && family.broadcasts() && self.b.as_const(b) > Some(0));
+            return Val::Same(match mirror {
+                Some(mirror) => self.float_op(mirror, b, a, ty),
+                None => self.float_op(family, a, b, ty),
+            });
         }
         if let Some(mirror) = family.mirrored().filter(|_| family.broadcasts() && broadcast(self, b).is_some()) {
             return self.lanewise(mirror, b, a, ty);
@@ -188,9 +203,35 @@ impl Lowering<'_> {
     /// Converts to or from a float type, by way of `f32`.
     pub(super) fn convert(&mut self, operand: &Expr, to: Type) -> Val {
         let from = operand.ty;
-        let value = self.expr_for(operand, if from.size() == 4 { Want::Packed } else { Want::Natural });
+        let is_whole =
+            from.size() == 4 || ((from, to) == (Type::U8, Type::F16) && matches!(operand.kind, ExprKind::Load(_)));
+        let value = self.expr_for(operand, if is_whole { Want::Packed } else { Want::Natural });
+        self.converted(value, from, to)
+    }
+
+    /// A byte is a subnormal half that lacks a factor of 2^24.
+    fn halves_from_bytes(&mut self, bytes: &Val) -> Val {
+        let words: List = match bytes {
+            Val::Packed(parts) => {
+                let (word, zero) = (self.b.in_main(parts[0]), self.b.int(0));
+                [Shuf8x8lo, Shuf8x8hi].into_iter().map(|opcode| self.b.op(opcode, word, zero)).collect()
+            }
+            _ => {
+                let lanes = self.each(bytes, Type::U8);
+                self.packed_words(&Val::Each(lanes), Type::U16)
+            }
+        };
+        let (tiny, root) = (Val::Packed(words), Val::Same(self.literal(Type::F16, ROOT_OF_SUBNORMAL_SCALE)));
+        let halfway = self.lanewise(MUL, &root, &tiny, Type::F16);
+        self.lanewise(MUL, &root, &halfway, Type::F16)
+    }
+
+    pub(super) fn converted(&mut self, value: Val, from: Type, to: Type) -> Val {
         let single = match from {
             _ if from == to => return value,
+            Type::U8 if to == Type::F16 && value.as_same().is_none() && self.group.lanes <= 4 => {
+                return self.halves_from_bytes(&value);
+            }
             Type::F32 => value,
             Type::F16 => self.widen(&value),
             Type::Bool => {

@@ -3,6 +3,7 @@
 use super::Lowering;
 use super::expr::Want;
 use super::fields::scalar_load;
+use super::flow::Merge;
 use super::lanes::{List, Val};
 use crate::tile::build::Facts;
 use crate::tile::mir::{Arg, Args, Class, Memory, Op, Value};
@@ -40,7 +41,7 @@ impl Lowering<'_> {
     }
 
     /// The addresses of the first `lanes` lanes.
-    fn addresses(&mut self, place: &Place, lanes: u32, indexed: bool) -> Vec<Address> {
+    pub(super) fn addresses(&mut self, place: &Place, lanes: u32, indexed: bool) -> Vec<Address> {
         let (array, zero) = (place.array, self.b.int(0));
         let size = self.kernel.element_type(array).size();
         let plain =
@@ -106,9 +107,13 @@ impl Lowering<'_> {
         }
     }
 
-    fn residue(&self, address: Address, modulus: u32) -> Option<u32> {
+    pub(super) fn residue(&self, address: Address, modulus: u32) -> Option<u32> {
         let sum = Facts::of(Add, self.b.facts(address.base), self.b.facts(address.delta));
         Facts::of(Add, sum, Facts::exactly(address.offset as u32)).residue(modulus)
+    }
+
+    pub(super) fn is_read_only(&self, array: Array) -> bool {
+        matches!(array, Array::Field(id) if !self.kernel.signature.field(id).is_written())
     }
 
     fn memory(&self, address: Address) -> Memory {
@@ -119,7 +124,12 @@ impl Lowering<'_> {
                 (u64::from(field.is_written()) << (id.0 % 62), field.shape == Shape::Scalar && address.index.is_none())
             }
         };
-        Memory { regions, always_mapped, read_ahead: address.read_ahead }
+        Memory {
+            regions,
+            always_mapped,
+            read_ahead: address.read_ahead,
+            may_accompany: self.accompanying.contains(&address.array),
+        }
     }
 
     fn fetch(&mut self, opcode: Opcode, class: Class, address: Address, width: u32) -> Value {
@@ -141,7 +151,7 @@ impl Lowering<'_> {
             if is_whole && lanes == 1 && matches!(ty, Type::U16 | Type::I16) {
                 return Val::Packed(smallvec![self.load_scalar(address, Type::F16)]);
             }
-            return Val::Same(self.load_scalar(address, ty));
+            return Val::Same(self.load_element(place, address, is_whole));
         }
         let bytes = lanes * ty.size();
         if is_whole && bytes >= 4 && self.lane_stride(place) == Some(1) && self.group.real_lanes.is_none() {
@@ -153,10 +163,23 @@ impl Lowering<'_> {
             return Val::Packed(parts.collect());
         }
         let addresses = self.addresses(place, lanes, self.lane_stride(place).is_none());
-        Val::Each(addresses.into_iter().map(|address| self.load_scalar(address, ty)).collect())
+        Val::Each(addresses.into_iter().map(|address| self.load_element(place, address, is_whole)).collect())
     }
 
-    fn load_pair(&mut self, address: Address, ty: Type) -> List {
+    /// Two `f32` that a trip reads from the same 8 bytes come from one load.
+    fn load_element(&mut self, place: &Place, address: Address, is_whole: bool) -> Value {
+        let ty = self.kernel.element_type(place.array);
+        let neighbours = self.routes.get(&std::ptr::from_ref(place)).map_or([false; 2], |route| route.has_neighbour);
+        match self.residue(address, 8).filter(|_| is_whole && ty == Type::F32) {
+            Some(skew) if neighbours[skew as usize / 4] => {
+                let pair = self.fetch(Ld64, Class::AuxPair, address.plus(-(skew as i32)), 8);
+                self.b.half_of(pair, skew != 0)
+            }
+            _ => self.load_scalar(address, ty),
+        }
+    }
+
+    pub(super) fn load_pair(&mut self, address: Address, ty: Type) -> List {
         match self.residue(address, 8) {
             Some(0) => smallvec![self.fetch(Ld64, Class::AuxPair, address, 8)],
             Some(4) if address.is_windowed => {
@@ -170,7 +193,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn load_word(&mut self, address: Address, ty: Type) -> Value {
+    pub(super) fn load_word(&mut self, address: Address, ty: Type) -> Value {
         match self.residue(address, 4) {
             Some(0) => self.fetch(Ld32, Class::Aux, address, 4),
             Some(skew) if address.is_windowed => {
@@ -231,16 +254,26 @@ impl Lowering<'_> {
         self.b.op_with(Cmpeq, is_spare, 0)
     }
 
-    fn store_words(&mut self, first: Address, words: &[Value]) {
+    pub(super) fn store_words(&mut self, first: Address, words: &[Value]) {
         if self.group.real_lanes.is_some() {
-            // Four halves, of which one to three are real.
-            let has_two = self.is_real_lane(1);
-            let two_or_three = |this: &mut Self| {
-                this.store_word(first, words[0], 0);
-                let has_three = this.is_real_lane(2);
-                this.when(has_three, 0.5, |this| this.store_scalar(first.plus(4), words[1], Type::F16));
-            };
-            return self.either(has_two, 0.6, two_or_three, |this| this.store_scalar(first, words[0], Type::F16));
+            // Four halves, of which at least one is real.
+            let (has_four, mut done) = (self.is_real_lane(3), Merge::default());
+            self.when(has_four, 0.9, |this| {
+                let real_lanes = this.group.real_lanes.take();
+                this.store_words(first, words);
+                this.group.real_lanes = real_lanes;
+                this.depart(&mut done);
+            });
+            if self.is_reached {
+                let has_two = self.is_real_lane(1);
+                let two_or_three = |this: &mut Self| {
+                    this.store_word(first, words[0], 0);
+                    let has_three = this.is_real_lane(2);
+                    this.when(has_three, 0.5, |this| this.store_scalar(first.plus(4), words[1], Type::F16));
+                };
+                self.either(has_two, 0.6, two_or_three, |this| this.store_scalar(first, words[0], Type::F16));
+            }
+            return self.land(done);
         }
         for (two, at) in words.chunks(2).zip((0..).step_by(8)) {
             let address = first.plus(at);

@@ -3,6 +3,7 @@
 //! Statements are lowered for a *group* of one or more consecutive trips of a loop, each in a lane. Scalar
 //! code is the group of one, so a loop's body, its peeled head and its tails all come from the same code.
 
+mod across;
 mod cost;
 mod counted;
 mod divergent;
@@ -10,6 +11,7 @@ mod expr;
 mod fields;
 mod float;
 mod flow;
+mod gather;
 mod integer;
 mod lanes;
 mod memory;
@@ -26,7 +28,7 @@ use super::build::Builder;
 use super::mir::{BlockId, Exit, Function, Value};
 use super::shape::Shape;
 use codelet_ir::layout::StateLayout;
-use codelet_ir::loops::{Kernel, Label, Place};
+use codelet_ir::loops::{Array, Kernel, Label, Place};
 use codelet_ir::signature::{FieldId, Kind, Slot as Home};
 use codelet_ir::types::{Position, Type};
 use flow::{Merge, Slot, State};
@@ -79,6 +81,8 @@ struct Lowering<'a> {
     routes: FxHashMap<*const Place, Route>,
     /// While a part of a word is being filled: the stream whose stores are pushed into the slot's word.
     feed: Option<(StreamId, Slot)>,
+    /// The arrays whose loads are now marked `may_accompany`.
+    accompanying: Vec<Array>,
     /// The conditions under which the code being lowered runs, for the report.
     version: Vec<&'static str>,
     notes: Vec<LoopNote>,
@@ -103,6 +107,7 @@ pub fn lower(kernel: &Kernel, options: &Options) -> (Function, Vec<LoopNote>) {
         streams: Vec::new(),
         routes: FxHashMap::default(),
         feed: None,
+        accompanying: Vec::new(),
         version: Vec::new(),
         notes: Vec::new(),
         depth: 0,

@@ -52,7 +52,8 @@ impl Lowering<'_> {
         if has_loop(each.body) || self.b.facts(trips).max > 1 << 30 || !self.is_worker_unseen(each) {
             return false;
         }
-        let sizes = bundles.iter().map(|bundle| self.kernel.element_type(bundle.accesses[0].0.place.array).size());
+        let contiguous = bundles.iter().filter(|bundle| bundle.stride.as_constant() == Some(1));
+        let sizes = contiguous.map(|bundle| self.kernel.element_type(bundle.accesses[0].0.place.array).size());
         let grain = sizes.map(|size| 8 / size).chain(each.range.grain).max().unwrap_or(1);
         let (rounded_up, round) = (self.b.op_with(Add, trips, WORKERS * grain - 1), self.b.int(WORKERS * grain));
         let (grains, _) = self.b.divide(rounded_up, round);
@@ -105,6 +106,16 @@ impl Lowering<'_> {
                 this.advance(each, ((WORKERS - 1) * grain) as i32);
             });
         }
+        if self.options.optimise_for_size && width > 2 && each.lockstep == width && !each.is_straight {
+            // One copy of the body serves the tail too.
+            return self.while_left(each, 1, width, &mut |this| {
+                let left = this.get(each.left);
+                let real = this.b.op_with(Min, left, width);
+                this.b.learn(real, Facts::between(1, width));
+                this.group_of(each, width, 0, Some(real));
+                this.advance(each, (WORKERS * width) as i32);
+            });
+        }
         if each.is_straight {
             let (groups, worker) = (self.b.op_with(Shr, trips, width.ilog2()), self.worker_id());
             let rounded_up = self.b.op_with(Add, groups, WORKERS - 1);
@@ -116,6 +127,12 @@ impl Lowering<'_> {
         } else {
             self.while_left(each, width, width, &mut |this| this.trip(each, width));
         }
+        let mut done = Merge::default();
+        if width > 1 && each.is_straight && !self.options.optimise_for_size {
+            // Without a tail, nobody need work out whose it is.
+            let spare = self.b.op_with(And, trips, width - 1);
+            self.depart_unless(spare, 0.5, &mut done);
+        }
         if width > 1 && self.is_reached {
             let has_tail = self.has_trips(each);
             self.when(has_tail, 0.2, |this| {
@@ -125,6 +142,7 @@ impl Lowering<'_> {
                 this.tails(&in_turn, width);
             });
         }
+        self.land(done);
     }
 
     /// Runs `body`, which goes on by six grains, while at least `least` trips are left. This takes no division.

@@ -6,6 +6,7 @@ use super::flow::{Merge, Slot};
 use crate::analysis::{assigned_in, stored_in};
 use crate::tile::build::Facts;
 use crate::tile::shape::{as_while, can_fault, has_long_division, has_loop};
+use codelet_ir::isa::Opcode;
 use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 
 /// The chance of a condition that the author calls likely, and of leaving a loop on any one trip.
@@ -31,9 +32,38 @@ pub fn chance_of(stmt: &Stmt) -> f32 {
 
 impl Lowering<'_> {
     pub(super) fn block(&mut self, block: &[Stmt]) {
-        for stmt in block {
-            if self.is_reached {
+        let mut rest = block;
+        while let Some(stmt) = rest.first().filter(|_| self.is_reached) {
+            let done = self.stores_side_by_side(rest);
+            if done == 0 {
                 self.stmt(stmt);
+            }
+            rest = &rest[done.max(1)..];
+        }
+    }
+
+    /// Goes on where `condition` is as `holds` says, which has this chance, and sends the other paths to `others`.
+    fn fork(&mut self, condition: &Expr, holds: bool, chance: f32, others: &mut Merge) {
+        // Masks are cheaper to combine than to bring over one by one.
+        let is_mask = |part: &Expr| part.any(&mut |part| part.ty.is_float());
+        match &condition.kind {
+            _ if !self.is_reached => {}
+            ExprKind::Unary(UnaryOp::Not, inverse) => self.fork(inverse, !holds, chance, others),
+            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) if !is_mask(a) || !is_mask(b) => {
+                if holds == (*op == BinaryOp::And) {
+                    return [a, b].into_iter().for_each(|part| self.fork(part, holds, chance.sqrt(), others));
+                }
+                let (mut settled, each) = (Merge::default(), (1.0 - chance).sqrt());
+                self.fork(a, !holds, each, &mut settled);
+                self.fork(b, holds, 1.0 - each, others);
+                self.land(settled);
+            }
+            _ => {
+                let mut value = self.scalar(condition);
+                if !holds {
+                    value = self.b.op_with(Opcode::Cmpeq, value, 0);
+                }
+                self.depart_unless(value, chance, others);
             }
         }
     }
@@ -54,8 +84,13 @@ impl Lowering<'_> {
             }
             StmtKind::Store(place, value) => self.store(place, value),
             StmtKind::If { condition, then, otherwise, .. } => {
-                let condition = self.scalar(condition);
-                self.either(condition, chance_of(stmt), |this| this.block(then), |this| this.block(otherwise));
+                let (mut others, mut done) = (Merge::default(), Merge::default());
+                self.fork(condition, true, chance_of(stmt), &mut others);
+                self.block(then);
+                self.depart(&mut done);
+                self.land(others);
+                self.block(otherwise);
+                self.land(done);
             }
             StmtKind::For(_) | StmtKind::Reduce(_) => self.counted_loop(stmt),
             StmtKind::Loop(body) => self.endless_loop(stmt, body),
@@ -85,10 +120,12 @@ impl Lowering<'_> {
     pub(super) fn assume(&mut self, condition: &Expr) {
         match &condition.kind {
             ExprKind::Binary(BinaryOp::And, a, b) => [a, b].into_iter().for_each(|part| self.assume(part)),
-            _ if has_long_division(condition) || self.group.lanes > 1 => {}
+            // A lane that has left a loop, or stands for no trip, has made no promise.
+            _ if has_long_division(condition) || (self.group.lanes > 1 && self.group.lockstep > 1) => {}
+            _ if self.group.lanes > 1 && !self.group.shape.divergent.is_empty() => {}
             _ => {
-                let holds = self.scalar(condition);
-                self.b.assume(holds, true);
+                let holds = self.expr(condition);
+                self.each(&holds, condition.ty).into_iter().for_each(|lane| self.b.assume(lane, true));
             }
         }
     }

@@ -47,6 +47,8 @@ pub struct Route {
     pub stream: StreamId,
     /// In bytes above the stream.
     pub offset: u32,
+    /// Whether every trip also loads the element above, and the element below.
+    pub has_neighbour: [bool; 2],
 }
 
 /// The accesses that will make up one stream.
@@ -143,7 +145,14 @@ impl Lowering<'_> {
                 }
             };
             for (access, offset) in &bundle.accesses {
-                self.routes.insert(access.place, Route { stream: self.streams.len(), offset: *offset as u32 * size });
+                let is_loaded = |at: i32| {
+                    bundle.accesses.iter().any(|(other, own)| *own == at && !other.is_store && other.every_trip)
+                };
+                let has_neighbour = [offset + 1, offset - 1].map(is_loaded);
+                self.routes.insert(
+                    access.place,
+                    Route { stream: self.streams.len(), offset: *offset as u32 * size, has_neighbour },
+                );
             }
             origins.push(origin);
             self.streams.push(Stream {

@@ -125,14 +125,18 @@ impl Lowering<'_> {
 
     pub(super) fn whole_groups(&mut self, each: &Counted, width: u32) {
         let left = self.get(each.left);
-        let count = self.b.op_with(Shr, left, width.ilog2());
+        let count = |this: &mut Self| this.b.op_with(Shr, left, width.ilog2());
         if self.options.optimise_for_size {
-            let chunk = &mut |this: &mut Self, count| {
+            let (count, chunk) = (count(self), &mut |this: &mut Self, count| {
                 this.by_alignment(each, width, &mut |this| this.repeat(each, width, count, None))
-            };
+            });
             return self.in_chunks(each, width, count, chunk);
         }
-        self.by_alignment(each, width, &mut |this| this.by_placement(each, width, count));
+        // Each version counts for itself, so that the tests of alignment need no register beside the count's.
+        self.by_alignment(each, width, &mut |this| {
+            let count = count(this);
+            this.by_placement(each, width, count);
+        });
     }
 
     fn whole_groups_then_tails(&mut self, each: &Counted, width: u32) {
@@ -159,6 +163,9 @@ impl Lowering<'_> {
             .narrow_lead(each)
             .filter(|&lead| self.streams[lead].size == 1 && each.is_straight && each.lockstep == 1);
         let bytes = bytes.filter(|&lead| width >= 4 && self.stream_facts(lead).residue(4) == Some(0));
+        if width == 4 && bytes.is_none() && self.b.facts(left).zeros & 3 == 0 {
+            return self.up_to_three(each, left);
+        }
         let mut lanes = width / 2;
         while lanes >= if bytes.is_some() { 4 } else { 1 } {
             let has_group = self.b.op_with(And, left, lanes);
@@ -169,6 +176,25 @@ impl Lowering<'_> {
             let (count, zero) = (self.b.op_with(And, left, 3), self.b.int(0));
             self.when(count, 0.6, |this| this.fill_word(each, lead, zero, count));
         }
+    }
+
+    /// The last `left % 4` trips. Counting them down takes fewer slots than testing bits, most of all when there are none.
+    fn up_to_three(&mut self, each: &Counted, left: Value) {
+        let mut done = Merge::default();
+        let count = self.b.op_with(And, left, 3);
+        self.depart_unless(count, 0.6, &mut done);
+        if self.is_reached {
+            let others = self.b.op_with(Add, count, u32::MAX);
+            self.when(others, 0.66, |this| {
+                let third = this.b.op_with(Add, others, u32::MAX);
+                this.trip(each, 2);
+                this.depart_unless(third, 0.5, &mut done);
+            });
+        }
+        if self.is_reached {
+            self.trip(each, 1);
+        }
+        self.land(done);
     }
 
     /// Runs `count` trips whose bytes go into one word from byte `skew` on, and points `lead` at the next word.

@@ -109,8 +109,8 @@ pub enum Op {
     ToAux,
     /// `$TAS * x + y` on pairs, by `f32v2axpy`.
     ///
-    /// This and the next two stand only in a `Repeat` block, one kind to a block, and clobber the
-    /// accumulators. The result of each leaves the accumulators when a later one (of this trip or
+    /// This and the next two clobber the accumulators, and a block holds one kind of them.
+    /// The result of each leaves the accumulators when a later one (of this trip or
     /// another) enters, so the scheduler primes and drains them.
     Axpy,
     /// `$TAS.low * x + $TAS.high * y` on four halves, by `f16v4mix`.
@@ -164,6 +164,9 @@ pub struct Memory {
     /// In a `Repeat`, the load may run for this many trips past the last (the first of them being trip 0
     /// when there are none), so long as what it finds reaches neither float arithmetic nor memory.
     pub read_ahead: u8,
+    /// In a `Repeat`, on the loads of a stream of offsets and on those that gather by them: the two lie in
+    /// different banks, and the stream goes on past the last trip.
+    pub may_accompany: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -10,6 +10,9 @@ use codelet_ir::isa::Opcode::{self, *};
 use codelet_ir::isa::{State, csr};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+const ON_PAIRS: [Opcode; 3] = [F32v2add, F32v2sub, F32v2mul];
+const ON_WORDS: [Opcode; 3] = [F32add, F32sub, F32mul];
+
 pub struct Context<'a> {
     pub definition: &'a dyn Fn(Value) -> Option<(Op, Args)>,
     /// Whether a value changes from trip to trip.
@@ -46,24 +49,25 @@ impl Context<'_> {
         self.operands(value, Op::Machine(F16v2tof32)).map(|[word]| word)
     }
 
-    /// A sum or difference of pairs, as two terms that each have a scale.
-    fn terms(&self, value: Value) -> Option<[(Scale, Value); 2]> {
-        let ([a, b], subtracts) = match self.operands(value, Op::Machine(F32v2add)) {
+    /// A sum or difference of pairs, or else of words, as two terms that each have a scale.
+    fn terms(&self, value: Value, [add, subtract, multiply]: [Opcode; 3]) -> Option<[(Scale, Value); 2]> {
+        let ([a, b], subtracts) = match self.operands(value, Op::Machine(add)) {
             Some(terms) => (terms, false),
-            None => (self.operands(value, Op::Machine(F32v2sub))?, true),
+            None => (self.operands(value, Op::Machine(subtract))?, true),
         };
         Some([(a, false), (b, subtracts)].map(|(term, negated)| {
-            match self.made_by(term, Op::Machine(F32v2mul)).as_deref() {
-                Some(&[Arg::BroadcastLow(scale), Arg::Value(x)]) if !(self.varies)(scale) => {
-                    (Scale { value: Some(scale), negated }, x)
-                }
-                _ => (Scale { value: None, negated }, term),
-            }
+            let factors = match self.made_by(term, Op::Machine(multiply)).as_deref() {
+                Some(&[Arg::BroadcastLow(scale), Arg::Value(x)]) => vec![(scale, x)],
+                Some(&[Arg::Value(a), Arg::Value(b)]) if multiply == F32mul => vec![(a, b), (b, a)],
+                _ => Vec::new(),
+            };
+            let scaled = factors.into_iter().find(|&(scale, _)| !(self.varies)(scale));
+            (Scale { value: scaled.map(|found| found.0), negated }, scaled.map_or(term, |found| found.1))
         }))
     }
 
     fn axpy(&self, value: Value) -> Option<Fused> {
-        let [a, b] = self.terms(value)?;
+        let [a, b] = self.terms(value, ON_PAIRS)?;
         let whole: [Value; 2] =
             (self.definition)(value)?.1.iter().filter_map(|arg| arg.value()).collect::<Vec<_>>().try_into().ok()?;
         let (scaled, added) = if b.0.value.is_some() { (b, whole[0]) } else { (a, whole[1]) };
@@ -84,9 +88,24 @@ impl Context<'_> {
     }
 
     fn mix(&self, value: Value) -> Option<Fused> {
+        let forms = [(F32v2tof16, F16v2tof32, ON_PAIRS), (F32tof16, F16tof32, ON_WORDS)];
+        let on_one_word = |(narrow, widen, family)| {
+            let [sum] = self.operands(value, Op::Machine(narrow))?;
+            let terms = self.terms(sum, family).filter(|terms| terms.iter().all(|term| self.is_half(term.0)))?;
+            let halves = terms.iter().map(|term| self.operands(term.1, Op::Machine(widen)).map(|[word]| word));
+            Some(Fused {
+                op: Op::Mix,
+                operands: halves.collect::<Option<_>>()?,
+                scales: terms.map(|term| term.0).into(),
+            })
+        };
+        self.mix_of_four(value).or_else(|| forms.into_iter().find_map(on_one_word))
+    }
+
+    fn mix_of_four(&self, value: Value) -> Option<Fused> {
         let [quad] = self.operands(value, Op::Machine(F32v4tof16))?;
         let [low, high] = self.operands(quad, Op::Join)?;
-        let (low, high) = (self.terms(low)?, self.terms(high)?);
+        let (low, high) = (self.terms(low, ON_PAIRS)?, self.terms(high, ON_PAIRS)?);
         let whole = |term: usize| {
             let [pair] = self.operands(self.widened(low[term].1)?, Op::Part(0))?;
             let is_same =
@@ -134,40 +153,71 @@ pub fn use_accumulators(function: &mut Function, options: &Options) {
     let index = Index::new(function);
     let repeats =
         index.graph.order.iter().filter(|&&id| function[id].repeat().is_some_and(|repeat| repeat.independent));
-    let plans: Vec<(BlockId, Plan)> =
+    let mut plans: Vec<(BlockId, Plan)> =
         repeats.filter_map(|&id| Some((id, best_plan(function, &index, id, options)?))).collect();
-    let mut settings: Vec<(BlockId, Vec<Scale>)> = Vec::new();
-    for (id, plan) in plans {
-        settings.extend(
-            plan.values().next().filter(|fused| !fused.scales.is_empty()).map(|fused| (id, fused.scales.clone())),
-        );
-        apply(function, id, plan);
-    }
+    let scales = |plan: &Plan| plan.values().next().map(|fused| fused.scales.clone()).unwrap_or_default();
+    let mut settings: Vec<(BlockId, Vec<Scale>)> = plans.iter().map(|(id, plan)| (*id, scales(plan))).collect();
+    settings.retain(|setting| !setting.1.is_empty());
     let is_only_scale = settings.iter().all(|setting| setting.1 == settings[0].1);
-    let mut places: Vec<BlockId> = Vec::new();
-    for (id, scales) in settings {
-        // With one scale in the whole kernel, it is set outside every loop in which it stays the same.
-        let is_outside = |blocks: &[BlockId]| {
-            scales.iter().filter_map(|scale| scale.value).all(|value| !blocks.contains(&index.home[value.index()]))
-        };
-        let around = index
-            .graph
-            .loops
-            .iter()
-            .find(|natural| is_only_scale && natural.blocks.contains(&id) && is_outside(&natural.blocks));
-        let place = index.preheader(around.map_or(id, |natural| natural.header));
-        if !places.contains(&place) {
+    // With one scale in the whole kernel, it is set once, outside every loop in which it stays the same.
+    if let Some((_, scales)) = settings.first().filter(|_| is_only_scale).cloned() {
+        let users = |plans: &[(BlockId, Plan)]| plans.iter().map(|plan| plan.0).collect::<Vec<_>>();
+        let others = mixes_outside_loops(function, &index, &scales);
+        let all = [users(&plans), users(&others)].concat();
+        let place = |users: &[BlockId]| place_for_scale(&index, users, &scales);
+        let with_others = place(&all).filter(|_| plans.len() == settings.len());
+        if let Some(place) =
+            with_others.or_else(|| place(&settings.iter().map(|setting| setting.0).collect::<Vec<_>>()))
+        {
+            plans.extend(others.into_iter().filter(|_| with_others.is_some()));
+            settings = vec![];
             set_scale(function, &index, place, &scales);
-            places.push(place);
         }
     }
+    for (id, scales) in settings {
+        set_scale(function, &index, index.preheader(id), &scales);
+    }
+    plans.into_iter().for_each(|(id, plan)| apply(function, id, plan));
+}
+
+/// The least busy block that comes before all `users`, and after the values of `scales` are made.
+fn place_for_scale(index: &Index, users: &[BlockId], scales: &[Scale]) -> Option<BlockId> {
+    let graph = &index.graph;
+    let has_values = |block: BlockId| {
+        scales.iter().filter_map(|scale| scale.value).all(|value| graph.dominates(index.home[value.index()], block))
+    };
+    let before = users.iter().map(|&user| (user != BlockId::ENTRY).then(|| graph.dominator[user.index()]));
+    let common = before.collect::<Option<Vec<_>>>()?.into_iter().reduce(|a, b| graph.common_dominator(a, b))?;
+    let above = std::iter::successors(Some(common), |&block| {
+        Some(index.preheader(graph.loops[graph.loop_of[block.index()]?].header))
+    });
+    above.take_while(|&block| has_values(block)).last().filter(|&block| !index.is_repeat[block.index()])
+}
+
+/// In heads and tails too, a mix and its draining are shorter than the sum in singles.
+fn mixes_outside_loops(function: &Function, index: &Index, scales: &[Scale]) -> Vec<(BlockId, Plan)> {
+    let blocks = || index.graph.order.iter().map(|&id| (id, &function[id]));
+    if blocks().flat_map(|(_, block)| &block.insts).any(uses_accumulators) {
+        return Vec::new();
+    }
+    let varies = |value: Value| scales.iter().all(|scale| scale.value != Some(value));
+    let context = Context { definition: &|value| index.definition(value), varies: &varies };
+    let plans = blocks().filter(|(_, block)| block.repeat().is_none()).map(|(id, block)| {
+        let results = block.insts.iter().filter_map(|inst| inst.results.first());
+        let mixes =
+            results.filter_map(|&result| Some((result, context.mix(result).filter(|fused| fused.scales == scales)?)));
+        (id, mixes.collect::<Plan>())
+    });
+    plans.filter(|plan| !plan.1.is_empty()).collect()
+}
+
+fn uses_accumulators(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Machine(opcode) if opcode.hidden_reads().intersects(State::ACCUMULATORS))
 }
 
 fn best_plan(function: &Function, index: &Index, id: BlockId, options: &Options) -> Option<Plan> {
     let block = &function[id];
-    let is_taken =
-        |inst: &Inst| matches!(inst.op, Op::Machine(opcode) if opcode.hidden_reads().intersects(State::ACCUMULATORS));
-    if block.insts.iter().any(is_taken) {
+    if block.insts.iter().any(uses_accumulators) {
         return None;
     }
     let context =
@@ -221,7 +271,11 @@ fn bound(function: &Function, index: &Index, id: BlockId, plan: &Plan, options: 
             {
                 main += 1
             }
-            (_, Op::Machine(opcode)) => aux += options.target.slots(opcode),
+            (_, Op::Machine(opcode)) => {
+                // A long instruction holds both lanes.
+                main += options.target.slots(opcode) - 1;
+                aux += options.target.slots(opcode);
+            }
             (_, Op::ToAux) => main += 2,
             _ => {}
         }
@@ -253,6 +307,16 @@ fn apply(function: &mut Function, id: BlockId, mut plan: Plan) {
                     _ => (Op::Join, words.into()),
                 };
             }
+            Some(fused) if function.class(fused.operands[0]) == Class::Aux => {
+                let mut emit = |op: Op, class: Class, args: &[Arg]| {
+                    let (value, new) = function.make(op, class, args, inst.at);
+                    extra.push(new);
+                    Arg::Value(value)
+                };
+                let zero = emit(Op::Const(0), Class::Aux, &[]);
+                let pairs = [0, 1].map(|side| emit(Op::Join, Class::AuxPair, &[fused.operands[side].into(), zero]));
+                (inst.op, inst.args) = (Op::Part(0), [emit(fused.op, Class::AuxPair, &pairs)][..].into());
+            }
             Some(fused) => (inst.op, inst.args) = (fused.op, fused.operands.into_iter().map(Arg::Value).collect()),
             None => {}
         }
@@ -279,15 +343,22 @@ fn set_scale(function: &mut Function, index: &Index, place: BlockId, scales: &[S
             Some((value, _)) => Ok(value),
         };
         words.push(match word {
-            Err(bits) => constant(function, bits ^ flip),
+            Err(bits) => Err(bits ^ flip),
             Ok(word) if scale.negated => {
                 let minus_one = constant(function, one ^ sign);
-                binary(function, multiply, minus_one, word)
+                Ok(binary(function, multiply, minus_one, word))
             }
-            Ok(word) => word,
+            Ok(word) => Ok(word),
         });
     }
-    let word = if is_half { binary(function, Sort4x16lo, words[0], words[1]) } else { words[0] };
+    let word = match words[..] {
+        [Err(low), Err(high)] => constant(function, low & 0xFFFF | high << 16),
+        _ => {
+            let words: Vec<Value> =
+                words.into_iter().map(|word| word.unwrap_or_else(|bits| constant(function, bits))).collect();
+            if is_half { binary(function, Sort4x16lo, words[0], words[1]) } else { words[0] }
+        }
+    };
     let args = [Arg::Imm(csr::operand(csr::TAS)), word.into()][..].into();
     let inst = Inst { op: Op::Machine(Uput), results: Default::default(), args, memory: None, at: function[place].at };
     function[place].insts.push(inst);

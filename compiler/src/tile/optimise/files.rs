@@ -1,7 +1,7 @@
 //! Small rewrites that depend on every use of a value: which register file it belongs in, and fused draws.
 
 use super::index::Index;
-use crate::tile::mir::{Arg, Class, Function, Op};
+use crate::tile::mir::{Arg, BlockId, Class, Function, Op};
 use codelet_ir::isa::{Opcode, State};
 use rustc_hash::FxHashMap;
 
@@ -70,4 +70,27 @@ pub fn mask_by_drawing(function: &mut Function) {
             }
         }
     }
+}
+
+/// The same for a 16-bit number, which the aux file can only load into both halves.
+pub fn load_halves_into_aux(function: &mut Function) {
+    let (index, mut zeros) = (Index::new(function), Vec::new());
+    for id in function.block_ids() {
+        for at in 0..function[id].insts.len() {
+            let load = &function[id].insts[at];
+            let Some(&value) = load.results.first().filter(|_| load.op == Op::Machine(Opcode::Ldz16)) else { continue };
+            let uses = &index.uses[value.index()];
+            if !uses.iter().all(|&(block, at)| function[block].insts.get(at).is_some_and(|inst| inst.op == Op::ToAux)) {
+                continue;
+            }
+            (function[id].insts[at].op, function.classes[value.index()]) = (Op::Machine(Opcode::Ldb16), Class::Aux);
+            let zero = function.make(Op::Const(0), Class::Aux, &[], function[id].at);
+            for &(block, at) in uses {
+                let user = &mut function[block].insts[at];
+                (user.op, user.args) = (Op::Machine(Opcode::Sort4x16lo), [value.into(), zero.0.into()][..].into());
+            }
+            zeros.push(zero.1);
+        }
+    }
+    function[BlockId::ENTRY].insts.splice(0..0, zeros);
 }

@@ -8,10 +8,14 @@ use rustc_hash::FxHashMap;
 /// An instruction's block and position. A block's exit comes after its last instruction.
 pub type Site = (BlockId, usize);
 
+pub type Emit<'a> = &'a mut dyn FnMut(&mut Function, Opcode, &[Arg]) -> Value;
+
 /// A snapshot: a pass that adds or moves instructions must not rely on positions afterwards.
 pub struct Index {
     pub graph: Graph,
     pub home: Vec<BlockId>,
+    /// By block.
+    pub is_repeat: Vec<bool>,
     definitions: Vec<Option<(Op, Args)>>,
     pub uses: Vec<Vec<Site>>,
 }
@@ -34,7 +38,8 @@ impl Index {
             }
             block.exit.uses().into_iter().for_each(|value| uses[value.index()].push((id, block.insts.len())));
         }
-        Index { graph, home, definitions, uses }
+        let is_repeat = function.blocks.iter().map(|block| block.repeat().is_some()).collect();
+        Index { graph, home, is_repeat, definitions, uses }
     }
 
     pub fn definition(&self, value: Value) -> Option<(Op, Args)> {
@@ -116,6 +121,18 @@ impl Plain {
     }
 }
 
+/// The blocks of each loop that is at most `reach` loops deep, hardware loops included. Inner loops come first.
+pub fn loops_within(function: &Function, graph: &Graph, reach: u32) -> Vec<Vec<BlockId>> {
+    let repeats = graph.order.iter().filter(|&&id| function[id].repeat().is_some()).map(|&id| vec![id]);
+    let mut depths = vec![0; function.blocks.len()];
+    let is_within = |blocks: &Vec<BlockId>| {
+        let depth = 1 + blocks.iter().map(|block| depths[block.index()]).max().unwrap_or(0);
+        depths[blocks[0].index()] = depth;
+        depth <= reach
+    };
+    repeats.chain(graph.loops.iter().rev().map(|natural| natural.blocks.clone())).filter(is_within).collect()
+}
+
 /// The regions that some blocks store to.
 pub fn stored_regions(function: &Function, blocks: &[BlockId]) -> u64 {
     let stores = blocks.iter().flat_map(|&block| &function[block].insts).filter(|inst| has_effect(inst));
@@ -142,6 +159,27 @@ impl Function {
             (Exit::Repeat(repeat), true) => &mut repeat.next,
             (exit, _) => &mut exit.edges_mut().into_iter().find(|edge| edge.to == to).expect("the edge exists").args,
         }
+    }
+
+    /// Has the code after the hardware loop `id` see another value in place of its parameter `old`. That is what
+    /// `compute` gives, by the main instructions that it emits.
+    pub(super) fn redefine_after(
+        &mut self,
+        id: BlockId,
+        old: Value,
+        compute: impl FnOnce(&mut Function, Emit) -> Value,
+    ) {
+        let (at, mut insts) = (self[id].at, Vec::new());
+        let new = compute(self, &mut |function, opcode, args| {
+            let (value, inst) = function.make(Op::Machine(opcode), Class::Main, args, at);
+            insts.push(inst);
+            value
+        });
+        for other in self.block_ids().filter(|&other| other != id) {
+            self[other].rename(&mut |value| *value = if *value == old { new } else { *value });
+        }
+        let after = self[id].exit.edges()[0].to;
+        self[after].insts.splice(0..0, insts);
     }
 
     pub(super) fn replace_uses(&mut self, replacements: &FxHashMap<Value, Value>) {

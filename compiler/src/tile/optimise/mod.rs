@@ -3,9 +3,11 @@
 pub mod accumulate;
 mod clean;
 mod files;
+pub mod gathers;
 mod index;
 mod motion;
 mod pointers;
+mod positions;
 mod reuse;
 mod steps;
 mod strength;
@@ -14,31 +16,37 @@ use super::Options;
 use super::build::rebuild;
 use super::mir::Function;
 
-pub fn optimise(mut function: Function, options: &Options) -> Function {
+/// Work is moved only out of loops that are at most `reach` loops deep, themselves included.
+pub fn optimise(mut function: Function, options: &Options, reach: u32) -> Function {
     clean::clean(&mut function);
     files::load_into_the_right_file(&mut function);
+    files::load_halves_into_aux(&mut function);
     files::mask_by_drawing(&mut function);
     reuse::carry_loads(&mut function);
-    function = tidy(function, options);
+    function = tidy(function, options, reach);
     accumulate::use_accumulators(&mut function, options);
-    strength::add_induction_variables(&mut function, options);
-    function = tidy(function, options);
+    strength::add_induction_variables(&mut function, options, reach);
+    function = tidy(function, options, reach);
     pointers::carry_addresses(&mut function);
-    function = tidy(function, options);
+    function = tidy(function, options, reach);
+    gathers::load_offsets_alongside(&mut function);
+    positions::note_positions_by_pointer(&mut function);
+    function = tidy(function, options, reach);
     steps::fold_into_addresses(&mut function);
     clean::clean(&mut function);
     motion::copy_constants(&mut function, options);
-    motion::hoist(&mut function, options);
+    motion::hoist(&mut function, options, reach);
     motion::merge_duplicates(&mut function);
     clean::clean(&mut function);
     motion::sink(&mut function);
+    reuse::load_again_after_accumulators(&mut function);
     files::store_from_main(&mut function);
     function
 }
 
-fn tidy(mut function: Function, options: &Options) -> Function {
+fn tidy(mut function: Function, options: &Options, reach: u32) -> Function {
     clean::clean(&mut function);
-    motion::hoist(&mut function, options);
+    motion::hoist(&mut function, options, reach);
     let mut function = rebuild(&function);
     clean::clean(&mut function);
     function

@@ -1,6 +1,6 @@
 //! Moves instructions to where they run least often: out of loops, and into the branches that use them.
 
-use super::index::{Index, has_effect, is_pure, is_system, stored_regions};
+use super::index::{Index, has_effect, is_pure, is_system, loops_within, stored_regions};
 use crate::tile::Options;
 use crate::tile::mir::{Args, BlockId, Class, Function, Graph, Inst, Op, Value};
 use rustc_hash::FxHashMap;
@@ -35,12 +35,10 @@ pub fn copy_constants(function: &mut Function, options: &Options) {
     }
 }
 
-pub fn hoist(function: &mut Function, options: &Options) {
+pub fn hoist(function: &mut Function, options: &Options, reach: u32) {
     let Index { graph, mut home, .. } = Index::new(function);
     let frequency = frequencies(function, &graph);
-    let repeats = graph.order.iter().filter(|&&id| function[id].repeat().is_some()).map(|&id| vec![id]);
-    let loops: Vec<Vec<BlockId>> =
-        repeats.chain(graph.loops.iter().rev().map(|natural| natural.blocks.clone())).collect();
+    let loops = loops_within(function, &graph, reach);
     let mut inside = vec![usize::MAX; function.blocks.len()];
     for (number, blocks) in loops.iter().enumerate() {
         blocks.iter().for_each(|block| inside[block.index()] = number);

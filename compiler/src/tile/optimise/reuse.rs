@@ -3,7 +3,7 @@
 //! Stencils gain from this, and so do skewed streams, whose groups each take two aligned loads.
 
 use super::index::{Index, Plain, has_effect, stored_regions};
-use crate::tile::mir::{Arg, BlockId, Class, Function, Op, Value};
+use crate::tile::mir::{Arg, BlockId, Class, Function, Inst, Op, Value};
 use codelet_ir::isa::Opcode;
 use rustc_hash::FxHashMap;
 
@@ -91,10 +91,34 @@ fn rebase(function: &mut Function, index: &Index, id: BlockId, position: usize) 
     let start = function.args_mut(preheader, id)[position];
     function.args_mut(preheader, id)[position] =
         function.append(preheader, add, Class::Main, &[start.into(), Arg::Imm(lowest)]);
-    let (end, inst) = function.make(add, Class::Main, &[pointer.into(), Arg::Imm(-lowest)], function[id].at);
-    for other in function.block_ids().filter(|&other| other != id) {
-        function[other].rename(&mut |value| *value = if *value == pointer { end } else { *value });
+    let lower = [pointer.into(), Arg::Imm(-lowest)];
+    function.redefine_after(id, pointer, |function, emit| emit(function, Opcode::Add, &lower));
+}
+
+/// The reverse, for a value that is needed again after the accumulators have delayed a trip: where main slots
+/// are idle, a second load saves the registers that would hold it meanwhile.
+pub fn load_again_after_accumulators(function: &mut Function) {
+    for id in function.block_ids().filter(|&id| function[id].repeat().is_some()).collect::<Vec<_>>() {
+        let insts = &function[id].insts;
+        let Some(delay) = insts.iter().rposition(|inst| matches!(inst.op, Op::Axpy | Op::Mix)) else { continue };
+        let computes = |inst: &&Inst| inst.memory.is_none() && matches!(inst.op, Op::Machine(_));
+        let aux = insts
+            .iter()
+            .filter(computes)
+            .filter(|inst| inst.results.iter().any(|&value| function.class(value) != Class::Main));
+        let is_idle = aux.count() > 1 + insts.iter().filter(|inst| inst.memory.is_some()).count();
+        let late_use = |load: &Inst| {
+            let value = *load.results.first().filter(|_| Plain::of(load).is_some())?;
+            let user = (delay + 1..insts.len()).find(|&at| insts[at].uses().any(|used| used == value))?;
+            let is_needed_early = insts[..=delay].iter().any(|inst| inst.uses().any(|used| used == value));
+            (is_needed_early && !insts[..user].iter().any(has_effect)).then(|| (load.clone(), user))
+        };
+        let Some((mut load, user)) = insts[..delay].iter().find_map(late_use).filter(|_| is_idle) else { continue };
+        let (old, new) = (load.results[0], function.new_value(function.class(load.results[0])));
+        load.results[0] = new;
+        for inst in &mut function[id].insts[user..] {
+            inst.rename(&mut |value| *value = if *value == old { new } else { *value });
+        }
+        function[id].insts.insert(user, load);
     }
-    let after = function[id].exit.edges()[0].to;
-    function[after].insts.insert(0, inst);
 }

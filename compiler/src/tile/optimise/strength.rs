@@ -1,6 +1,6 @@
 //! Strength reduction: a value that is linear in a loop's index is carried from trip to trip instead.
 
-use super::index::{Index, Plain, Site};
+use super::index::{Index, Plain, Site, loops_within};
 use crate::tile::Options;
 use crate::tile::mir::{Arg, BlockId, Class, Function, Op, Value};
 use codelet_ir::isa::Opcode::{self, *};
@@ -10,12 +10,9 @@ use std::collections::BTreeSet;
 /// Each new variable holds a register for the whole loop, and its step perhaps another.
 const MOST_NEW: usize = 4;
 
-pub fn add_induction_variables(function: &mut Function, options: &Options) {
+pub fn add_induction_variables(function: &mut Function, options: &Options, reach: u32) {
     let mut index = Index::new(function);
-    let repeats = index.graph.order.iter().filter(|&&id| function[id].repeat().is_some()).map(|&id| vec![id]);
-    let loops: Vec<Vec<BlockId>> =
-        repeats.chain(index.graph.loops.iter().rev().map(|natural| natural.blocks.clone())).collect();
-    for blocks in loops {
+    for blocks in loops_within(function, &index.graph, reach) {
         let header = blocks[0];
         let latch = match index.graph.preds[header.index()][..] {
             [_] => header,

@@ -78,7 +78,9 @@ impl Flattener<'_, '_> {
             }
             let mut stmt = stmt.clone();
             let assigned = assigned_in(std::slice::from_ref(&stmt));
-            let original_reads = reads_in(std::slice::from_ref(&stmt));
+            // What its condition reads may have come from an arm on the trip before.
+            let arms: Block = stmt.blocks().into_iter().flatten().cloned().collect();
+            let original_reads = reads_in(&arms);
             if !matches!(stmt.kind, StmtKind::For(_) | StmtKind::Reduce(_)) {
                 for inner in stmt.blocks_mut() {
                     let outside = self.touched.clone();

@@ -1,6 +1,8 @@
 //! Rewrites the Loop IR into the shapes that lowering handles best, keeping its meaning.
 
 mod flatten;
+mod jam;
+mod pitches;
 mod restructure;
 
 use super::Options;
@@ -16,6 +18,9 @@ pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
         restructure::unswitch(&mut kernel);
     }
     flatten::convert_ifs(&mut kernel);
+    if !options.optimise_for_size {
+        pitches::version_nests(&mut kernel);
+    }
     expand_what_cannot_run_in_lanes(&mut kernel);
     kernel
 }

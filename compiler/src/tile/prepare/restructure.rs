@@ -3,7 +3,7 @@
 use crate::analysis::{Affine, LoopFacts};
 use crate::tile::shape::{can_fault, has_loop, size};
 use codelet_ir::loops::build::{Builder, not};
-use codelet_ir::loops::{BinaryOp, Block, Expr, For, Kernel, Stmt, StmtKind, walk};
+use codelet_ir::loops::{Block, Expr, ExprKind, For, Kernel, Stmt, StmtKind, Var, walk, walk_mut};
 
 /// The most trips, and the most expression nodes, of a loop that is written out.
 const UNROLLED_TRIPS: i32 = 9;
@@ -29,12 +29,29 @@ pub fn straighten_exits(kernel: &mut Kernel) {
     });
 }
 
+/// A copy of a loop's body with `value` in place of its index.
+pub fn with_index(builder: &mut Builder, body: &[Stmt], index: Var, value: &Expr) -> Block {
+    let mut copy = body.to_vec();
+    builder.relabel(&mut copy);
+    walk_mut(&mut copy, &mut |stmt| {
+        for expr in stmt.exprs_mut() {
+            expr.rewrite(&mut |part| {
+                if part.kind == ExprKind::Var(index) {
+                    *part = value.clone();
+                }
+            });
+        }
+    });
+    copy
+}
+
 /// Writes out innermost loops of a few trips, so that the loop around them becomes the innermost.
 pub fn unroll_short_loops(kernel: &mut Kernel) {
     Builder::replace(kernel, |builder, stmt| {
         let StmtKind::For(For { range, lockstep: 1, body }) = &stmt.kind else { return None };
         let [start, end] = [&range.start, &range.end].map(|bound| bound.as_const().map(|bits| bound.ty.integer(bits)));
-        let trips = i32::try_from(end? - start?).ok().filter(|&trips| trips <= UNROLLED_TRIPS)?;
+        let first = start?;
+        let trips = i32::try_from(end? - first).ok().filter(|&trips| trips <= UNROLLED_TRIPS)?;
         if range.grain.is_some() || has_loop(body) || trips.max(0) as usize * size(body) > UNROLLED_SIZE {
             return None;
         }
@@ -48,10 +65,8 @@ pub fn unroll_short_loops(kernel: &mut Kernel) {
             return None;
         }
         let copies = (0..trips).flat_map(|trip| {
-            let index = Expr::binary(BinaryOp::Add, range.start.clone(), Expr::constant(range.start.ty, trip as u32));
-            let mut copy = body.clone();
-            builder.relabel(&mut copy);
-            [builder.assign(range.index, index)].into_iter().chain(copy)
+            let index = Expr::constant(range.start.ty, (first as u32).wrapping_add(trip as u32));
+            with_index(builder, body, range.index, &index)
         });
         Some(copies.collect())
     });

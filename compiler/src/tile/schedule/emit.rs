@@ -45,7 +45,26 @@ fn slot_of<'a>(ops: impl Iterator<Item = &'a Op>) -> Slot {
     slot
 }
 
+fn label(block: usize) -> Operand {
+    Operand::Label(Label(block as u32))
+}
+
 impl Written {
+    fn leave(&mut self, link: Option<Reg>, at: Position) {
+        match link {
+            Some(link) => self.close(Opcode::Br, &[link.into()], Claim::None, at),
+            None => self.close(Opcode::Exitz, &[Reg::MZERO.into()], Claim::None, at),
+        }
+    }
+
+    /// A jump to a bare return is that return.
+    fn jump(&mut self, routine: &Routine, to: usize, link: Option<Reg>, at: Position) {
+        if routine[to].ops.is_empty() && matches!(routine[to].exit, Exit::Return(_)) {
+            return self.leave(link, at);
+        }
+        self.close(Opcode::Bri, &[label(to)], Claim::None, at);
+    }
+
     /// Adds a control instruction, in the last bundle if there is room.
     fn close(&mut self, opcode: Opcode, operands: &[Operand], claim: Claim, at: Position) {
         if !opcode.can_bundle() || self.slots.last().is_none_or(|last| last.bundle.main.is_some()) {
@@ -58,16 +77,16 @@ impl Written {
     }
 
     /// `next` is the block that it falls into, and `link` the register through which a function returns.
-    fn new(block: &Block, next: Option<usize>, link: Option<Reg>) -> Written {
+    fn new(routine: &Routine, block: &Block, next: Option<usize>, link: Option<Reg>) -> Written {
         let (ops, at) = (&block.ops, block.at);
         let issues = if block.kernel().is_some() { list::bundles_of_kernel(ops) } else { list::bundle(ops, true) };
         let slots = issues.iter().map(|issue| slot_of(issue.iter().map(|&op| &ops[op]))).collect();
         let mut written = Written { slots, jumping_edge: None };
-        let label = |block: usize| Operand::Label(Label(block as u32));
-        match (&block.exit, link) {
-            (&Exit::Jump(to), _) if next == Some(to) => {}
-            (&Exit::Jump(to), _) => written.close(Opcode::Bri, &[label(to)], Claim::None, at),
-            (Exit::Branch(branch), _) => {
+
+        match &block.exit {
+            &Exit::Jump(to) if next == Some(to) => {}
+            &Exit::Jump(to) => written.jump(routine, to, link, at),
+            Exit::Branch(branch) => {
                 let prefers_no = next == Some(branch.yes) || (next.is_none() && branch.chance < 0.5);
                 let (opcode, taken, other) = match branch.opcode {
                     Opcode::Brnz if prefers_no => (Opcode::Brz, branch.no, branch.yes),
@@ -76,17 +95,16 @@ impl Written {
                 };
                 written.close(opcode, &[branch.value.reg().into(), label(taken)], branch.claim, at);
                 if next != Some(other) {
-                    written.close(Opcode::Bri, &[label(other)], Claim::None, at);
+                    written.jump(routine, other, link, at);
                     written.jumping_edge = Some(usize::from(other == branch.no));
                 }
             }
-            (&Exit::Enter { count, claim, .. }, _) => written.close(Opcode::Rpt, &[count.real()], claim, at),
-            (Exit::Again { .. }, _) => {
+            &Exit::Enter { count, claim, .. } => written.close(Opcode::Rpt, &[count.real()], claim, at),
+            Exit::Again { .. } => {
                 written.slots.resize(written.slots.len().max(1), Slot::default());
                 written.slots.iter_mut().for_each(|slot| slot.bundle = std::mem::take(&mut slot.bundle).filled());
             }
-            (Exit::Return(_), Some(link)) => written.close(Opcode::Br, &[link.into()], Claim::None, at),
-            (Exit::Return(_), None) => written.close(Opcode::Exitz, &[Reg::MZERO.into()], Claim::None, at),
+            Exit::Return(_) => written.leave(link, at),
         }
         written
     }
@@ -96,7 +114,7 @@ pub fn emit(routine: &Routine, link: Option<Reg>) -> Emitted {
     let layout = Layout::new(routine);
     let order = layout.order(routine);
     let mut blocks = vec![Written::default(); routine.count()];
-    order.iter().for_each(|&block| blocks[block] = Written::new(&routine[block], layout.next[block], link));
+    order.iter().for_each(|&block| blocks[block] = Written::new(routine, &routine[block], layout.next[block], link));
     let mains = blocks.iter().flat_map(|block| &block.slots).filter_map(|slot| slot.bundle.main.as_ref());
     let mut labels = vec![None; routine.count()];
     for label in mains.filter_map(|op| op.instr.operands.last()?.label()) {

@@ -22,6 +22,7 @@ mod pipeline;
 mod report;
 #[cfg(test)]
 mod tests;
+mod tidy;
 
 pub use report::{Limit, ScheduledLoop};
 
@@ -41,6 +42,8 @@ pub struct Scheduled {
     pub function: vliw::Function,
     /// Instructions that save a register to memory or bring it back.
     pub spills: u32,
+    /// The expected slots of a call, plus the price of the bytes.
+    pub cost: f64,
     /// One for each block that has a tag and is still in a loop.
     pub loops: Vec<ScheduledLoop>,
 }
@@ -131,6 +134,7 @@ fn prepare(function: &mir::Function, frame: &Frame, prices: Prices, plan: &Plan)
         code.straighten();
     }
     coalesce::split_webs(&mut code);
+    tidy::fold_additions(&mut code);
     coalesce::coalesce(&mut code);
     code.straighten();
     code
@@ -145,7 +149,10 @@ fn with_registers<'a>(
 ) -> Result<(Routine<'a>, Placement), Overflow> {
     let [main, aux] = frame.capacity();
     let mut best: Result<(Routine, Placement), Overflow> = Err(Overflow::TooLarge);
-    for limits in [[main, aux], [main - 1, aux - 2], [0, 0]] {
+    let mut hoisted = code.clone();
+    let has_hoisted = !prices.is_for_size && tidy::hoist_set_up(&mut hoisted);
+    let attempts = [(&hoisted, [main, aux]), (code, [main, aux]), (code, [main - 1, aux - 2]), (code, [0, 0])];
+    for (code, limits) in attempts.into_iter().skip(usize::from(!has_hoisted)) {
         let mut ordered = code.clone();
         list::order_blocks(&mut ordered, limits);
         let allocate::Allocated { mut code, cost } = allocate::allocate(&ordered, frame);
@@ -187,7 +194,10 @@ fn finish(routine: &Routine, signature: &Signature, placement: Placement) -> (Sc
         items: emitted.items,
     };
     let spills = emitted.blocks.iter().flat_map(|block| &block.slots).filter(|slot| slot.is_spill).count() as u32;
-    (Scheduled { function, spills, loops: report::describe_loops(routine, &emitted.blocks) }, claims)
+    (
+        Scheduled { function, spills, cost: routine.cost, loops: report::describe_loops(routine, &emitted.blocks) },
+        claims,
+    )
 }
 
 fn refusal(signature: &Signature, cause: Overflow) -> Error {

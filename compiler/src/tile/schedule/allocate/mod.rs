@@ -2,10 +2,11 @@
 //!
 //! Colouring proposes a home for each variable. A scan of the blocks then follows what each register holds,
 //! and cannot fail: it uses the homes where it can, and otherwise moves, saves and reloads single words.
-//! When every variable has a home, the scan only writes them in.
+//! When every variable has a home, the scan only writes them in. Otherwise recolouring removes what it can of the moves.
 
 mod colour;
 mod distance;
+mod recolour;
 mod registers;
 mod scan;
 
@@ -75,6 +76,9 @@ pub fn allocate(code: &Code, frame: &Frame) -> Allocated {
         }
     }
     remove_dead(&mut best.code);
+    if best.cost > 0.0 {
+        recolour::recolour(&mut best.code, frame);
+    }
     best
 }
 

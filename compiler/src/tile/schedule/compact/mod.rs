@@ -6,6 +6,7 @@
 mod layout;
 mod loops;
 mod motion;
+mod repeats;
 mod routine;
 mod tails;
 
@@ -39,11 +40,13 @@ type Change = fn(&mut Routine, usize) -> bool;
 pub fn compact(routine: &mut Routine) {
     let moves: [Change; 2] = [motion::hoist, motion::sink];
     let all: [Change; 3] = [motion::hoist, motion::sink, tails::duplicate];
+    repeats::delete(routine);
     improve(routine, &moves, |_| true);
     if !routine.prices.is_for_size {
         loops::restructure(routine, |trial, is_near| improve(trial, &all, is_near));
     }
     improve(routine, &all, |_| true);
+    repeats::delete(routine);
     tails::share(routine);
 }
 

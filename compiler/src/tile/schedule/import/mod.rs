@@ -162,10 +162,14 @@ impl Importer<'_> {
     /// The result of an `add x, -1` that the block's test of `x` can make as a `brnzdec`.
     fn decrement_of(&self, id: BlockId) -> Option<Value> {
         let mir::Exit::Branch { test: Test::NonZero, value, yes, .. } = &self.function[id].exit else { return None };
+        // Simplification makes `(x - 1) - 1` into `x - 2`.
+        let as_sum = |inst: &mir::Inst| match (inst.op, &inst.args[..]) {
+            (mir::Op::Machine(Opcode::Add), &[Arg::Value(start), Arg::Imm(amount)]) => Some((start, amount)),
+            _ => None,
+        };
+        let less_one = [Some((*value, -1)), self.facts.inst(*value).and_then(as_sum).map(|sum| (sum.0, sum.1 - 1))];
         let decrements = |block: BlockId| {
-            let is_decrement = |inst: &&mir::Inst| {
-                inst.op == mir::Op::Machine(Opcode::Add) && inst.args[..] == [Arg::Value(*value), Arg::Imm(-1)]
-            };
+            let is_decrement = |inst: &&mir::Inst| as_sum(inst).is_some() && less_one.contains(&as_sum(inst));
             self.function[block].insts.iter().filter(is_decrement).map(|inst| inst.results[0])
         };
         let only_passed = |result: &Value| {

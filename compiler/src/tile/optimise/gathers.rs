@@ -1,0 +1,71 @@
+//! Makes one instruction of a gather by a 16-bit byte offset and the load of the next offset.
+
+use super::index::{Index, Plain};
+use crate::tile::mir::{Arg, BlockId, Class, Function, Inst, Op, Value};
+use codelet_ir::isa::Opcode::{self, *};
+
+/// The form of `inst` that also loads an offset, if it gathers at the byte offset `offset`.
+pub fn with_next_offset(inst: &Inst, class: Class, offset: Value) -> Option<Opcode> {
+    let fits = class == Class::Aux && inst.args.get(1..) == Some(&[offset.into(), Arg::Imm(0)]);
+    match inst.op {
+        Op::Machine(Ld32) if fits => Some(Ldd16a32),
+        Op::Machine(Ldb16) if fits => Some(Ldd16b16),
+        _ => None,
+    }
+}
+
+pub fn load_offsets_alongside(function: &mut Function) {
+    let index = Index::new(function);
+    for &id in &index.graph.order {
+        for position in 0..function[id].repeat().map_or(0, |repeat| repeat.next.len()) {
+            if fuse(function, &index, id, position).is_some() {
+                break;
+            }
+        }
+    }
+}
+
+/// Rewrites the stream at `position`, if a trip reads its offsets in order and only gathers by them.
+fn fuse(function: &mut Function, index: &Index, id: BlockId, position: usize) -> Option<()> {
+    let block = &function[id];
+    let (pointer, next) = (block.params[position], block.repeat()?.next[position]);
+    let loads: Vec<&Inst> = block
+        .insts
+        .iter()
+        .filter(|inst| inst.results[..] != [next] && inst.uses().any(|used| used == pointer))
+        .collect();
+    let mut gathers = Vec::new();
+    for (load, lane) in loads.iter().zip(0..) {
+        let is_zero = index.definition(load.args[0].value()?).is_some_and(|base| base.0 == Op::Const(0));
+        let is_offset = load.op == Op::Machine(Ldz16) && load.memory?.may_accompany;
+        (is_offset && is_zero && load.args[Plain::of(load)?.offset()] == Arg::Imm(lane)).then_some(())?;
+        let [(_, at)] = index.uses[load.results[0].index()][..] else { return None };
+        let gather = block.insts.get(at).filter(|gather| gather.memory.is_some_and(|memory| memory.may_accompany))?;
+        gathers.push((at, with_next_offset(gather, function.class(*gather.results.first()?), load.results[0])?));
+    }
+    let steps_over_all = index.increment(next, pointer)? == Arg::Imm(2 * loads.len() as i32);
+    (steps_over_all && gathers.is_sorted_by_key(|gather| gather.0) && index.uses[next.index()].len() == 1)
+        .then_some(())?;
+
+    let (preheader, mut first) = (index.preheader(id), (*loads.first()?).clone());
+    let add = Op::Machine(Add);
+    let start = function.args_mut(preheader, id)[position];
+    (first.results[0], first.args[1]) = (function.new_value(Class::Main), start.into());
+    function.args_mut(preheader, id).push(first.results[0]);
+    function[preheader].insts.push(first);
+    function.args_mut(preheader, id)[position] =
+        function.append(preheader, add, Class::Main, &[start.into(), Arg::Imm(2)]);
+    let mut state = [pointer, function.new_value(Class::Main)];
+    function[id].params.push(state[1]);
+    for (at, opcode) in gathers {
+        let new = state.map(|_| function.new_value(Class::Main));
+        let gather = &mut function[id].insts[at];
+        (gather.op, gather.args) = (Op::Machine(opcode), [state[0].into(), gather.args[0], state[1].into()][..].into());
+        gather.results.extend(new);
+        state = new;
+    }
+    function.args_mut(id, id)[position] = state[0];
+    function.args_mut(id, id).push(state[1]);
+    function.redefine_after(id, pointer, |function, emit| emit(function, Add, &[pointer.into(), Arg::Imm(-2)]));
+    Some(())
+}

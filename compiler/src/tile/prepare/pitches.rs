@@ -1,0 +1,141 @@
+//! Compiles a nest of loops over matrices twice, and chooses once for all rows by the length of a row.
+//!
+//! If that *pitch* is a whole number of 8-byte words, every row is as well aligned as the first, and lowering
+//! finds that it needs no heads, tails or tests of alignment.
+
+use super::jam;
+use crate::analysis::{Affine, LoopFacts, assigned_in};
+use crate::tile::shape::{Shape, can_fault, has_long_division, is_straight, size};
+use codelet_ir::loops::build::{Builder, count};
+use codelet_ir::loops::{Array, BinaryOp, Block, CompareOp, Expr, ExprKind, Kernel, Range, Stmt, StmtKind, Var, walk};
+use codelet_ir::types::Type;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The most expression nodes in a nest that is copied, and the most pitches that it tests.
+const LARGEST_NEST: usize = 400;
+const MOST_PITCHES: usize = 2;
+
+/// What the nest is asked of some invariant.
+struct Pitch {
+    length: Expr,
+    multiple: u32,
+    /// Whether it is also the number of an inner loop's trips.
+    is_count: bool,
+}
+
+struct Nest<'a> {
+    kernel: &'a Kernel,
+    facts: LoopFacts<'a>,
+    /// The variables that the nest assigns just once, as sums.
+    sums: BTreeMap<Var, Affine>,
+    pitches: Vec<Pitch>,
+}
+
+pub fn version_nests(kernel: &mut Kernel) {
+    let mut builder = Builder::new(kernel);
+    if let Some(mut body) = builder.kernel.body.take() {
+        version_outermost(&mut builder, &mut body);
+        kernel.body = Some(body);
+    }
+}
+
+fn version_outermost(builder: &mut Builder, block: &mut Block) {
+    for stmt in block {
+        let pitches = Nest::pitches(builder.kernel, stmt);
+        let tests = pitches.iter().flat_map(|pitch| {
+            let length = pitch.length.clone().convert(Type::U32);
+            let spare = Expr::binary(BinaryOp::And, length.clone(), count(pitch.multiple - 1));
+            let has_trips = pitch.is_count.then(|| Expr::compare(CompareOp::Ne, length, count(0)));
+            [Expr::compare(CompareOp::Eq, spare, count(0))].into_iter().chain(has_trips)
+        });
+        let Some(condition) = tests.reduce(|a, b| Expr::binary(BinaryOp::And, a, b)) else {
+            stmt.blocks_mut().into_iter().for_each(|inner| version_outermost(builder, inner));
+            continue;
+        };
+        builder.at = stmt.at;
+        let mut then = vec![stmt.clone()];
+        builder.relabel(&mut then);
+        jam::jam_pairs(builder, &mut then, &|trips| {
+            pitches.iter().any(|pitch| Affine::factor(pitch.length.clone()) == *trips)
+        });
+        let otherwise = vec![stmt.clone()];
+        *stmt = builder.stmt(StmtKind::If { condition, likely: Some(true), then, otherwise });
+    }
+}
+
+impl<'a> Nest<'a> {
+    fn pitches(kernel: &'a Kernel, stmt: &'a Stmt) -> Vec<Pitch> {
+        let StmtKind::For(outer) = &stmt.kind else { return Vec::new() };
+        if outer.lockstep > 1 || size(&outer.body) > LARGEST_NEST {
+            return Vec::new();
+        }
+        let facts = LoopFacts::new(outer.range.index, &outer.body, None);
+        let mut nest = Nest { kernel, facts, sums: BTreeMap::new(), pitches: Vec::new() };
+        let mut seen = BTreeSet::new();
+        walk(&outer.body, &mut |inner| match &inner.kind {
+            StmtKind::Assign(var, value) if matches!(value.ty, Type::U32 | Type::I32) => {
+                let sum = nest.expanded(value);
+                if seen.insert(*var) {
+                    nest.sums.insert(*var, sum)
+                } else {
+                    nest.sums.remove(var)
+                };
+            }
+            StmtKind::For(each) => nest.inner_loop(inner, &each.range, &each.body, None),
+            StmtKind::Reduce(fold) => nest.inner_loop(inner, &fold.range, &fold.body, Some(&fold.term)),
+            _ => {}
+        });
+        if nest.pitches.len() > MOST_PITCHES { Vec::new() } else { nest.pitches }
+    }
+
+    fn expanded(&self, expr: &Expr) -> Affine {
+        Affine::of(expr, &|var| self.sums.get(&var).cloned())
+    }
+
+    fn inner_loop(&mut self, stmt: &Stmt, range: &Range, body: &[Stmt], term: Option<&Expr>) {
+        if !is_straight(body) || Shape::of(self.kernel, stmt).is_err() {
+            return;
+        }
+        let (facts, assigned) = (LoopFacts::new(range.index, body, term), assigned_in(body));
+        let trips = self.expanded(&range.end).minus(&self.expanded(&range.start));
+        for access in &facts.accesses {
+            let (Array::Field(id), Some((stride, offset))) = (access.place.array, &access.linear) else { continue };
+            let field = self.kernel.signature.field(id);
+            let multiple = 8 / field.ty.size();
+            let offset = self.expanded(&offset.to_expr());
+            let is_outer_index = |term: &(Vec<Expr>, i32)| {
+                matches!(&term.0[..], [Expr { kind: ExprKind::Var(var), .. }] if !assigned.contains(var)) && term.1 == 1
+            };
+            let terms = match stride.as_constant() {
+                _ if field.align < 8 => continue,
+                Some(1) => offset.terms,
+                // A column, whose neighbour may be read along with it.
+                None if multiple == 2 && offset.terms.iter().any(is_outer_index) => {
+                    self.expanded(&stride.to_expr()).terms
+                }
+                _ => continue,
+            };
+            for (factors, _) in terms.iter().filter(|term| !(term.1 as u32).is_multiple_of(multiple)) {
+                let is_steady = |factor: &&Expr| {
+                    self.facts.is_invariant(factor) && !can_fault(self.kernel, factor) && !has_long_division(factor)
+                };
+                let steady: Vec<&Expr> = factors.iter().filter(is_steady).collect();
+                let is_count = |factor: &Expr| Affine::factor(factor.clone()) == trips;
+                let is_product = factors.len() > steady.len() || stride.as_constant().is_none();
+                if let Some(&length) = steady.iter().max_by_key(|factor| is_count(factor)).filter(|_| is_product) {
+                    self.ask(Pitch { length: length.clone(), multiple, is_count: is_count(length) });
+                }
+            }
+        }
+    }
+
+    fn ask(&mut self, pitch: Pitch) {
+        match self.pitches.iter_mut().find(|known| known.length == pitch.length) {
+            Some(known) => {
+                known.multiple = known.multiple.max(pitch.multiple);
+                known.is_count |= pitch.is_count;
+            }
+            None => self.pitches.push(pitch),
+        }
+    }
+}
