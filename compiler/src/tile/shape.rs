@@ -3,7 +3,9 @@
 use crate::analysis::{LoopFacts, assigned_in};
 pub use crate::analysis::{reads_in, size};
 use codelet_ir::loops::lockstep::draws;
-use codelet_ir::loops::{Array, BinaryOp, Block, Expr, ExprKind, Kernel, Label, Stmt, StmtKind, UnaryOp, Var, walk};
+use codelet_ir::loops::{
+    Array, BinaryOp, Block, Expr, ExprKind, For, Kernel, Label, Stmt, StmtKind, UnaryOp, Var, walk,
+};
 use codelet_ir::signature;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -96,11 +98,8 @@ impl Shape {
                 StmtKind::If { condition, .. } if self.varies(condition) => {
                     return Err(format!("the `if` on line {line} is too long, or not safe, to run on every trip"));
                 }
-                StmtKind::For(each) if !self.varies(&each.range.start) && !self.varies(&each.range.end) => {
-                    if each.lockstep > 1 || each.range.grain.is_some() {
-                        return Err("it holds another loop".to_owned());
-                    }
-                }
+                StmtKind::For(For { range, lockstep: 1, .. })
+                    if range.grain.is_none() && !self.varies(&range.start) && !self.varies(&range.end) => {}
                 StmtKind::For(_) | StmtKind::Reduce(_) => return Err("it holds another loop".to_owned()),
                 _ => {}
             }

@@ -17,6 +17,7 @@ impl Builder {
             (Cmpne, _, Some(0)) => self.zero_test(a),
             (Cmpult, Some(0), _) => self.zero_test(b),
             (Cmpne, _, Some(k)) => (self.op_with(Cmpeq, a, k), true),
+            (Shl, _, Some(bits @ 0..32)) if self.facts(a).max.leading_zeros() >= bits => self.zero_test(a),
             (And, _, Some(1)) if self.mask_behind(a).is_some() => (a, false),
             _ => (condition, false),
         }
@@ -76,6 +77,7 @@ impl Builder {
                 self.learn_deeply(a, Facts::with_bits(mask & !of_a.zeros, u32::MAX));
             }
             (Shr, Some(bits @ 0..32)) => self.learn(a, Facts::between(1 << bits, u32::MAX)),
+            (Shl, _) => self.learn(a, Facts::between(1, u32::MAX)),
             _ => {}
         }
     }
@@ -95,6 +97,19 @@ impl Builder {
                 (_, Some((Opcode::Add, x, y))) if x == a || y == a => is_small(self, x) && is_small(self, y),
                 _ => false,
             }
+    }
+
+    /// A bound on `end - start`, given that it does not wrap. A block of work often ends at `min(start + share, n)`.
+    pub(super) fn most_above(&mut self, end: Value, start: Value) -> u32 {
+        let is_small = |builder: &Builder, value: Value| builder.facts(value).is_non_negative();
+        let most = match self.as_binary(end) {
+            Some((Opcode::Add, x, y)) if x == start || y == start => self.facts(if x == start { y } else { x }).max,
+            Some((Opcode::Min, x, y)) if is_small(self, x) && is_small(self, y) => {
+                self.most_above(x, start).min(self.most_above(y, start))
+            }
+            _ => u32::MAX,
+        };
+        most.min(self.facts(end).max)
     }
 
     /// Learns about `value`, and from that about the values that it was masked or merged from.

@@ -26,7 +26,8 @@ impl Builder {
         let value = simpler.unwrap_or_else(|| self.encode(opcode, a, b));
         self.learn(value, facts);
         if opcode == Sub && self.is_at_most(b, a) {
-            self.learn(value, Facts::between(u32::from(self.is_below(b, a)), self.facts(a).max));
+            let most = self.most_above(a, b);
+            self.learn(value, Facts::between(u32::from(self.is_below(b, a)), most));
         }
         value
     }
@@ -83,6 +84,9 @@ impl Builder {
                 self.op_with(opcode, x, j + k)
             }
             (Shl, 0..12, Some((Shr, x, _, _, Some(j)))) if j == k => self.op_with(And, x, u32::MAX << k),
+            (Shr, _, Some((Shl, x, _, _, Some(j @ 0..32)))) if j >= k && self.facts(x).max.leading_zeros() >= j => {
+                self.op_with(Shl, x, j - k)
+            }
             (Shrs, ..) if facts.is_non_negative() => self.op_with(Shr, a, k),
             (Andc, ..) => self.op_with(And, a, !k),
             (And, ..) if facts.zeros | k == u32::MAX => a,
@@ -128,6 +132,7 @@ impl Builder {
         match (opcode, self.as_binary(a), self.as_binary(b)) {
             (Sub, Some((Add, x, y)), _) if x == b || y == b => Some(if x == b { y } else { x }),
             (Sub, Some((Add, x, y)), Some((Add, z, w))) if x == z => Some(self.op(Sub, y, w)),
+
             (Add, Some((Sub, x, y)), _) if y == b => Some(x),
             (Add, _, Some((Sub, x, y))) if y == a => Some(x),
             (Add, Some((Sub, x, y)), _) if is_zero(self, x) => Some(self.op(Sub, b, y)),

@@ -6,7 +6,7 @@ use super::streams::{Bundle, StreamId};
 use super::{Group, Lowering};
 use crate::analysis::{Affine, LoopFacts};
 use crate::tile::build::Facts;
-use crate::tile::mir::{Edge, Exit, Repeat, Value};
+use crate::tile::mir::{BlockId, Edge, Exit, PACED_STEP_BYTES, Repeat, Value};
 use crate::tile::shape::{Shape, can_fault, has_long_division, has_loop, is_straight};
 use codelet_ir::isa::Opcode::*;
 use codelet_ir::loops::{Array, Expr, Place, Range, Reduce, Stmt, StmtKind};
@@ -74,8 +74,14 @@ impl Lowering<'_> {
             is_straight: is_straight(body) && !fold.is_some_and(|fold| has_long_division(&fold.term)),
             shape,
         };
-        // An outer loop's accesses are few, and `optimise` finds pointers for them where that pays.
-        let bundles = if each.shape.is_ok() || !has_loop(body) { self.bundle_accesses(&facts) } else { Vec::new() };
+        let mut bundles = self.bundle_accesses(&facts);
+        if each.shape.is_err() && has_loop(body) {
+            // An outer loop's lone accesses are left to `optimise`, which finds pointers for them where that pays.
+            bundles.retain(|bundle| {
+                bundle.accesses.iter().any(|entry| entry.1 != 0)
+                    && bundle.accesses.iter().all(|entry| entry.0.every_trip)
+            });
+        }
         self.bound_trips(trips, &facts);
         each.end = self.b.facts(end);
 
@@ -93,7 +99,7 @@ impl Lowering<'_> {
             let start = self.get(each.index);
             each.streams = self.open_streams(&facts, &bundles, start, each.shape.is_err() && !each.is_straight);
             let width = self.choose_width(&mut each);
-            self.depth += 1;
+            self.loops.push(facts.assigned.iter().copied().chain([range.index]).collect());
             if is_dealt {
                 self.dealt_loop(&each, width, trips);
             } else if width == 1 {
@@ -102,7 +108,7 @@ impl Lowering<'_> {
             } else {
                 self.vector_loop(&each, width, &mut done);
             }
-            self.depth -= 1;
+            self.loops.pop();
         }
         self.land(done);
         self.close_streams(&each.streams);
@@ -274,11 +280,15 @@ impl Lowering<'_> {
             let index = self.get(each.index);
             self.b.learn(index, Facts::between(first.min, end.max.saturating_sub(width)));
         }
+        self.tag_loop(each, width, header.block);
+        header
+    }
+
+    fn tag_loop(&mut self, each: &Counted, width: u32, header: BlockId) {
         if self.feed.is_none() {
             let why_scalar = each.shape.as_ref().err().filter(|_| width == 1).cloned();
-            self.b.function[header.block].tag = Some(self.note_loop(each.at, width, why_scalar, !has_loop(each.body)));
+            self.b.function[header].tag = Some(self.note_loop(each.at, width, why_scalar, !has_loop(each.body)));
         }
-        header
     }
 
     /// Runs `body` with counts that an `rpt` can hold, and that add up to `count`.
@@ -366,8 +376,13 @@ impl Lowering<'_> {
             let pointer = this.get(this.streams[id].pointer);
             this.b.function[header.block].params.iter().position(|&param| param == pointer)
         };
-        let pairs = self.declared_apart(each).into_iter().chain(apart);
-        let apart = pairs.filter_map(|[a, b]| Some((position(self, a)?, position(self, b)?))).collect();
+        let fits = |&id: &StreamId| {
+            let stream = &self.streams[id];
+            stream.stride.is_some() || self.b.facts(stream.step).max < PACED_STEP_BYTES / (width * each.gap)
+        };
+        let pairs: Vec<_> =
+            self.declared_apart(each).into_iter().filter(|pair| pair.iter().all(fits)).chain(apart).collect();
+        let apart = pairs.into_iter().filter_map(|[a, b]| Some((position(self, a)?, position(self, b)?))).collect();
         let after = self.b.new_block(before);
         let done = Edge { to: after, args: Vec::new() };
         self.b.end(Exit::Repeat(Box::new(Repeat {
@@ -382,9 +397,28 @@ impl Lowering<'_> {
         each.facts.stored.iter().for_each(|&array| self.clobber(array));
     }
 
+    /// One test serves as the guard too.
+    fn count_down_from_the_top(&mut self, each: &Counted, width: u32, count: Value) {
+        let (counter, mut done) = (self.new_slot(count), Merge::default());
+        let mut changing = self.changing(each, width * each.gap);
+        changing.push((counter, Facts::UNKNOWN));
+        let header = self.open_loop(changing, each.facts.stored.iter().copied());
+        self.tag_loop(each, width, header.block);
+        let more = self.get(counter);
+        self.depart_unless(more, GOES_ROUND, &mut done);
+        self.bump_by(counter, -1);
+        self.trip(each, width);
+        self.go_round(&header);
+        self.land(done);
+        self.forget(counter);
+    }
+
     /// A loop of branches. Its counter holds the trips after this one, as `brnzdec` wants.
     fn count_down(&mut self, each: &Counted, width: u32, count: Value) {
         let mut done = Merge::default();
+        if self.options.optimise_for_size && self.b.facts(count).min == 0 && self.loops.len() == 1 {
+            return self.count_down_from_the_top(each, width, count);
+        }
         self.depart_unless(count, HAS_TRIPS, &mut done);
         if !self.is_reached {
             return self.land(done);

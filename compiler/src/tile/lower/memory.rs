@@ -5,10 +5,11 @@ use super::expr::Want;
 use super::fields::scalar_load;
 use super::flow::Merge;
 use super::lanes::{List, Val};
+use crate::analysis::Affine;
 use crate::tile::build::Facts;
 use crate::tile::mir::{Arg, Args, Class, Memory, Op, Value};
 use codelet_ir::isa::Opcode::{self, *};
-use codelet_ir::loops::{Array, Expr, Place};
+use codelet_ir::loops::{Array, Expr, ExprKind, Place};
 use codelet_ir::signature::Shape;
 use codelet_ir::types::Type;
 use smallvec::smallvec;
@@ -60,10 +61,23 @@ impl Lowering<'_> {
                 self.lane_stride(place).map_or(stream.step, |stride| self.b.int(size.wrapping_mul(stride as u32)));
             return (0..lanes).map(|lane| self.lane_address(first, step, lane)).collect();
         }
-        let (row, index) = (place.row.as_ref().map(|row| self.expr(row)), self.expr(&place.index));
+        let row = place.row.as_ref().map(|row| self.expr(row));
+        // Copies of loads would lose their streams, and a row may differ between the lanes.
+        let is_plain = place.row.is_none() && !place.index.any(&mut |part| matches!(part.kind, ExprKind::Load(_)));
+        let sum = Affine::of(&place.index, &|_| None);
+        let outer = (is_plain && sum.terms.len() > 1 && !self.loops.is_empty() && !self.options.optimise_for_size)
+            .then(|| {
+                let origin = self.array_base(array, None);
+                self.by_level(origin, &sum, size)
+            });
+        let index = match &outer {
+            Some((_, rest)) => self.expr(&rest.to_expr()),
+            None => self.expr(&place.index),
+        };
         let of_lane = |lane| {
             let row = row.as_ref().map(|row| self.lane(row, Type::U32, lane));
-            let (base, whole) = (self.array_base(array, row), self.lane(&index, Type::U32, lane));
+            let base = outer.as_ref().map_or_else(|| self.array_base(array, row), |outer| outer.0);
+            let whole = self.lane(&index, Type::U32, lane);
             let (varying, fixed) = self.b.split_constant(whole);
             let is_scaled_already = self.b.as_op_with(whole, Shr).is_some_and(|(bytes, shift)| {
                 1 << (shift % 32) == size && self.b.facts(bytes).residue(size) == Some(0)

@@ -28,11 +28,12 @@ use super::build::Builder;
 use super::mir::{BlockId, Exit, Function, Value};
 use super::shape::Shape;
 use codelet_ir::layout::StateLayout;
-use codelet_ir::loops::{Array, Kernel, Label, Place};
+use codelet_ir::loops::{Array, Kernel, Label, Place, Var};
 use codelet_ir::signature::{FieldId, Kind, Slot as Home};
 use codelet_ir::types::{Position, Type};
 use flow::{Merge, Slot, State};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use streams::{Route, Stream, StreamId};
 
@@ -86,8 +87,8 @@ struct Lowering<'a> {
     /// The conditions under which the code being lowered runs, for the report.
     version: Vec<&'static str>,
     notes: Vec<LoopNote>,
-    /// How many loops lie around the code being lowered.
-    depth: u32,
+    /// For each loop around the code being lowered, outermost first, the variables that it assigns.
+    loops: Vec<BTreeSet<Var>>,
 }
 
 pub fn lower(kernel: &Kernel, options: &Options) -> (Function, Vec<LoopNote>) {
@@ -110,7 +111,7 @@ pub fn lower(kernel: &Kernel, options: &Options) -> (Function, Vec<LoopNote>) {
         accompanying: Vec::new(),
         version: Vec::new(),
         notes: Vec::new(),
-        depth: 0,
+        loops: Vec::new(),
     };
     lowering.receive_arguments();
     for (condition, at) in &kernel.signature.requires {

@@ -40,7 +40,7 @@ impl Lowering<'_> {
             here == 0 || here == accesses_to(whole, array)
         };
         !asks
-            && self.depth == 0
+            && self.loops.is_empty()
             && each.fold.is_none()
             && each.facts.carried.is_empty()
             && stored_in(whole).iter().all(is_private)

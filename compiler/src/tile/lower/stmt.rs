@@ -153,10 +153,10 @@ impl Lowering<'_> {
         if let Some(leaves) = first_test.filter(|condition| !can_fault(self.kernel, condition)) {
             self.assume(&Expr::unary(UnaryOp::Not, leaves.clone()));
         }
-        self.depth += 1;
+        self.loops.push(assigned_in(body));
         self.block(rest);
         self.block(test);
-        self.depth -= 1;
+        self.loops.pop();
         self.go_round(&header);
     }
 }

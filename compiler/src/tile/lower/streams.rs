@@ -7,8 +7,9 @@ use crate::tile::build::Facts;
 use crate::tile::mir::Value;
 use crate::tile::shape::can_fault;
 use codelet_ir::isa::Opcode::*;
-use codelet_ir::loops::Array;
+use codelet_ir::loops::{Array, Expr, ExprKind, Var};
 use codelet_ir::types::Type;
+use std::collections::BTreeSet;
 
 /// More pointers than this would crowd the registers, so those with one stride then share one.
 const OWN_POINTERS: usize = 4;
@@ -107,8 +108,39 @@ impl Lowering<'_> {
     }
 
     fn affine(&mut self, sum: &Affine, scale: u32) -> Value {
+        if let ([(factors, coefficient)], 0) = (&sum.terms[..], sum.constant) {
+            // The factors that change least often come first, so that their product can move out of loops.
+            let mut factors: Vec<&Expr> = factors.iter().collect();
+            factors.sort_by_key(|factor| self.level_of(factor));
+            let scale = self.b.int(scale.wrapping_mul(*coefficient as u32));
+            return factors.into_iter().fold(scale, |product, factor| {
+                let factor = self.scalar(factor);
+                self.b.op(Mul, product, factor)
+            });
+        }
         let value = self.scalar(&sum.to_expr());
         self.b.op_with(Mul, value, scale)
+    }
+
+    /// How many of the loops around change `expr`.
+    fn level_of(&self, expr: &Expr) -> usize {
+        let changes = |vars: &&BTreeSet<Var>| {
+            expr.any(&mut |part| matches!(part.kind, ExprKind::Var(var) if vars.contains(&var)))
+        };
+        self.loops.iter().filter(changes).count()
+    }
+
+    /// Adds to `origin` the terms of an index that only outer loops change, outermost first, so that each sum can
+    /// move out to its own loop. Gives that address and the rest of the index.
+    pub(super) fn by_level(&mut self, mut origin: Value, index: &Affine, size: u32) -> (Value, Affine) {
+        let mut rest = index.clone();
+        for level in 0..self.loops.len() {
+            let terms =
+                rest.terms.extract_if(.., |term| term.0.iter().all(|factor| self.level_of(factor) <= level)).collect();
+            let bytes = self.affine(&Affine { constant: 0, terms }, size);
+            origin = self.b.op(Add, origin, bytes);
+        }
+        (origin, rest)
     }
 
     /// Makes a stream of each bundle, pointing at the trip with index `start`.
@@ -136,11 +168,12 @@ impl Lowering<'_> {
                     (self.streams[first + leader].pointer, Some(self.b.op(Add, apart, further)))
                 }
                 None => {
-                    let (stride, offset) = (self.affine(&bundle.stride, 1), self.affine(&bundle.offset, 1));
+                    let (outer, own) = self.by_level(origin, &bundle.offset, size);
+                    let (stride, offset) = (self.affine(&bundle.stride, 1), self.affine(&own, 1));
                     let skipped = self.b.op(Mul, stride, start);
                     let index = self.b.op(Add, skipped, offset);
                     let bytes = self.b.op_with(Mul, index, size);
-                    let pointer = self.b.op(Add, origin, bytes);
+                    let pointer = self.b.op(Add, outer, bytes);
                     (self.new_slot(pointer), None)
                 }
             };

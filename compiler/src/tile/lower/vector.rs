@@ -16,8 +16,11 @@ use crate::tile::build::Facts;
 use crate::tile::mir::{Class, Edge, Exit, Repeat, Value};
 use codelet_ir::isa::Opcode::*;
 
-/// About how many slots it takes to get into and out of the wide loop.
-const WIDE_OVERHEAD: f32 = 10.0;
+/// About how many slots it takes to get into and out of the wide loop, for words and for narrower elements,
+/// which have more skews to choose from and gain less at most of them.
+const WIDE_OVERHEAD: [f32; 2] = [13.0, 20.0];
+/// Inside another loop the wide one crowds the registers, and must save this part of the slots.
+const LEAST_GAIN_IN_A_NEST: f32 = 0.3;
 
 impl Lowering<'_> {
     /// The narrowest of the streams that are stored with stride 1 through a pointer of their own.
@@ -50,8 +53,10 @@ impl Lowering<'_> {
         let lead = self.lead(each).filter(|&lead| may_peel && self.is_worth_aligning(each, lead, width));
         let Some(lead) = lead else { return self.whole_groups_then_tails(each, width) };
         let word = 4 / self.streams[lead].size;
-        let gain = self.cost(each, word, word > 1).per_trip(word) - self.cost(each, width, true).per_trip(width);
-        if gain <= 0.0 || (self.options.optimise_for_size && word > 1) {
+        let by_words = self.cost(each, word, word > 1).per_trip(word);
+        let gain = by_words - self.cost(each, width, true).per_trip(width);
+        let least_gain = if self.loops.len() > 1 { LEAST_GAIN_IN_A_NEST * by_words } else { 0.0 };
+        if gain <= least_gain || (self.options.optimise_for_size && word > 1) {
             return self.whole_groups_then_tails(each, if gain <= 0.0 && word == 1 { width } else { word });
         }
         if self.options.optimise_for_size {
@@ -60,7 +65,11 @@ impl Lowering<'_> {
         }
 
         let left = self.get(each.left);
-        let is_short = self.b.op_with(Cmpult, left, ((WIDE_OVERHEAD / gain) as u32).clamp(2 * width, 16 * width));
+        let is_short = self.b.op_with(
+            Cmpult,
+            left,
+            ((WIDE_OVERHEAD[usize::from(word > 1)] / gain) as u32).clamp(2 * width, 16 * width),
+        );
         let wide = |this: &mut Self| {
             this.peel_word(each, lead, done);
             this.whole_groups(each, width);
@@ -102,16 +111,20 @@ impl Lowering<'_> {
     }
 
     fn head(&mut self, each: &Counted, lead: StreamId, done: &mut Merge) {
+        if self.streams[lead].size == 1 && self.stream_facts(lead).residue(4) != Some(0) {
+            // The way through the versions for bytes is long, and an empty loop should not take it.
+            let left = self.get(each.left);
+            self.depart_unless(left, HAS_TRIPS, done);
+            if !self.is_reached {
+                return;
+            }
+        }
         let skew = self.is_misaligned(lead, 4);
         self.when(skew, 0.45, |this| {
             if this.streams[lead].size == 2 {
                 return this.peel(each, 1, done);
             }
             let left = this.get(each.left);
-            this.depart_unless(left, HAS_TRIPS, done);
-            if !this.is_reached {
-                return;
-            }
             let four = this.b.int(4);
             let room = this.b.op(Sub, four, skew);
             let count = this.b.op(Min, room, left);
@@ -125,18 +138,14 @@ impl Lowering<'_> {
 
     pub(super) fn whole_groups(&mut self, each: &Counted, width: u32) {
         let left = self.get(each.left);
-        let count = |this: &mut Self| this.b.op_with(Shr, left, width.ilog2());
         if self.options.optimise_for_size {
-            let (count, chunk) = (count(self), &mut |this: &mut Self, count| {
+            let count = self.b.op_with(Shr, left, width.ilog2());
+            let chunk = &mut |this: &mut Self, count| {
                 this.by_alignment(each, width, &mut |this| this.repeat(each, width, count, None))
-            });
+            };
             return self.in_chunks(each, width, count, chunk);
         }
-        // Each version counts for itself, so that the tests of alignment need no register beside the count's.
-        self.by_alignment(each, width, &mut |this| {
-            let count = count(this);
-            this.by_placement(each, width, count);
-        });
+        self.by_alignment(each, width, &mut |this| this.by_placement(each, width, left));
     }
 
     fn whole_groups_then_tails(&mut self, each: &Counted, width: u32) {
@@ -163,7 +172,7 @@ impl Lowering<'_> {
             .narrow_lead(each)
             .filter(|&lead| self.streams[lead].size == 1 && each.is_straight && each.lockstep == 1);
         let bytes = bytes.filter(|&lead| width >= 4 && self.stream_facts(lead).residue(4) == Some(0));
-        if width == 4 && bytes.is_none() && self.b.facts(left).zeros & 3 == 0 {
+        if width == 4 && bytes.is_none() && self.b.facts(left).zeros & 3 == 0 && !self.options.optimise_for_size {
             return self.up_to_three(each, left);
         }
         let mut lanes = width / 2;

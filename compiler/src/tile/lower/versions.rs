@@ -126,15 +126,22 @@ impl Lowering<'_> {
         (self.streams[a].is_read_only && self.declared_apart(each).is_empty()).then_some([a, b])
     }
 
-    /// `count` groups, by a faster loop if they are many and two streams lie in different banks.
-    pub(super) fn by_placement(&mut self, each: &Counted, width: u32, count: Value) {
-        let is_possible = each.is_straight && self.b.facts(count).max >= PACED_GROUPS;
+    /// The whole groups of `trips`, by a faster loop if they are many and two streams lie in different banks.
+    pub(super) fn by_placement(&mut self, each: &Counted, width: u32, trips: Value) {
+        // Each version counts for itself, so that the tests need no register beside the count's.
+        let groups = |this: &mut Self, apart: Option<[StreamId; 2]>| {
+            if this.is_reached {
+                let count = this.b.op_with(Shr, trips, width.ilog2());
+                this.repeat(each, width, count, apart);
+            }
+        };
+        let is_possible = each.is_straight && self.b.facts(trips).max >= PACED_GROUPS * width;
         let pair = if is_possible { self.pace_candidates(each, width) } else { None };
         let Some([a, b]) = pair.filter(|_| self.cost(each, width, false).gains_from_one_access_less()) else {
-            return self.repeat(each, width, count, None);
+            return groups(self, None);
         };
         let (mut plain, mut done) = Default::default();
-        let is_few = self.b.op_with(Cmpult, count, PACED_GROUPS);
+        let is_few = self.b.op_with(Cmpult, trips, PACED_GROUPS * width);
         let is_many = self.b.op_with(Cmpeq, is_few, 0);
         self.depart_unless(is_many, 0.4, &mut plain);
         if self.is_reached {
@@ -144,11 +151,11 @@ impl Lowering<'_> {
             let is_near = self.b.op_with(Cmpult, distance, BANK_DISTANCE);
             let is_far = self.b.op_with(Cmpeq, is_near, 0);
             self.depart_unless(is_far, 0.4, &mut plain);
-            self.named("in different banks", &mut |this| this.repeat(each, width, count, Some([a, b])));
+            self.named("in different banks", &mut |this| groups(this, Some([a, b])));
             self.depart(&mut done);
         }
         self.land(plain);
-        self.repeat(each, width, count, None);
+        groups(self, None);
         self.land(done);
     }
 }

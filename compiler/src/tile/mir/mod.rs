@@ -202,6 +202,9 @@ pub enum Exit {
     Return(Option<Value>),
 }
 
+/// A `pace` instruction has 10 signed bits for a stride, in units of 8 bytes.
+pub const PACED_STEP_BYTES: u32 = 4096;
+
 /// The block's instructions run `count` times, perhaps not at all, and after each trip its parameters
 /// become `next`. Later code sees the last values of the parameters, but none of the block's results.
 ///
@@ -222,6 +225,7 @@ pub struct Repeat {
     pub independent: bool,
     /// Pairs of streams, as positions among the parameters, whose accesses never share a bank. Trips of
     /// theirs may share a `pace` instruction if they are at most 4 apart and neither is read-ahead.
+    /// A step that is not a constant is below `PACED_STEP_BYTES`.
     pub apart: Vec<(usize, usize)>,
 }
 

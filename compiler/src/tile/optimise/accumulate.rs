@@ -162,7 +162,7 @@ pub fn use_accumulators(function: &mut Function, options: &Options) {
     // With one scale in the whole kernel, it is set once, outside every loop in which it stays the same.
     if let Some((_, scales)) = settings.first().filter(|_| is_only_scale).cloned() {
         let users = |plans: &[(BlockId, Plan)]| plans.iter().map(|plan| plan.0).collect::<Vec<_>>();
-        let others = mixes_outside_loops(function, &index, &scales);
+        let others = plans_outside_loops(function, &index, &scales);
         let all = [users(&plans), users(&others)].concat();
         let place = |users: &[BlockId]| place_for_scale(&index, users, &scales);
         let with_others = place(&all).filter(|_| plans.len() == settings.len());
@@ -194,8 +194,8 @@ fn place_for_scale(index: &Index, users: &[BlockId], scales: &[Scale]) -> Option
     above.take_while(|&block| has_values(block)).last().filter(|&block| !index.is_repeat[block.index()])
 }
 
-/// In heads and tails too, a mix and its draining are shorter than the sum in singles.
-fn mixes_outside_loops(function: &Function, index: &Index, scales: &[Scale]) -> Vec<(BlockId, Plan)> {
+/// In heads and tails, entering and draining take no longer than the sum in singles, and need no register for a scale.
+fn plans_outside_loops(function: &Function, index: &Index, scales: &[Scale]) -> Vec<(BlockId, Plan)> {
     let blocks = || index.graph.order.iter().map(|&id| (id, &function[id]));
     if blocks().flat_map(|(_, block)| &block.insts).any(uses_accumulators) {
         return Vec::new();
@@ -204,8 +204,8 @@ fn mixes_outside_loops(function: &Function, index: &Index, scales: &[Scale]) -> 
     let context = Context { definition: &|value| index.definition(value), varies: &varies };
     let plans = blocks().filter(|(_, block)| block.repeat().is_none()).map(|(id, block)| {
         let results = block.insts.iter().filter_map(|inst| inst.results.first());
-        let mixes =
-            results.filter_map(|&result| Some((result, context.mix(result).filter(|fused| fused.scales == scales)?)));
+        let mixes = results
+            .filter_map(|&result| Some((result, scaled(&context, result).filter(|fused| fused.scales == scales)?)));
         (id, mixes.collect::<Plan>())
     });
     plans.filter(|plan| !plan.1.is_empty()).collect()

@@ -48,7 +48,7 @@ fn fuse(function: &mut Function, index: &Index, id: BlockId, position: usize) ->
         .then_some(())?;
 
     let (preheader, mut first) = (index.preheader(id), (*loads.first()?).clone());
-    let add = Op::Machine(Add);
+    let (add, first_operands) = (Op::Machine(Add), first.args.clone());
     let start = function.args_mut(preheader, id)[position];
     (first.results[0], first.args[1]) = (function.new_value(Class::Main), start.into());
     function.args_mut(preheader, id).push(first.results[0]);
@@ -66,6 +66,11 @@ fn fuse(function: &mut Function, index: &Index, id: BlockId, position: usize) ->
     }
     function.args_mut(id, id)[position] = state[0];
     function.args_mut(id, id).push(state[1]);
+    // The group after the loop finds its first offset loaded.
+    let (after, offset) = (function[id].exit.edges()[0].to, function[id].params[function[id].params.len() - 1]);
+    let is_first = |inst: &&Inst| inst.op == Op::Machine(Ldz16) && inst.args[..] == first_operands[..];
+    let same = function[after].insts.iter().filter(is_first).map(|inst| (inst.results[0], offset)).collect();
+    function.replace_uses(&same);
     function.redefine_after(id, pointer, |function, emit| emit(function, Add, &[pointer.into(), Arg::Imm(-2)]));
     Some(())
 }

@@ -29,6 +29,7 @@ pub fn optimise(mut function: Function, options: &Options, reach: u32) -> Functi
     function = tidy(function, options, reach);
     pointers::carry_addresses(&mut function);
     function = tidy(function, options, reach);
+    pointers::absorb_bases(&mut function);
     gathers::load_offsets_alongside(&mut function);
     positions::note_positions_by_pointer(&mut function);
     function = tidy(function, options, reach);

@@ -26,6 +26,42 @@ pub fn carry_addresses(function: &mut Function) {
     }
 }
 
+/// A loop's offset that only ever goes with one base starts at that base instead, which frees a register.
+pub fn absorb_bases(function: &mut Function) {
+    let index = Index::new(function);
+    for natural in &index.graph.loops {
+        let (header, preheader) = (natural.header, index.preheader(natural.header));
+        let [_, latch] = index.graph.preds[header.index()][..] else { continue };
+        for position in 0..function[header].params.len() {
+            let (offset, next) = (function[header].params[position], function.args_mut(latch, header)[position]);
+            let users =
+                index.uses[offset.index()].iter().map(|&(block, at)| (block, at, function[block].insts.get(at)));
+            let accesses =
+                users.filter(|user| user.2.is_none_or(|inst| inst.results[..] != [next])).map(|(block, at, inst)| {
+                    let (inst, plain) = inst.zip(inst.and_then(Plain::of))?;
+                    let is_delta = inst.args[plain.delta()] == offset.into()
+                        && inst.uses().filter(|&used| used == offset).count() == 1;
+                    is_delta.then_some((block, at, plain.base, inst.args[plain.base].value()?))
+                });
+            let Some(accesses) = accesses.collect::<Option<Vec<_>>>() else { continue };
+            let Some(&(.., base)) = accesses.first() else { continue };
+            let only_steps = index.increment(next, offset).is_some() && index.uses[next.index()].len() == 1;
+            let is_at_hand = index.home.get(base.index()).is_some_and(|&home| index.graph.dominates(home, preheader));
+            if only_steps && is_at_hand && accesses.iter().all(|access| access.3 == base) {
+                let (start, zero) = (
+                    function.args_mut(preheader, header)[position],
+                    function.append(preheader, Op::Const(0), Class::Main, &[]),
+                );
+                function.args_mut(preheader, header)[position] =
+                    function.append(preheader, Op::Machine(Add), Class::Main, &[start.into(), base.into()]);
+                accesses
+                    .into_iter()
+                    .for_each(|(block, at, position, _)| function[block].insts[at].args[position] = zero.into());
+            }
+        }
+    }
+}
+
 #[derive(Default)]
 struct Web {
     values: BTreeSet<Value>,

@@ -2,14 +2,39 @@
 //!
 //! Hardware loops are left alone: there the scheduler chooses which access steps.
 
-use super::index::{Index, Plain, Site};
+use super::index::{Index, Plain, Site, is_pure};
 use crate::tile::mir::{Arg, BlockId, Class, Function, Inst, Op, Value};
 use codelet_ir::isa::Opcode;
 
+/// Each load that is moved up holds a register for longer.
+const MOST_EARLY_LOADS: usize = 3;
+
 pub fn fold_into_addresses(function: &mut Function) {
+    load_at_the_pointer_last(function);
     for_each_addition(function, |fold| fold.as_offsets());
     for_each_addition(function, |fold| fold.follow_earlier_sum());
     for_each_addition(function, |fold| fold.after_last_access() || fold.at_first_access());
+}
+
+/// Only an access at the pointer itself can step it, so the loads at an offset from a loop's pointer go before that one.
+fn load_at_the_pointer_last(function: &mut Function) {
+    for block in function.blocks.iter_mut().filter(|block| block.repeat().is_none()) {
+        let mut at = 0;
+        while at < block.insts.len() {
+            let first = block.insts[at].clone();
+            let is_carried = |arg: &Arg| arg.value().is_some_and(|value| block.params.contains(&value));
+            let is_load =
+                |inst: &Inst| Plain::of(inst).is_some() && is_pure(inst) && matches!(inst.args[2], Arg::Imm(_));
+            if is_load(&first) && first.args[2] == Arg::Imm(0) && is_carried(&first.args[1]) {
+                let later = block.insts.extract_if(at + 1.., |inst| is_load(inst) && inst.args[..2] == first.args[..2]);
+                let later: Vec<Inst> = later.take(MOST_EARLY_LOADS).collect();
+                let count = later.len();
+                block.insts.splice(at..at, later);
+                at += count;
+            }
+            at += 1;
+        }
+    }
 }
 
 /// Deletes the additions for which `attempt` gives true.
@@ -67,11 +92,11 @@ impl Fold<'_> {
     }
 
     fn as_offsets(&mut self) -> bool {
-        let Arg::Imm(bytes @ 0..) = self.step else { return false };
+        let Arg::Imm(bytes) = self.step else { return false };
         let moved = self.index.uses[self.sum.index()].iter().map(|&site| {
             let (plain, offset) = self.access(site, self.sum)?;
             Some((site, plain, offset + bytes / plain.width))
-                .filter(|moved| bytes % plain.width == 0 && moved.2 < 1 << 12)
+                .filter(|moved| bytes % plain.width == 0 && (0..1 << 12).contains(&moved.2))
         });
         let Some(moved) = moved.collect::<Option<Vec<_>>>() else { return false };
         for ((block, at), plain, offset) in moved {

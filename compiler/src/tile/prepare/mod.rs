@@ -3,6 +3,7 @@
 mod flatten;
 mod jam;
 mod pitches;
+mod promote;
 mod restructure;
 
 use super::Options;
@@ -18,6 +19,7 @@ pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
         restructure::unswitch(&mut kernel);
     }
     flatten::convert_ifs(&mut kernel);
+    promote::keep_elements_in_variables(&mut kernel);
     if !options.optimise_for_size {
         pitches::version_nests(&mut kernel);
     }

@@ -5,6 +5,7 @@
 
 use super::jam;
 use crate::analysis::{Affine, LoopFacts, assigned_in};
+use crate::tile::mir::PACED_STEP_BYTES;
 use crate::tile::shape::{Shape, can_fault, has_long_division, is_straight, size};
 use codelet_ir::loops::build::{Builder, count};
 use codelet_ir::loops::{Array, BinaryOp, Block, CompareOp, Expr, ExprKind, Kernel, Range, Stmt, StmtKind, Var, walk};
@@ -21,6 +22,8 @@ struct Pitch {
     multiple: u32,
     /// Whether it is also the number of an inner loop's trips.
     is_count: bool,
+    /// Whether a `pace` instruction could step over two rows, if they were short enough.
+    is_paced: bool,
 }
 
 struct Nest<'a> {
@@ -45,8 +48,10 @@ fn version_outermost(builder: &mut Builder, block: &mut Block) {
         let tests = pitches.iter().flat_map(|pitch| {
             let length = pitch.length.clone().convert(Type::U32);
             let spare = Expr::binary(BinaryOp::And, length.clone(), count(pitch.multiple - 1));
+            let is_short =
+                pitch.is_paced.then(|| Expr::compare(CompareOp::Lt, length.clone(), count(PACED_STEP_BYTES / 8)));
             let has_trips = pitch.is_count.then(|| Expr::compare(CompareOp::Ne, length, count(0)));
-            [Expr::compare(CompareOp::Eq, spare, count(0))].into_iter().chain(has_trips)
+            [Expr::compare(CompareOp::Eq, spare, count(0))].into_iter().chain(has_trips).chain(is_short)
         });
         let Some(condition) = tests.reduce(|a, b| Expr::binary(BinaryOp::And, a, b)) else {
             stmt.blocks_mut().into_iter().for_each(|inner| version_outermost(builder, inner));
@@ -123,7 +128,9 @@ impl<'a> Nest<'a> {
                 let is_count = |factor: &Expr| Affine::factor(factor.clone()) == trips;
                 let is_product = factors.len() > steady.len() || stride.as_constant().is_none();
                 if let Some(&length) = steady.iter().max_by_key(|factor| is_count(factor)).filter(|_| is_product) {
-                    self.ask(Pitch { length: length.clone(), multiple, is_count: is_count(length) });
+                    let is_paced = stride.as_constant().is_none()
+                        && self.kernel.signature.apart.iter().any(|pair| pair.0 == id || pair.1 == id);
+                    self.ask(Pitch { length: length.clone(), multiple, is_count: is_count(length), is_paced });
                 }
             }
         }
@@ -134,6 +141,7 @@ impl<'a> Nest<'a> {
             Some(known) => {
                 known.multiple = known.multiple.max(pitch.multiple);
                 known.is_count |= pitch.is_count;
+                known.is_paced |= pitch.is_paced;
             }
             None => self.pitches.push(pitch),
         }

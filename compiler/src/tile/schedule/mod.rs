@@ -61,6 +61,7 @@ struct Prices {
 #[derive(Clone, Debug)]
 struct Plan {
     wants_stack: bool,
+    fuses: bool,
     overlaps: bool,
     /// The loops that came out too long for an `rpt`.
     branching: Vec<mir::BlockId>,
@@ -95,7 +96,7 @@ fn schedule_unchecked(
 ) -> Result<(Scheduled, Claims), Error> {
     let byte = if options.optimise_for_size { 2.0 } else { 0.004 };
     let prices = Prices { target: options.target, is_for_size: options.optimise_for_size, byte };
-    let mut plan = Plan { wants_stack: false, overlaps: true, branching: Vec::new() };
+    let mut plan = Plan { wants_stack: false, fuses: true, overlaps: true, branching: Vec::new() };
     loop {
         let budget = Budget::new();
         let frame =
@@ -107,7 +108,7 @@ fn schedule_unchecked(
                 plan.wants_stack = true;
                 continue;
             }
-            Err(_) if std::mem::take(&mut plan.overlaps) => continue,
+            Err(_) if std::mem::take(&mut plan.fuses) || std::mem::take(&mut plan.overlaps) => continue,
             Err(cause) => return Err(refusal(signature, cause)),
         };
         let is_too_long = |&&block: &&usize| routine.measures[block].open as usize > Target::MAX_REPEAT_BODY;

@@ -134,6 +134,8 @@ pub enum Kind {
     StackArgument,
     /// The `add` that advances the stream with this number.
     Step(usize),
+    /// An access of the stream with this number, whose stride is in a register.
+    Strided(usize),
     /// Puts a value into the accumulators.
     Enter,
     /// Moves the accumulator chain on, with zeros.

@@ -14,6 +14,14 @@ const RARE_CHANCE: f32 = 0.3;
 const RETURN: u32 = 100_000;
 pub const NEVER: u32 = u32::MAX / 4;
 
+/// What it costs to lose a value that is read at this distance. The far future counts for little, but for more
+/// than any preference between registers.
+pub fn urgency(distance: u32) -> f32 {
+    let near = 100.0 / (4.0 + distance.min(RARE_EDGE) as f32).sqrt();
+    let loops_out = (distance / RARE_EDGE).clamp(1, 8) - 1;
+    0.01 + near / (1 << (2 * loops_out)) as f32 - 1e-6 * (distance % RARE_EDGE) as f32
+}
+
 /// Works out each cell's distances when they are first asked for.
 #[derive(Default)]
 pub struct Distances {
@@ -33,7 +41,7 @@ fn exit_length(exit: &Exit) -> u32 {
 
 impl Distances {
     /// In instructions, from the one at `position` of `block`.
-    pub fn to_next_read(&mut self, problem: &Problem, block: usize, position: usize, cell: Cell) -> u32 {
+    pub fn until_next_read(&mut self, problem: &Problem, block: usize, position: usize, cell: Cell) -> u32 {
         let (ops, exit) = (&problem.code.blocks[block].ops, &problem.code.blocks[block].exit);
         let rest = &ops[position.min(ops.len())..];
         if let Some(distance) = rest.iter().position(|op| op.read_cells().any(|read| read == cell)) {

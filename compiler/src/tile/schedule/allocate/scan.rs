@@ -8,7 +8,7 @@ use super::super::code::{Code, Exit, File};
 use super::super::live::{Cells, bits};
 use super::super::op::{Cell, Kind, Op, Operand, Place};
 use super::colour::{home_of, starts};
-use super::distance::Distances;
+use super::distance::{Distances, urgency};
 use super::registers::{Mover, Registers};
 use super::{Allocated, Problem, kernel_operands};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -236,10 +236,9 @@ impl<'a> Scan<'a> {
                     Some(cell) if cell == own => -0.5,
                     Some(cell) if !place.cells().contains(&cell) => {
                         let (block, position) = self.here;
-                        let distance = self.distances.to_next_read(self.problem, block, position, cell);
+                        let distance = self.distances.until_next_read(self.problem, block, position, cell);
                         let accesses = if state.is_clean(register) { 1.0 } else { 2.0 };
-                        // The far future counts for little, but for more than any of the preferences above.
-                        1.0 + accesses * 100.0 / (4.0 + distance as f32).sqrt()
+                        1.0 + accesses * urgency(distance)
                     }
                     _ => 0.0,
                 };

@@ -173,6 +173,8 @@ impl Machine<'_> {
             Some((trips, symbols)) if symbols.iter().any(|symbol| symbol.accepts(whole)) => {
                 Word::number(*trips as i32 - less as i32)
             }
+            // A test that is also the guard sees a number on every trip but the first.
+            Some((trips, _)) if word.bits < u64::from(*trips) => word,
             _ => Word::of(Origin::State, [word]),
         }
     }
@@ -219,10 +221,12 @@ impl Machine<'_> {
                 2 - transfer.data.len(),
             )?);
             let stride = match selectors.bits >> (2 * turn) & 3 {
-                0 => 1,
-                field => ((strides.bits >> (10 * (field - 1))) as i32) << 22 >> 22,
+                0 => Word::number(1),
+                // The machine IR promises that a computed stride fits the first field.
+                1 if strides.bits >> 30 != 0 => strides,
+                field => Word::number(((strides.bits >> (10 * (field - 1))) as i32) << 22 >> 22),
             };
-            addresses[which] = addresses[which].plus(Word::number(8 * stride));
+            addresses[which] = addresses[which].plus(stride.times(Word::number(8)));
         }
         words.extend(self.pack(addresses));
         Ok(words)

@@ -73,7 +73,7 @@ impl Importer<'_> {
         for index in self.facts.order_of(id) {
             let inst = &block.insts[index];
             let stream = streams.iter().find(|stream| stream.2.contains(&index));
-            let (Some(&(position, ..)), mir::Op::Machine(opcode)) = (stream, inst.op) else {
+            let (Some(&(position, step, _)), mir::Op::Machine(opcode)) = (stream, inst.op) else {
                 self.inst(id, index);
                 continue;
             };
@@ -81,6 +81,9 @@ impl Importer<'_> {
             let pointer = self.place(block.params[position]);
             if op.place(1) == pointer {
                 op.operands.swap(1, 2);
+            }
+            if step.value().is_some() {
+                op.kind = Kind::Strided(position);
             }
             if let Some(&(_, (stepping, stride))) = strides.iter().find(|stride| stride.0 == index) {
                 op.opcode = stepping;
@@ -174,7 +177,7 @@ impl Importer<'_> {
 }
 
 /// Makes the loop that `entry` starts count with `brnzdec` instead of `rpt`.
-pub fn into_branches(code: &mut Code, entry: usize, trips: (u32, u32)) {
+pub fn into_branches(code: &mut Code, entry: usize, trips: (u32, u32), is_for_size: bool) {
     let Exit::Enter { count, claim, body, done } = code.blocks[entry].exit else { return };
     let at = code.blocks[entry].at;
     let counter = code.vars.fresh(File::Main, 1);
@@ -184,6 +187,13 @@ pub fn into_branches(code: &mut Code, entry: usize, trips: (u32, u32)) {
     };
     code.blocks[body].exit = branch(1.0 - 1.0 / expected, Claim::None);
     let (first, exit) = match count {
+        Operand::Read(count) if trips.0 == 0 && is_for_size => {
+            // One test serves as the guard too.
+            let frequency = code.blocks[entry].frequency + code.blocks[body].frequency;
+            let test = code.push(Block::new(Vec::new(), branch(expected / (expected + 1.0), claim), frequency, at));
+            code.blocks[body].exit = Exit::Jump(test);
+            (Op::copy(Lane::Main, counter, count, at), Exit::Jump(test))
+        }
         Operand::Read(count) if trips.0 == 0 => (Op::copy(Lane::Main, counter, count, at), branch(0.9, claim)),
         Operand::Imm(0) => (Op::undefine(counter), Exit::Jump(done)),
         _ => (count_less(counter, count, claim, 1, at), Exit::Jump(body)),

@@ -26,7 +26,7 @@ pub struct Expansion {
     pub kernel: Vec<Op>,
     pub registers: Vec<Cell>,
     pub epilogue: Vec<Op>,
-    /// For each access that is fused, how far its first address in the kernel lies from its stream's pointer.
+    /// For each access that is fused, how far its first packed address lies from its stream's pointer.
     pub leads: Vec<(usize, i32)>,
     /// The streams that are needed afterwards, but whose pointers the kernel leaves behind.
     pub left_behind: Vec<Stream>,
@@ -101,7 +101,14 @@ impl<'a> Timing<'a> {
     /// A fused load must neither overshoot nor be needed in the epilogue.
     fn suits_paces(&self) -> bool {
         let mut fused = self.body.ops.iter().zip(&self.stages).filter(|(op, _)| self.body.pace_of(op).is_some());
-        fused.all(|(op, stage)| stage - self.ahead <= if op.is_load() { 0 } else { MOST_TRIPS_APART })
+        // A pointer with a stride in a register is packed as it stands, so no load of its stream may lag.
+        let is_level = |op: &Op| {
+            self.body.ops.iter().zip(&self.stages).all(|(other, &stage)| other.kind != op.kind || stage == self.ahead)
+        };
+        fused.all(|(op, stage)| {
+            stage - self.ahead <= if op.is_load() { 0 } else { MOST_TRIPS_APART }
+                && (!matches!(op.kind, Kind::Strided(_)) || is_level(op))
+        })
     }
 
     /// What runs in `rounds`, when only the trips below `trips` exist.
@@ -189,7 +196,10 @@ impl<'a> Timing<'a> {
             let is_needed = body.live_after.contains(stream.pointer.cell());
             let end = |trips: usize| is_needed.then_some(trips as i32 * stream.step);
             let [before, inside, after] = [0..begun + 1, kernel..kernel + 1, epilogue..epilogue + 1].map(accesses);
-            let is_fused = |instance: &&Instance| body.pace_of(&body.ops[instance.op]).is_some();
+            let is_early = |op: usize| body.pace_of(&body.ops[op]).map(|pace| body.paces[pace].only_loads);
+            let early = (0..body.ops.len()).filter(|&op| is_early(op) == Some(true));
+            leads.extend(early.filter_map(|op| Some((op, stream.offset_of(&body.ops[op])?))));
+            let is_fused = |instance: &&Instance| is_early(instance.op) == Some(false);
             let fused: Vec<(usize, i32)> =
                 plans[kernel].iter().filter(is_fused).filter_map(|own| Some((own.op, position(own)?))).collect();
             let advance = if inside.is_empty() { 0 } else { stream.step };
@@ -222,6 +232,8 @@ impl<'a> Timing<'a> {
                 additions.extend(walk.apply(stream, &accesses, &mut lists, last));
             }
         }
+        let is_strided = |op: &Op| matches!(op.kind, Kind::Strided(_)) && body.pace_of(op).is_some();
+        leads.extend((0..body.ops.len()).filter(|&op| is_strided(&body.ops[op])).map(|op| (op, 0)));
         streams::insert(additions, &mut lists);
 
         let is_needed_after = |cell: Cell| {
@@ -257,7 +269,7 @@ impl<'a> Timing<'a> {
                 let partner = written[start..].iter_mut().map(|own| &mut own.1).find(|other| other.lane == op.lane);
                 match (partner, pace) {
                     (Some(enter), _) if op.kind == Kind::Leave => enter.operands[0] = op.operands[0],
-                    (Some(other), Some(pace)) if is_kernel => {
+                    (Some(other), Some(pace)) if is_kernel || pace.only_loads => {
                         *other = if pace.is_first(other) { pace.fused(other, &op) } else { pace.fused(&op, other) };
                     }
                     (_, Some(pace)) if is_epilogue => written.push((instance, pace.lone_store(&op))),

@@ -19,6 +19,8 @@ pub fn install(code: &mut Code, entry: usize, mut expansion: Expansion, trips: (
     let counter = code.vars.fresh(File::Main, 1);
     let mut current = entry;
     code.blocks[entry].ops.append(&mut expansion.body.before);
+    let early = pack_addresses(&expansion, true, &mut code.vars, at);
+    code.blocks[entry].ops.extend(early);
     if let (Operand::Imm(whole), Claim::Count(source, _), true) = (count, claim, known == begun) {
         (count, claim) = (Operand::Imm(whole - known as i32), Claim::Count(source, known as u32));
     } else if let (Operand::Read(whole), 0, 1..) = (count, known, begun) {
@@ -42,8 +44,10 @@ pub fn install(code: &mut Code, entry: usize, mut expansion: Expansion, trips: (
             current = yes;
         }
     }
-    let set_up = set_up_paces(&expansion, count, claim, &mut code.vars, at);
-    code.blocks[current].ops.extend(set_up);
+    let late = pack_addresses(&expansion, false, &mut code.vars, at);
+    code.blocks[current].ops.extend(late);
+    let moves = catch_up(&expansion, count, claim, &mut code.vars, at);
+    expansion.epilogue.extend(moves);
     code.blocks[current].exit = Exit::Enter { count, claim, body, done };
     code.blocks[done] = Block::new(expansion.epilogue, Exit::Jump(after), code.blocks[current].frequency, at);
     code.blocks[body].ops = expansion.kernel;
@@ -52,11 +56,11 @@ pub fn install(code: &mut Code, entry: usize, mut expansion: Expansion, trips: (
     }
 }
 
-/// Packs the addresses of the fused accesses, and moves on the pointers that the kernel will not.
-fn set_up_paces(expansion: &Expansion, count: Operand, claim: Claim, vars: &mut Variables, at: Position) -> Vec<Op> {
+/// Packs the addresses of the pairs of loads, or else of the loads that are fused with stores.
+fn pack_addresses(expansion: &Expansion, only_loads: bool, vars: &mut Variables, at: Position) -> Vec<Op> {
     let body = &expansion.body;
     let mut ops = Vec::new();
-    for pace in &body.paces {
+    for pace in body.paces.iter().filter(|pace| pace.only_loads == only_loads) {
         let mut addresses = [Place::MZERO; 2];
         let mut other = None;
         for &(index, lead) in expansion.leads.iter().filter(|lead| pace.holds(&body.ops[lead.0])) {
@@ -72,6 +76,12 @@ fn set_up_paces(expansion: &Expansion, count: Operand, claim: Claim, vars: &mut 
         }
         ops.extend(other.into_iter().flat_map(|other| pace.set_up(addresses, other)));
     }
+    ops
+}
+
+/// Moves on the pointers that the kernel has left behind.
+fn catch_up(expansion: &Expansion, count: Operand, claim: Claim, vars: &mut Variables, at: Position) -> Vec<Op> {
+    let mut ops = Vec::new();
     let mut distances: Vec<(i32, Place)> = Vec::new();
     for stream in &expansion.left_behind {
         let known = distances.iter().find(|distance| distance.0 == stream.step).map(|distance| distance.1);

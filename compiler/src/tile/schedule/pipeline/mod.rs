@@ -53,6 +53,7 @@ struct Site<'a> {
     byte_price: f32,
     /// The main and aux words that outlive the loop and that it does not touch.
     bystanders: [u32; 2],
+    may_fuse: bool,
 }
 
 /// Schedules every `rpt` loop.
@@ -75,12 +76,15 @@ pub fn pipeline(code: &mut Code, function: &mir::Function, frame: &Frame, prices
             }
         }
         let byte_price = prices.byte / code.blocks[entry].frequency.clamp(0.02, 20.0);
-        let site = Site { frame, prices, repeat, trips, expected_trips: info.expected_trips, byte_price, bystanders };
-
         let plain = streams::fold_in_order(&block.ops);
         let in_order = list::order(&plain, false, live.after_exit(code, id), &code.vars, frame.capacity());
         let excess = (0..2).map(|file| in_order.peak[file].saturating_sub(frame.capacity()[file] + bystanders[file]));
         let slots = (in_order.slots + excess.sum::<u32>() as usize) as f32;
+        // Those that the plain loop leaves no room for are no charge on an overlapped one.
+        let crowded_out = |file: usize| in_order.peak[file].saturating_sub(frame.capacity()[file]);
+        let bystanders = [0, 1].map(|file| bystanders[file].saturating_sub(crowded_out(file)));
+        let expected_trips = info.expected_trips;
+        let site = Site { frame, prices, repeat, trips, expected_trips, byte_price, bystanders, may_fuse: plan.fuses };
         let as_repeat = site.cost(slots, 1.0, 8.0 * slots + 6.0);
         let branch_slots = slots.max(plain.iter().filter(|op| op.lane == Lane::Main).count() as f32 + 1.0);
         let as_branches = site.cost(branch_slots, 1.0, 4.0 * plain.len() as f32 + 12.0);
@@ -96,7 +100,7 @@ pub fn pipeline(code: &mut Code, function: &mir::Function, frame: &Frame, prices
             None => {
                 code.blocks[id].ops = plain;
                 if must_branch || may_branch || in_order.slots > Target::MAX_REPEAT_BODY {
-                    into_branches(code, entry, trips);
+                    into_branches(code, entry, trips, prices.is_for_size);
                 }
             }
         }
@@ -115,7 +119,9 @@ impl Site<'_> {
             return (None, forms[0].bound(self.prices.target, 0));
         }
         let recurrence = Graph::recurrence_bound(&forms[0], self.repeat.independent);
-        while let Some(fused) = pace::fuse(&forms[forms.len() - 1], self.repeat, recurrence, &mut code.vars) {
+        while self.may_fuse
+            && let Some(fused) = pace::fuse(&forms[forms.len() - 1], self.repeat, recurrence, &mut code.vars)
+        {
             forms.push(fused);
         }
         let mut bound = forms[forms.len() - 1].bound(self.prices.target, recurrence);
