@@ -9,15 +9,26 @@ use super::measure::{Row, folder};
 
 const START: &str = "<!-- table: start -->\n";
 const END: &str = "<!-- table: end -->";
+const HEADER: [&str; 10] =
+    ["Entry point", "Slots", "Worst case", "Loop", "Bound", "Bytes", "Original", "`-Os` slots", "`-Os` bytes", "Lines"];
 
 /// The files of the manual that hold the figures, each with its up-to-date text.
-pub fn pages(rows: &[Row]) -> Result<[(PathBuf, String); 2], String> {
-    let (page, chart_file) = (folder().join("../spec/performance.md"), folder().join("../spec/performance.svg"));
+pub fn pages(rows: &[Row]) -> Result<[(PathBuf, String); 3], String> {
+    let headline = groups(rows).next().unwrap_or_default();
+    Ok([
+        with_table("../spec/performance.md", &table(rows))?,
+        with_table("../README.md", &table_of(headline, &["Entry point", "Slots", "Bytes", "Original", "Lines"]))?,
+        (folder().join("../spec/performance.svg"), chart(rows)),
+    ])
+}
+
+fn with_table(page: &str, table: &str) -> Result<(PathBuf, String), String> {
+    let page = folder().join(page);
     let text =
         std::fs::read_to_string(&page).map_err(|cause| format!("{}: {cause}", page.display()))?.replace("\r\n", "\n");
     let marks = text.split_once(START).zip(text.split_once(END));
     let ((before, _), (_, after)) = marks.ok_or(format!("{} has lost the marks around its table", page.display()))?;
-    Ok([(page, format!("{before}{START}{}{END}{after}", table(rows))), (chart_file, chart(rows))])
+    Ok((page, format!("{before}{START}{table}{END}{after}")))
 }
 
 fn ratio(ratio: Option<f64>) -> String {
@@ -29,19 +40,11 @@ fn groups(rows: &[Row]) -> impl Iterator<Item = &[Row]> {
 }
 
 pub fn table(rows: &[Row]) -> String {
-    let header = [
-        "Entry point",
-        "Slots",
-        "Worst case",
-        "Loop",
-        "Bound",
-        "Bytes",
-        "Original",
-        "`-Os` slots",
-        "`-Os` bytes",
-        "Lines",
-    ];
-    let mut lines = vec![header.map(String::from)];
+    table_of(rows, &HEADER)
+}
+
+fn table_of(rows: &[Row], columns: &[&str]) -> String {
+    let mut lines = vec![HEADER.map(String::from)];
     for group in groups(rows) {
         lines.extend(group.iter().map(cells));
         let mut means: [String; 10] = Default::default();
@@ -54,8 +57,8 @@ pub fn table(rows: &[Row]) -> String {
         std::array::from_fn(|column| lines.iter().map(|line| line[column].len()).max().unwrap_or(0));
     lines.insert(1, widths.map(|width| "-".repeat(width)));
     let line = |cells: &[String; 10]| {
-        cells.iter().zip(widths).fold("|".into(), |line: String, (cell, width)| format!("{line} {cell:width$} |"))
-            + "\n"
+        let shown = cells.iter().zip(widths).zip(HEADER).filter(|(_, name)| columns.contains(name));
+        shown.fold("|".into(), |line: String, ((cell, width), _)| format!("{line} {cell:width$} |")) + "\n"
     };
     lines.iter().map(line).collect()
 }
