@@ -38,7 +38,7 @@ mod api;
 pub use api::call::{Call, Engine, Outcome};
 pub use api::compare::{Compare, Comparison};
 pub use api::error::{Error, ErrorKind};
-pub use api::kernel::{Field, Kernel, Shape, Type};
+pub use api::kernel::{Field, Kernel, Member, Shape, Type};
 pub use api::module::{Module, Options, Target, compile};
 pub use api::value::{Element, Value};
 pub use half::f16;

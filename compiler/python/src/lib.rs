@@ -90,7 +90,7 @@ impl Module {
             element_type: field.element_type().map(|ty| ty.to_string()),
             members: field
                 .members()
-                .map(|(name, ty, offset, len)| (name.into(), ty.to_string(), offset, len))
+                .map(|member| (member.name.into(), member.element_type.to_string(), member.offset, member.len))
                 .collect(),
             element_size: field.element_size(),
             dimensions: field.shape() as usize,

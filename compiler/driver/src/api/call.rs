@@ -1,3 +1,5 @@
+//! One run of a kernel.
+
 use std::str::FromStr;
 
 use codelet_ir::arguments::{self, Argument, Data};
@@ -5,6 +7,7 @@ use codelet_testsuite::difference::result_type;
 use codelet_testsuite::engine::{self, Failure, Launch, Settings};
 use codelet_testsuite::{fields, number};
 
+use super::with_stack;
 use crate::{Error, Kernel, Value};
 
 /// A way to run a kernel. All give the same bits. It parses from its name in lower case.
@@ -103,16 +106,18 @@ impl<'a> Call<'a> {
         let mut homes = vec![[0; 4]; kernel.signature().fields.len()];
         let mut arguments = arrange(kernel, values, &mut homes).map_err(Error::argument)?;
         let (engine, launch) = (engine::Engine::ALL[engine as usize], Launch::seeded(seed));
-        let outcome = if engine.is_on_tile() {
-            run_on_tile(kernel, engine, &mut arguments, &launch, &settings)
-        } else {
-            let mut print = print.unwrap_or_else(|| Box::new(|line| eprintln!("{line}")));
-            let mut options = arguments::Options { print: Some(&mut *print), ..launch.options(&settings) };
-            kernel
-                .program
-                .run_in_place(kernel.index, engine, &mut arguments, &mut options)
-                .map(|outcome| (outcome.result, None))
-        };
+        let outcome = with_stack(|| {
+            if engine.is_on_tile() {
+                run_on_tile(kernel, engine, &mut arguments, &launch, &settings)
+            } else {
+                let mut print = print.unwrap_or_else(|| Box::new(|line| eprintln!("{line}")));
+                let mut options = arguments::Options { print: Some(&mut *print), ..launch.options(&settings) };
+                kernel
+                    .program
+                    .run_in_place(kernel.index, engine, &mut arguments, &mut options)
+                    .map(|outcome| (outcome.result, None))
+            }
+        });
         let (result, slots) = outcome.map_err(|failure| Error::failure(kernel.program, failure))?;
         Ok(Outcome {
             slots,

@@ -1,3 +1,5 @@
+//! One comparison of a kernel.
+
 use std::path::PathBuf;
 
 use codelet_backend_ipu::assembler;
@@ -6,6 +8,7 @@ use codelet_testsuite::compare::{self, Original};
 use codelet_testsuite::golden::Golden;
 use codelet_testsuite::tile::Code;
 
+use super::with_stack;
 use crate::{Error, Kernel};
 
 /// One comparison of a kernel, being set up. The four engines are always compared with each other.
@@ -68,6 +71,10 @@ impl<'m> Compare<'m> {
 
     /// Runs every case. A difference is no error: it is listed in the result.
     pub fn run(self) -> Result<Comparison, Error> {
+        with_stack(|| self.compare())
+    }
+
+    fn compare(self) -> Result<Comparison, Error> {
         let (program, signature) = (self.kernel.program, self.kernel.signature());
         if self.golden.is_some() && (self.cases.is_some() || !self.originals.is_empty()) {
             return Err(Error::argument("a golden record cannot go with an original or a case file".into()));

@@ -1,3 +1,5 @@
+//! The library's one error.
+
 use codelet_ir::arguments::{Fault, FaultKind};
 use codelet_testsuite::engine::Failure;
 use codelet_testsuite::program::Program;

@@ -1,3 +1,5 @@
+//! A kernel and the description of its fields.
+
 use std::fmt;
 
 use codelet_ir::signature::{self, Signature};
@@ -70,11 +72,14 @@ impl<'m> Field<'m> {
         self.0.record.is_none().then(|| Type::of(self.0.ty))
     }
 
-    /// The members of a record: name, type, offset in bytes, and the length of an array. Empty for other elements.
-    pub fn members(&self) -> impl Iterator<Item = (&'m str, Type, usize, Option<usize>)> + use<'m> {
+    /// The members of a record. Empty for other elements.
+    pub fn members(&self) -> impl Iterator<Item = Member<'m>> + use<'m> {
         let members = self.0.record.iter().flat_map(|record| &record.members);
-        members.map(|member| {
-            (&member.name[..], Type::of(member.ty), member.offset as usize, member.len.map(|len| len as usize))
+        members.map(|member| Member {
+            name: &member.name,
+            element_type: Type::of(member.ty),
+            offset: member.offset as usize,
+            len: member.len.map(|len| len as usize),
         })
     }
 
@@ -102,6 +107,20 @@ impl fmt::Debug for Field<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }
+}
+
+/// One member of a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Member<'m> {
+    /// As declared.
+    pub name: &'m str,
+    /// Its type, or that of its elements.
+    pub element_type: Type,
+    /// In bytes from the start of the record.
+    pub offset: usize,
+    /// Its length, if it is an array.
+    pub len: Option<usize>,
 }
 
 /// How many elements a [`Field`] holds.

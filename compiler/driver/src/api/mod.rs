@@ -6,3 +6,8 @@ pub mod error;
 pub mod kernel;
 pub mod module;
 pub mod value;
+
+/// The deepest source takes up to 4 MiB of stack in an unoptimised build, and a caller's thread may have less.
+fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(6 << 20, 16 << 20, work)
+}

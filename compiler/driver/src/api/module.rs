@@ -1,3 +1,5 @@
+//! Compiling source, and what that gives.
+
 use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
@@ -6,6 +8,7 @@ use codelet_compiler::tile;
 use codelet_ir::target;
 use codelet_testsuite::program::Program;
 
+use super::with_stack;
 use crate::{Error, Kernel};
 
 /// Compiles source for `ipu2` with the default [`Options`].
@@ -68,12 +71,13 @@ impl Options {
 
     /// Checks `source`. Messages call it `name`, and its imports are found from the folder of `name`.
     pub fn compile(&self, name: &str, source: &str) -> Result<Module, Error> {
-        Program::from_source(name, source, self.0).map(Module).map_err(|report| Error::source(report.to_text(false)))
+        let program = with_stack(|| Program::from_source(name, source, self.0));
+        program.map(Module).map_err(|report| Error::source(report.to_text(false)))
     }
 
     /// Reads and checks a file.
     pub fn compile_file(&self, path: impl AsRef<Path>) -> Result<Module, Error> {
-        Program::read(path.as_ref(), self.0).map(Module).map_err(Error::source)
+        with_stack(|| Program::read(path.as_ref(), self.0)).map(Module).map_err(Error::source)
     }
 }
 
@@ -83,12 +87,12 @@ pub struct Module(Program);
 impl Module {
     /// The Graphcore assembly of every kernel.
     pub fn assembly(&self) -> Result<String, Error> {
-        self.0.assembly().map_err(|failure| Error::failure(&self.0, failure))
+        with_stack(|| self.0.assembly()).map_err(|failure| Error::failure(&self.0, failure))
     }
 
     /// The C++ vertex classes that go with the assembly.
     pub fn cpp(&self) -> Result<String, Error> {
-        self.0.cpp().map_err(|failure| Error::failure(&self.0, failure))
+        with_stack(|| self.0.cpp()).map_err(|failure| Error::failure(&self.0, failure))
     }
 
     /// Each warning, with its excerpt.

@@ -1,3 +1,5 @@
+//! What a field is given for a run.
+
 use codelet_ir::arguments::{Argument, Bytes};
 use codelet_ir::signature::{Field, Shape};
 use codelet_testsuite::number::Number;
