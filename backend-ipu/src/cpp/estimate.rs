@@ -1,7 +1,7 @@
 //! The C++ function that estimates a vertex's cycles from its lengths and integer members.
 //!
-//! It lays the fields out one after another, builds their vertex state and tables of rows, and sends each worker through
-//! the slice of the code.
+//! It lays the fields out one after another, builds their vertex state and tables of rows, and sends each worker
+//! through the slice of the code.
 
 use super::class::element_type;
 use super::name::identifier;
@@ -37,7 +37,7 @@ inline void {name}(walk1::Walk &walk, std::uint32_t worker) {{
 {code}}}
 }} // namespace code
 
-// The clock cycles of one launch. `apart` puts the fields far from each other, and `*guessed` says whether data matters.
+// The clock cycles of one launch. `apart` puts the fields far apart, and `*guessed` says whether data matters.
 inline std::uint64_t {name}({parameters}bool apart = false, bool *guessed = nullptr) {{
   walk1::Memory memory({data:#x}, apart);
 {statements}  return memory.clocks(code::{name}, {workers}, guessed);

@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum MessageFormat {
+    /// Text with excerpts, in colour on a terminal
     #[default]
     Human,
     /// One JSON object a line

@@ -17,6 +17,7 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// The files to link
     #[arg(required = true, value_name = "FILE.S")]
     files: Vec<PathBuf>,
     #[command(flatten)]

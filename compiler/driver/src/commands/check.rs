@@ -11,6 +11,7 @@ use crate::options::{self, TargetOption};
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  codelet check axpy.vtx\n  codelet check --message-format json *.vtx")]
 pub struct Args {
+    /// The source files
     #[arg(required = true, value_name = "FILE.vtx")]
     files: Vec<PathBuf>,
     #[command(flatten)]

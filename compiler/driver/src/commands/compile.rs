@@ -23,6 +23,7 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// The source file
     #[arg(value_name = "FILE.vtx")]
     file: PathBuf,
     /// The file to write [default: standard output]

@@ -11,6 +11,7 @@ use crate::output;
     after_help = "Examples:\n  source <(codelet completions bash)\n  codelet completions zsh > ~/.zfunc/_codelet"
 )]
 pub struct Args {
+    /// The shell that will read the script
     shell: clap_complete::Shell,
 }
 

@@ -11,6 +11,7 @@ use crate::{options, output};
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  codelet fmt axpy.vtx\n  codelet fmt --check *.vtx")]
 pub struct Args {
+    /// The source files
     #[arg(required = true, value_name = "FILE.vtx")]
     files: Vec<PathBuf>,
     /// Change nothing, and fail if a file is not formatted

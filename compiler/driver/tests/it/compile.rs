@@ -1,6 +1,4 @@
-//! `compile`, `check`, `fmt`, `explain` and `completions`.
-
-use serde_json::Value;
+//! `compile`.
 
 use crate::support::{AXPY, Folder};
 
@@ -76,88 +74,15 @@ fn a_depfile_lists_the_imports() {
 }
 
 #[test]
-fn check_reports_every_file_as_json_lines() {
+fn host_forms_need_a_host_target_and_tile_forms_a_tile() {
     let folder = Folder::new();
-    folder.write("wrong.vtx", "vertex V(total: out f32) {\n    totl = 1.0;\n}\n");
-    folder.write("idle.vtx", "vertex V(y: out f32) { let idle = 1; y = 2.0; }");
-    assert!(folder.run("check axpy.vtx").stderr.is_empty());
-    folder.fails("check idle.vtx", 0, &["warning", "idle"]);
-    let printed = folder.fails("check wrong.vtx absent.vtx idle.vtx --message-format json", 1, &[]);
-    let lines: Vec<Value> = printed.stderr.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!((&lines[0]["spans"][0]["line"], &lines[0]["spans"][0]["column"]), (&2.into(), &5.into()));
-    assert!(lines[0]["help"].as_str().unwrap().contains("total"));
-    assert!(lines.iter().any(|line| line["message"].as_str().unwrap().starts_with("absent.vtx: ")));
-    assert_eq!(lines.last().unwrap()["severity"], "warning");
-}
-
-#[test]
-fn fmt_rewrites_once_and_keeps_comments() {
-    let folder = Folder::new();
-    let messy = format!("// Kept.\n{}", AXPY.replace("    ", " ").replace(" * ", "*"));
-    folder.write("k.vtx", &messy);
-    folder.fails("fmt --check k.vtx", 1, &["k.vtx:3: not formatted"]);
-    assert_eq!(folder.read("k.vtx"), messy);
-    folder.succeeds("fmt k.vtx");
-    assert_eq!(folder.read("k.vtx"), format!("// Kept.\n{AXPY}"));
-    folder.succeeds("fmt --check k.vtx");
-    folder.write("k.vtx", "vertex V( {");
-    folder.fails("fmt k.vtx", 1, &["k.vtx:1:"]);
-    assert_eq!(folder.read("k.vtx"), "vertex V( {");
-}
-
-#[test]
-fn explain_gives_the_bound_and_why_a_loop_is_scalar() {
-    let folder = Folder::new();
-    let axpy = &folder.json("explain axpy.vtx")["kernels"][0]["loops"][0];
-    assert!(axpy["line"] == 2 && axpy["trips"].as_u64() >= Some(2) && axpy["slots"] == axpy["bound"], "{axpy}");
-    assert_eq!(axpy["bundles"], axpy["kernel"].as_array().unwrap().len());
-    folder.write("scan.vtx", "vertex Scan(x: inout [f32] align 8) { for i in 1..x.len { x[i] += x[i - 1]; } }");
-    let text = folder.succeeds("explain scan.vtx");
-    assert!(text.contains("scan.vtx:1") && text.contains("it stays scalar: ") && text.contains("| aux"), "{text}");
-}
-
-#[test]
-fn explain_offers_a_reduction_only_where_one_would_do() {
-    let folder = Folder::new();
-    for (body, name) in [
-        ("t += x[i] * x[i];", Some("sum")),
-        ("t = max(x[i], t);", Some("max")),
-        ("y += x[i];", Some("sum")),
-        ("t += x[i]; x[i] = t;", None),
-        ("t += t * x[i];", None),
-        ("x[i] += x[i - 1];", None),
-    ] {
-        let source = format!("let mut t = y; for i in 1..x.len {{ {body} }} y += t;");
-        folder.write("k.vtx", format!("vertex V(x: inout [f32] align 8, y: inout f32) {{ {source} }}"));
-        let help = &folder.json("explain k.vtx")["kernels"][0]["loops"][0]["help"];
-        assert_eq!(help.as_str().and_then(|help| help.split(['`', '(']).nth(1)), name, "{body}");
-    }
-}
-
-#[test]
-fn a_promise_that_explain_offers_pays_as_it_says() {
-    let folder = Folder::new();
-    let source = "vertex V(x: in [f16], y: out [f32; x.len]) { for i in 0..x.len { y[i] = f32(x[i]); } }";
-    folder.write("k.vtx", source);
-    let explained = folder.json("explain k.vtx");
-    let promises = explained["kernels"][0]["promises"].as_array().unwrap();
-    let offer = promises
-        .iter()
-        .find(|offer| offer["promise"] == "`align 8` on `x`, `y`")
-        .unwrap_or_else(|| panic!("{promises:#?}"));
-    folder.write("k.vtx", source.replace("[f16]", "[f16] align 8").replace("x.len])", "x.len] align 8)"));
-    assert_eq!(folder.json("explain k.vtx")["kernels"][0]["bytes"], offer["bytes"]["after"]);
-    let slots = &folder.json(&format!("run k.vtx --on sim x=[{}]", "1,".repeat(1000)))["slots"];
-    assert_eq!(slots.as_f64(), offer["runs"][1]["slots"]["after"].as_f64());
-}
-
-#[test]
-fn help_has_examples_and_shells_get_completions() {
-    let folder = Folder::new();
-    for command in ["", "compile", "run", "compare", "explain", "asm", "check", "fmt", "completions"] {
-        assert!(folder.succeeds(&format!("{command} --help")).contains("Examples:"), "{command}");
-    }
-    for shell in ["bash", "zsh", "fish"] {
-        assert!(folder.succeeds(&format!("completions {shell}")).contains("against"));
-    }
+    folder.succeeds("compile axpy.vtx --target aarch64-unknown-linux-gnu -o axpy.o");
+    let object = std::fs::read(folder.path("axpy.o")).unwrap();
+    // The machine field of an ELF header, in which 183 is AArch64.
+    assert!(object.starts_with(b"\x7fELF") && object[18] == 183);
+    let header = folder.succeeds("compile axpy.vtx --target host --emit header");
+    assert!(header.contains("int32_t Axpy(float *y, uint32_t y_len, const float *x, float a);"), "{header}");
+    assert!(folder.succeeds("compile axpy.vtx --target host --emit clif").contains("function "));
+    folder.fails("compile axpy.vtx --emit obj", 2, &["--target host"]);
+    folder.fails("compile axpy.vtx --target host --emit cpp", 2, &["--target ipu2"]);
 }

@@ -1,7 +1,11 @@
 //! Tests of the binary as a user runs it, and of the library's surface.
 
+mod asm;
 mod compare;
 mod compile;
+mod editing;
+mod explain;
+mod library;
 mod manual;
 mod npy;
 mod run;

@@ -27,6 +27,37 @@ fn every_example_in_the_manual_holds() {
     assert!(problems.is_empty(), "{}\nto refresh outputs: CODELET_BLESS=1 cargo test", problems.join("\n\n"));
 }
 
+#[test]
+fn every_link_and_path_in_the_manual_leads_somewhere() {
+    let anchor = |heading: &str| -> String {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.chars().filter(|&c| c.is_alphanumeric() || c == '-' || c == '_').collect()
+    };
+    let mut broken = Vec::new();
+    for page in pages() {
+        let text = std::fs::read_to_string(&page).unwrap();
+        let prose: String = text.split("\n```").step_by(2).collect();
+        let links = prose.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, section) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.parent().unwrap().join(file) };
+            let headings = std::fs::read_to_string(&target).unwrap_or_default();
+            let has_section = headings.lines().any(|line| line.starts_with('#') && anchor(line) == section);
+            if !target.exists() || !section.is_empty() && !has_section {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+        }
+        let is_path = |code: &&str| {
+            let folders = ["ir/", "compiler/", "backend-ipu/", "backend-native/", "testsuite/", "spec/"];
+            folders.iter().any(|folder| code.starts_with(folder)) && !code.contains([' ', '*', '{'])
+        };
+        let paths = prose.split('`').skip(1).step_by(2).filter(is_path);
+        let missing = paths.filter(|path| !path.contains("NAME") && !root().join(path).exists());
+        broken.extend(missing.map(|path| format!("{}: {path}", page.display())));
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
+}
+
 fn check_page(page: &Path) -> Vec<String> {
     let (folder, text) = (Folder::new(), std::fs::read_to_string(page).unwrap());
     std::os::unix::fs::symlink(root().join("testsuite"), folder.path("testsuite")).unwrap();
@@ -59,8 +90,8 @@ fn check_page(page: &Path) -> Vec<String> {
     problems.into_iter().map(|problem| format!("{}: {problem}", page.file_name().unwrap().display())).collect()
 }
 
-/// The session with the output that its commands really give.
-fn replay(folder: &Folder, session: &str) -> String {
+/// The transcript with the output that its commands really give.
+fn replay(folder: &Folder, transcript: &str) -> String {
     let binaries = Path::new(env!("CARGO_BIN_EXE_codelet")).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
     let step = |step: &str| {
@@ -73,5 +104,5 @@ fn replay(folder: &Folder, session: &str) -> String {
         }
         format!("$ {command}\n{output}").trim_end().to_string()
     };
-    format!("\n{session}").split("\n$ ").skip(1).map(step).collect::<Vec<_>>().join("\n")
+    format!("\n{transcript}").split("\n$ ").skip(1).map(step).collect::<Vec<_>>().join("\n")
 }

@@ -15,7 +15,7 @@ pub fn render(title: &str, comparisons: &[Comparison], reports: &[KernelReport])
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
          <title>{title}</title>\n<style>\n{style}</style>\n<h1>{title}</h1>\n\
-         <p class=\"quiet\">Slots are simulated: those of the slowest worker, from its first instruction to its last.</p>\n\
+         <p class=\"quiet\">Slots are simulated: those of the slowest worker, from its entry to its exit.</p>\n\
          {kernels}</html>\n"
     )
 }
@@ -48,7 +48,8 @@ fn cases(report: &KernelReport) -> String {
     let (header, rows) =
         (cells("th", text::HEADER.map(String::from)), report.cases.iter().map(row).collect::<String>());
     format!(
-        "<details><summary>Every case</summary><div class=\"scroll\"><table>\n<tr>{header}</tr>\n{rows}</table></div></details>\n"
+        "<details><summary>Every case</summary><div class=\"scroll\">\
+         <table>\n<tr>{header}</tr>\n{rows}</table></div></details>\n"
     )
 }
 
@@ -60,10 +61,14 @@ fn listings(comparison: &Comparison, report: &KernelReport) -> String {
     let original = if let Original::Assembly(code) = comparison.original { Some(code) } else { None };
     let sides = [("ours", "Ours", ours), ("original", "The original", original)].map(|(class, name, code)| {
         let rows = code.and_then(|code| listing(code, comparison, case))?;
-        Some(format!("<div class=\"{class}\"><h4>{name}</h4><div class=\"scroll\"><table class=\"listing\">\n{rows}</table></div></div>\n"))
+        Some(format!(
+            "<div class=\"{class}\"><h4>{name}</h4>\
+             <div class=\"scroll\"><table class=\"listing\">\n{rows}</table></div></div>\n"
+        ))
     });
     format!(
-        "<h3>Profile of case {}</h3>\n<p class=\"quiet\">Slots of each line, over all workers and launches.{}</p>\n<div class=\"sides\">\n{}</div>\n",
+        "<h3>Profile of case {}</h3>\n<p class=\"quiet\">Slots of each line, over all workers and launches.{}</p>\n\
+         <div class=\"sides\">\n{}</div>\n",
         escape(&case.case.name),
         if let Original::Golden(..) = comparison.original { " A golden record holds no listing." } else { "" },
         sides.into_iter().flatten().collect::<String>(),

@@ -1,6 +1,6 @@
 //! A comparison as one JSON object.
 
-use codelet_testsuite::compare::{CaseReport, KernelReport, Method};
+use codelet_testsuite::compare::{CaseReport, Finding, KernelReport, Method};
 use serde_json::{Value, json};
 
 use super::Repeat;
@@ -26,7 +26,7 @@ fn kernel(report: &KernelReport, repeat: Repeat) -> Value {
 }
 
 fn case(case: &CaseReport, command: &str) -> Value {
-    let difference = |finding: &codelet_testsuite::compare::Finding| json!({ "culprit": finding.culprit.to_string(), "detail": finding.detail, "repeat": command });
+    let difference = |Finding { culprit, detail }: &Finding| json!({ "culprit": culprit.to_string(), "detail": detail, "repeat": command });
     json!({
         "name": case.case.name,
         "agree": case.findings.is_empty(),

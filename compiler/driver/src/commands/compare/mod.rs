@@ -28,6 +28,7 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// The source file
     #[arg(value_name = "FILE.vtx")]
     file: PathBuf,
     /// The original to compare with; repeat it to link several files

@@ -26,6 +26,7 @@ pub fn render(explanations: &[Explanation], sources: &Sources) -> String {
 }
 
 fn version(each: &LoopReport, help: Option<&String>, sources: &Sources) -> Value {
+    let kernel = each.kernel.iter().map(|bundle| json!({ "main": lane(&bundle.main), "aux": lane(&bundle.aux) }));
     json!({
         "file": sources.file(each.at.file).name,
         "line": each.at.line,
@@ -42,16 +43,18 @@ fn version(each: &LoopReport, help: Option<&String>, sources: &Sources) -> Value
         "stages": each.stages,
         "registers": { "main": each.main_registers, "aux": each.aux_registers },
         "bytes": each.kernel.iter().map(|bundle| bundle.bytes()).sum::<u32>(),
-        "kernel": each.kernel.iter().map(|bundle| json!({ "main": lane(&bundle.main), "aux": lane(&bundle.aux) })).collect::<Value>(),
+        "kernel": kernel.collect::<Value>(),
     })
 }
 
 fn gain(gain: &Gain) -> Value {
     let change = |[before, after]: [f64; 2]| json!({ "before": before, "after": after });
+    let loops = gain.loops.iter().map(|each| json!({ "line": each.at.line, "slots_per_trip": change(each.slots) }));
+    let runs = gain.runs.iter().map(|run| json!({ "elements": run.elements, "slots": change(run.slots) }));
     json!({
         "promise": gain.promise,
-        "loops": gain.loops.iter().map(|each| json!({ "line": each.at.line, "slots_per_trip": change(each.slots) })).collect::<Value>(),
-        "runs": gain.runs.iter().map(|run| json!({ "elements": run.elements, "slots": change(run.slots) })).collect::<Value>(),
+        "loops": loops.collect::<Value>(),
+        "runs": runs.collect::<Value>(),
         "bytes": { "before": gain.bytes[0], "after": gain.bytes[1] },
     })
 }

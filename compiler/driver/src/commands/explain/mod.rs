@@ -19,6 +19,7 @@ use crate::output;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  codelet explain axpy.vtx\n  codelet explain axpy.vtx --json -Os")]
 pub struct Args {
+    /// The source file
     #[arg(value_name = "FILE.vtx")]
     file: PathBuf,
     /// Explain only this kernel

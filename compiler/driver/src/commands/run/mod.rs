@@ -29,6 +29,7 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// The source file
     #[arg(value_name = "FILE.vtx")]
     file: PathBuf,
     /// a=0.5, x=[1,2], rows=[[1],[2,3]] or x=@x.npy; for an output, y.len=8 or rows.len=[1,2]
