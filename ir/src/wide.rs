@@ -36,8 +36,15 @@ pub struct Plan {
 pub struct Nest {
     /// The same on every trip of the outer loop.
     pub inner: Range,
-    /// Whether the columns are the outer loop's trips.
-    pub is_swapped: bool,
+    pub rows: Rows,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rows {
+    Outer,
+    Inner,
+    /// The outer loop has so many trips, and the plan does them all in its one row.
+    WrittenOut(u32),
 }
 
 /// A `u32` that moves by `stride` on each trip, and in a nest by `pitch` on each row. Both are signed.

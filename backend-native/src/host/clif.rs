@@ -5,7 +5,7 @@
 
 use super::arithmetic::{Lanes, Primitive, Sign, soft_round};
 use codelet_ir::loops::CompareOp;
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F32X4, I8, I8X16, I32, I32X4};
 use cranelift_codegen::ir::{Endianness, InstBuilder, InstructionData, MemFlagsData, Opcode, Type, Value};
 use cranelift_frontend::FunctionBuilder;
@@ -56,6 +56,14 @@ impl Clif<'_> {
             _ if self.type_of(value) == ty => value,
             Some(InstructionData::LoadNoOffset { opcode: Opcode::Bitcast, arg, .. }) => self.cast(ty, arg),
             _ => self.b.ins().bitcast(ty, MemFlagsData::new().with_endianness(Endianness::Little), value),
+        }
+    }
+
+    /// Whether a scalar truth or integer is zero.
+    pub fn opposite(&mut self, truth: Value) -> Value {
+        match self.definition(truth) {
+            Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => self.b.ins().icmp(cond.complement(), a, b),
+            _ => self.b.ins().icmp_imm_u(IntCC::Equal, truth, 0),
         }
     }
 

@@ -3,14 +3,16 @@
 //! A short inner loop would spend its time on the checks of its own plan, and one that strides through memory
 //! cannot be widened at all unless the two change places.
 
+use super::reshape::{UNROLLED_TRIPS, constant_bound};
 use super::streams::Streams;
 use super::workers::with;
 use super::{Plans, is_innermost, widen};
-use crate::analysis::{LoopFacts, reads_in};
+use crate::analysis::{Access, LoopFacts, reads_in};
 use codelet_ir::loops::build::trips;
+use codelet_ir::loops::{Array, ExprKind, Stmt};
 use codelet_ir::loops::{BinaryOp, Block, CompareOp, Expr, For, Kernel, Range, StmtKind, UnaryOp, Var, walk};
-use codelet_ir::types::Type;
-use codelet_ir::wide::{Nest, Plan, Stream};
+use codelet_ir::types::{Position, Type};
+use codelet_ir::wide::{Nest, Plan, Rows, Stream};
 use std::collections::BTreeMap;
 
 pub fn plan_nests(kernel: &Kernel, plans: &mut Plans) {
@@ -20,8 +22,7 @@ pub fn plan_nests(kernel: &Kernel, plans: &mut Plans) {
     walk(body, &mut |stmt| {
         if let StmtKind::For(outer) = &stmt.kind
             && let Some((inner, trip)) = flatten(outer, &reads)
-            && let Some((plan, writes_back)) =
-                [false, true].into_iter().find_map(|is_swapped| plan(kernel, &outer.range, inner, &trip, is_swapped))
+            && let Some((plan, writes_back)) = best_plan(kernel, &outer.range, inner, &trip)
         {
             plans.writing_back.extend(writes_back.then_some(inner.index));
             plans.by_index.insert(outer.range.index, plan);
@@ -48,32 +49,62 @@ fn flatten<'k>(outer: &'k For, reads: &BTreeMap<Var, usize>) -> Option<(&'k Rang
 }
 
 /// Also tells whether the plan stores elements that the trips would not.
-fn plan(kernel: &Kernel, outer: &Range, inner: &Range, trip: &Block, is_swapped: bool) -> Option<(Plan, bool)> {
-    let (column, row) = if is_swapped { (outer.index, inner.index) } else { (inner.index, outer.index) };
+fn best_plan(kernel: &Kernel, outer: &Range, inner: &Range, trip: &Block) -> Option<(Plan, bool)> {
+    let whole = write_out(outer, inner, trip).and_then(|(rows, all)| plan(kernel, outer, inner, &all, rows));
+    whole.or_else(|| [Rows::Outer, Rows::Inner].into_iter().find_map(|rows| plan(kernel, outer, inner, trip, rows)))
+}
+
+/// Every row in turn, if they are few and all update the same elements, which can then stay in registers.
+fn write_out(outer: &Range, inner: &Range, trip: &Block) -> Option<(Rows, Block)> {
+    let (start, end) = (constant_bound(&outer.start)?, constant_bound(&outer.end)?);
+    let facts = LoopFacts::new(inner.index, trip, None);
+    let stays = |array: &Array| {
+        only_index(*array, &facts).is_some_and(|access| {
+            let mut parts = access.index.factors().chain(&access.place.row);
+            access.stride() == Some(1) && !parts.any(|part| part.any(&mut |x| x.kind == ExprKind::Var(outer.index)))
+        })
+    };
+    if !(1..=UNROLLED_TRIPS).contains(&(end - start)) || !facts.stored.iter().all(stays) {
+        return None;
+    }
+    let row = |index: i64| {
+        let kind = StmtKind::Assign(outer.index, Expr::constant(outer.start.ty, index as u32));
+        [Stmt { kind, at: Position::default() }].into_iter().chain(trip.iter().cloned())
+    };
+    Some((Rows::WrittenOut((end - start) as u32), (start..end).flat_map(row).collect()))
+}
+
+fn plan(kernel: &Kernel, outer: &Range, inner: &Range, trip: &Block, rows: Rows) -> Option<(Plan, bool)> {
+    let (column, row) = match rows {
+        Rows::Outer => (inner.index, Some(outer.index)),
+        Rows::Inner => (outer.index, Some(inner.index)),
+        Rows::WrittenOut(_) => (inner.index, None),
+    };
     let mut facts = LoopFacts::new(column, trip, None);
     // The accesses have taken the row for an invariant. Nothing else may.
-    facts.assigned.insert(row);
-    let streams = Streams::find(&facts, Some(row), false);
-    let widen::Widened { mut wide, writes_back } = widen::widen(kernel, trip, None, &facts, Some(row), &streams)?;
-    if is_swapped {
+    facts.assigned.extend(row);
+    let streams = Streams::find(&facts, row, false);
+    let widen::Widened { mut wide, writes_back } = widen::widen(kernel, trip, None, &facts, row, &streams)?;
+    if rows == Rows::Inner {
         for stream in streams.streams.iter().filter(|stream| facts.stored.contains(&stream.array)) {
             wide.guards.push(columns_are_apart(stream, &facts, outer)?);
         }
     }
-    let nest = Some(Nest { inner: inner.clone(), is_swapped });
+    let nest = Some(Nest { inner: inner.clone(), rows });
     let is_simple = !wide.counts_trips();
     is_simple.then(|| (Plan { streams: streams.streams, places: Vec::new(), wide: Some(wide), nest }, writes_back))
 }
 
+/// An access to the array, if in one trip all are to the same element.
+fn only_index<'f, 'a>(array: Array, facts: &'f LoopFacts<'a>) -> Option<&'f Access<'a>> {
+    let mut accesses = facts.accesses.iter().filter(|access| access.place.array == array);
+    let first = accesses.next()?;
+    accesses.all(|other| other.index == first.index && other.place.row == first.place.row).then_some(first)
+}
+
 /// The condition on which no two columns touch one element of the stream's array.
 fn columns_are_apart(stream: &Stream, facts: &LoopFacts, columns: &Range) -> Option<Expr> {
-    let mut indices = facts.accesses.iter().filter(|access| access.place.array == stream.array);
-    let first = indices.next()?;
-    if stream.motion.constant_stride() != Some(1)
-        || !indices.all(|other| other.index == first.index && other.place.row == first.place.row)
-    {
-        return None;
-    }
+    only_index(stream.array, facts).filter(|access| access.stride() == Some(1))?;
     let distance = Expr::unary(UnaryOp::Abs, stream.motion.pitch.clone().convert(Type::I32)).convert(Type::U32);
     // A pitch of 0 wraps round, and passes.
     let gap = with(BinaryOp::Sub, distance, 1);

@@ -9,7 +9,7 @@ use codelet_ir::loops::{Reduce, Var, fold, reduce, walk_mut};
 use codelet_ir::signature::Shape;
 
 /// The most trips, and the most expression nodes, of a loop that is written out.
-const UNROLLED_TRIPS: i64 = 32;
+pub const UNROLLED_TRIPS: i64 = 32;
 const UNROLLED_SIZE: usize = 1200;
 /// A loop that stores so many neighbouring elements fills vectors by itself.
 const FILLS_VECTORS: i64 = 16;
@@ -19,7 +19,7 @@ pub fn rewrite_exprs(block: &mut [Stmt], rewrite: &mut impl FnMut(&mut Expr)) {
     walk_mut(block, &mut |stmt| stmt.exprs_mut().into_iter().for_each(|expr| expr.rewrite(rewrite)));
 }
 
-fn constant_bound(bound: &Expr) -> Option<i64> {
+pub fn constant_bound(bound: &Expr) -> Option<i64> {
     bound.as_const().map(|bits| bound.ty.integer(bits))
 }
 

@@ -202,7 +202,9 @@ impl<'a, 'f> Translator<'a, 'f> {
         }
         let (next, failed) = (self.clif.b.create_block(), self.clif.b.create_block());
         self.clif.b.set_cold_block(failed);
-        self.clif.b.ins().brif(holds, next, &[], failed, &[]);
+        // Cranelift visits the second successor first, and hoists nothing more from a loop once it has been outside.
+        let fails = self.clif.opposite(holds);
+        self.clif.b.ins().brif(fails, failed, &[], next, &[]);
         self.enter(failed);
         self.sites.faults.push(kind.at(self.at));
         let status = self.status();

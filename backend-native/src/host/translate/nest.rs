@@ -3,9 +3,9 @@
 use super::Translator;
 use crate::Error;
 use crate::host::arithmetic::Number;
-use crate::host::vector::{Rows, Shape};
+use crate::host::vector::{RowLoop, Shape};
 use codelet_ir::loops::For;
-use codelet_ir::wide::{Nest, Plan, Wide};
+use codelet_ir::wide::{Nest, Plan, Rows, Wide};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{InstBuilder, Value};
@@ -24,10 +24,15 @@ impl Translator<'_, '_> {
         let (start, inner_trips) = self.bounds(&nest.inner);
         self.write(nest.inner.index, Number::clean(start, nest.inner.start.ty));
         let [outer, inner] = [trips, inner_trips].map(|count| self.clif.b.ins().uextend(I64, count));
-        let (rows, mut columns) = if nest.is_swapped { (inner, outer) } else { (outer, inner) };
+        let is_swapped = nest.rows == Rows::Inner;
+        let (rows, mut columns) = if is_swapped { (inner, outer) } else { (outer, inner) };
+        if let Rows::WrittenOut(all) = nest.rows {
+            let is_all = self.clif.b.ins().icmp_imm_u(IntCC::Equal, rows, i64::from(all));
+            self.guard(is_all, failed);
+        }
         if !(wide.is_repeatable && shape.encoded.is_some()) {
             let whole = self.clif.b.ins().band_imm_s(columns, -i64::from(shape.least_lanes()));
-            if !nest.is_swapped {
+            if !is_swapped {
                 let is_all = self.clif.b.ins().icmp(IntCC::Equal, whole, columns);
                 self.guard(is_all, failed);
             }
@@ -44,15 +49,16 @@ impl Translator<'_, '_> {
         }
 
         let (located, courses) = self.locate_all(plan, Some(wide));
-        courses.iter().for_each(|course| self.keep_in_range(course, columns, Some(rows), failed));
+        let moving = (!matches!(nest.rows, Rows::WrittenOut(_))).then_some(rows);
+        courses.iter().for_each(|course| self.keep_in_range(course, columns, moving, failed));
         let pitches = located.iter().map(|stream| self.clif.b.ins().imul_imm_s(stream.course.pitch, stream.size));
-        let table = Rows { count: rows, pitches: pitches.collect() };
-        self.run_wide(plan, wide, shape, &located, columns, Some(&table))?;
+        let table = moving.map(|count| RowLoop { count, pitches: pitches.collect() });
+        self.run_wide(plan, wide, shape, &located, columns, table.as_ref())?;
         if let Some((steps, before)) = steps {
             let left = self.clif.b.ins().isub(before, all);
             self.clif.b.def_var(steps, left);
         }
-        self.skip_trips(each, if nest.is_swapped { columns } else { rows });
+        self.skip_trips(each, if is_swapped { columns } else { rows });
         Ok(())
     }
 }

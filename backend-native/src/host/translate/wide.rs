@@ -4,7 +4,7 @@ use super::plan::Located;
 use super::{DATA, Translator};
 use crate::Error;
 use crate::host::arithmetic::{Form, Lanes, Number};
-use crate::host::vector::{Body, Lowering, Rows, Shape, emit_loop, emit_rows, x86};
+use crate::host::vector::{Body, Lowering, RowLoop, Shape, emit_loop, emit_rows, x86};
 use codelet_ir::loops::{BinaryOp, Var};
 use codelet_ir::types::Type;
 use codelet_ir::wide::{Fold, Op, Plan, Wide};
@@ -23,7 +23,7 @@ impl Translator<'_, '_> {
         shape: Shape,
         located: &[Located],
         count: Value,
-        rows: Option<&Rows>,
+        rows: Option<&RowLoop>,
     ) -> Result<Value, Error> {
         let vector = ir::Type::int(shape.lane_bits as u16).and_then(|lane| lane.by(128 / shape.lane_bits));
         let vector = vector.ok_or_else(|| Error::internal(shape))?;
@@ -190,7 +190,7 @@ impl Translator<'_, '_> {
         body: &Body,
         pointers: &[Value],
         count: Value,
-        rows: Option<&Rows>,
+        rows: Option<&RowLoop>,
     ) -> Result<Vec<Vec<Value>>, Error> {
         let function = x86::encode(body, rows.is_some());
         let mut signature = ir::Signature::new(CallConv::SystemV);

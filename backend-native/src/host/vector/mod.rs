@@ -33,7 +33,7 @@ pub struct Shape {
 }
 
 /// The rows of a nest. All are `i64`.
-pub struct Rows {
+pub struct RowLoop {
     pub count: Value,
     /// For each stream, in bytes.
     pub pitches: Vec<Value>,

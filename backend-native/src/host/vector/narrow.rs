@@ -1,7 +1,7 @@
 //! Compiles a vector loop with Cranelift, at 128 bits.
 
 use super::graph::{Move, Node};
-use super::{Body, Rows};
+use super::{Body, RowLoop};
 use crate::host::arithmetic::Lanes;
 use crate::host::clif::Clif;
 use codelet_ir::types::Type;
@@ -22,7 +22,7 @@ pub fn emit_loop(clif: &mut Clif, body: &Body, pointers: &[Value], count: Value)
 }
 
 /// As `emit_loop`, for each of at least one row.
-pub fn emit_rows(clif: &mut Clif, body: &Body, pointers: &[Value], count: Value, rows: &Rows) {
+pub fn emit_rows(clif: &mut Clif, body: &Body, pointers: &[Value], count: Value, rows: &RowLoop) {
     let (again, done) = (clif.b.create_block(), clif.b.create_block());
     let first: Vec<BlockArg> = [&rows.count].into_iter().chain(pointers).map(|&value| value.into()).collect();
     let state: Vec<Value> = first.iter().map(|_| clif.b.append_block_param(again, I64)).collect();
