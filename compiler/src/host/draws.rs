@@ -94,7 +94,10 @@ fn read_instead(builder: &mut Builder, stmt: &Stmt, trip: &Expr, buffers: &mut V
     let load = Expr::new(ty, ExprKind::Load(Box::new(buffer.place(trip.clone()))));
     buffers.push(buffer);
     let value = match kind {
-        DrawKind::Bernoulli(threshold) => Expr::compare(CompareOp::Lt, load.convert(Type::U32), threshold.clone()),
+        // Both are small, and vectors compare signed numbers more quickly.
+        DrawKind::Bernoulli(threshold) => {
+            Expr::compare(CompareOp::Lt, load.convert(Type::I32), threshold.clone().convert(Type::I32))
+        }
         _ => load.convert(wanted),
     };
     Stmt { kind: StmtKind::Assign(vars[0], value), at: stmt.at }

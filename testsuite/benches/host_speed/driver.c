@@ -9,7 +9,9 @@
 
 /* C, our three levels, and C with no fused multiply and add, which must give our bits. */
 enum { TIMED_SIDES = 4, UNFUSED = 4 };
-enum { MOST = 1 << 16, ROWS = 4, WORKERS = 6, ROUNDS = 300, SAMPLE_NS = 20000 };
+enum { MOST = 1 << 16, ROWS = 4, WORKERS = 6, SAMPLE_NS = 20000 };
+/* Many passes over all the cases, so that no case meets only a busy spell of the machine. */
+enum { PASSES = 40, ROUNDS = 12 };
 /* The padding keeps the arrays from sharing cache sets. */
 enum { ROOM = MOST + 320 };
 enum { WIDTH = 64, CHANNELS = 16, DISTANCE = 128, OUTPUTS = 8 };
@@ -74,7 +76,9 @@ static void prepare(uint32_t length) {
     X(Cast, d.x, d.hz, n) \
     X(Sigmoid2D, IN(hxs), hzs, lens, ROWS) \
     X(Select2D, IN(xs), IN(ys), masks, zs, lens, ROWS) \
+    X(copy_u8, d.bytes, d.out, n) \
     X(copy_u16, d.hx, d.hz, n) \
+    X(copy_u32, d.words, d.results, n) \
     X(CompareAndSwap, d.x, n, d.words, n, sorts, sort_lens, ROWS, 2 * DISTANCE) \
     X(SumSquares, d.hx, d.z, ROWS - 1, n / ROWS) \
     X(DotProducts, 0, d.z, n, WIDTH / 4 - 1, 1, d.hx, n, shares, 0, runs, 3 * ROWS, 0, OUTPUTS - 1, WIDTH / 4 - 1, d.hy, n) \
@@ -145,23 +149,30 @@ static bool agrees(int32_t (*call)(int), uint32_t length) {
     return is_same;
 }
 
-int main(int count, char **arguments) {
-    int status = 0;
-    for (size_t nth = 0; nth < sizeof cases / sizeof *cases; nth++) {
-        if (count > 1 && !strstr(cases[nth].name, arguments[1])) continue;
-        for (uint32_t length = 1 << 12; length <= MOST; length *= 16) {
-            if (!agrees(cases[nth].call, length)) {
-                fprintf(stderr, "%s and its peer differ at length %u\n", cases[nth].name, length);
-                status = 1;
-            }
-            double least[TIMED_SIDES] = {SAMPLE_NS, SAMPLE_NS, SAMPLE_NS, SAMPLE_NS};
-            for (int round = 0; round < ROUNDS; round++)
-                for (int side = 0; side < TIMED_SIDES; side++) {
-                    double time = nanoseconds(cases[nth].call, side, 1 + SAMPLE_NS / least[side]);
-                    least[side] = round == 0 || time < least[side] ? time : least[side];
-                }
-            printf("%s %u %f %f %f %f\n", cases[nth].name, length, least[0], least[1], least[2], least[3]);
+static void time_in_turn(int32_t (*call)(int), double least[TIMED_SIDES]) {
+    for (int round = 0; round < ROUNDS; round++)
+        for (int side = 0; side < TIMED_SIDES; side++) {
+            double time = nanoseconds(call, side, least[side] ? 1 + SAMPLE_NS / least[side] : 1);
+            if (!least[side] || time < least[side]) least[side] = time;
         }
-    }
+}
+
+int main(int count, char **arguments) {
+    enum { COUNT = sizeof cases / sizeof *cases };
+    static double times[COUNT][2][TIMED_SIDES];
+    int status = 0;
+    for (int pass = 1; pass <= PASSES; pass++)
+        for (int nth = 0; nth < COUNT; nth++)
+            for (int is_long = 0; is_long < 2 && (count < 2 || strstr(cases[nth].name, arguments[1])); is_long++) {
+                uint32_t length = is_long ? MOST : MOST / 16;
+                if (pass == 1 && !agrees(cases[nth].call, length)) {
+                    fprintf(stderr, "%s and its peer differ at length %u\n", cases[nth].name, length);
+                    status = 1;
+                }
+                double *least = times[nth][is_long];
+                prepare(length);
+                time_in_turn(cases[nth].call, least);
+                if (pass == PASSES) printf("%s %u %f %f %f %f\n", cases[nth].name, length, least[0], least[1], least[2], least[3]);
+            }
     return status;
 }

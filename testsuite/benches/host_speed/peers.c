@@ -118,10 +118,14 @@ int32_t PEER(Select2D)(const float *const *a, const float *const *b, const bool 
     return 0;
 }
 
-int32_t PEER(copy_u16)(const uint16_t *R src, uint16_t *R dst, u32 n) {
-    EACH(i, n) dst[i] = src[i];
-    return 0;
-}
+#define COPY(name, type) \
+    int32_t PEER(name)(const type *R src, type *R dst, u32 n) { \
+        EACH(i, n) dst[i] = src[i]; \
+        return 0; \
+    }
+COPY(copy_u8, uint8_t)
+COPY(copy_u16, uint16_t)
+COPY(copy_u32, u32)
 
 static inline void order(float *R low, float *R high, u32 *R first, u32 *R second, size_t n, bool ascending) {
     EACH(i, n) {

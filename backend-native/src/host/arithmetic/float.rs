@@ -142,16 +142,22 @@ impl<L: Lanes> Arithmetic<'_, L> {
         self.chosen(value, &[x, low, high])
     }
 
-    /// As `binary`, for a `total` that is not NaN, and with less work that waits for it.
-    pub fn accumulate(&mut self, op: BinaryOp, total: Of<L>, term: Of<L>) -> Of<L> {
-        if !total.ty.is_float() {
-            return self.binary(op, total, term);
+    /// What a fold by `op` works on. A float becomes an `i32` in the same order, and a NaN one that never wins.
+    pub fn foldable(&mut self, op: BinaryOp, term: Of<L>) -> Of<L> {
+        if !term.ty.is_float() {
+            return term;
         }
         let far = if op == BinaryOp::Min { f32::INFINITY } else { f32::NEG_INFINITY };
         let term = self.settled(term).value;
         let number = self.lanes.with_float(choice(op), term, far);
-        let chosen = self.lanes.apply(choice(op), &[number, total.value]);
-        Number::new(self.break_tie(op, chosen, number), total.ty, Form::Raw)
+        Number::clean(self.mirror_negatives(number), Type::I32)
+    }
+
+    /// Takes the bits of a float to an integer in the same order, and back.
+    pub fn mirror_negatives(&mut self, a: L::Value) -> L::Value {
+        let signs = self.lanes.with(Primitive::ShiftRight(Sign::Signed), a, 31);
+        let below_sign = self.lanes.with(Primitive::And, signs, !SIGN);
+        self.lanes.apply(Primitive::Xor, &[a, below_sign])
     }
 }
 

@@ -235,6 +235,8 @@ impl<L: Lanes> Arithmetic<'_, L> {
 
     pub fn select(&mut self, condition: Of<L>, a: Of<L>, b: Of<L>) -> Of<L> {
         use Form::*;
+        let [a, b] =
+            [(a, b), (b, a)].map(|(x, other)| if x.form == Bits && other.form != Bits { self.settled(x) } else { x });
         // A rounded `f16` may be rounded again, and a wrapped integer wrapped again.
         let (form, [a, b]) = match (a.form, b.form) {
             (first, second) if first == second => (first, [a, b]),

@@ -4,11 +4,11 @@ use super::{DATA, FIXED, FieldValue, RowLens, Translator};
 use crate::host::arithmetic::{Form, Lanes, Number};
 use codelet_ir::arguments::FaultKind;
 use codelet_ir::loops::{Array, BinaryOp, Expr, ExprKind, Place};
-use codelet_ir::signature::FieldId;
+use codelet_ir::signature::{FieldId, Shape};
 use codelet_ir::types::Type;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{F32, I32, I64};
-use cranelift_codegen::ir::{InstBuilder, Value};
+use cranelift_codegen::ir::types::{F32, I8, I16, I32, I64};
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
 
 impl Translator<'_, '_> {
     pub fn value(&mut self, expr: &Expr) -> Number<Value> {
@@ -30,12 +30,21 @@ impl Translator<'_, '_> {
             }
             ExprKind::Load(place) => {
                 let (address, offset) = self.address(place);
-                let bits = self.load(expr.ty, address, offset);
+                let flags = if self.is_constant(place) { DATA.with_readonly().with_can_move() } else { DATA };
+                let bits = self.load_with(flags, expr.ty, address, offset);
                 self.arithmetic().loaded(expr.ty, bits)
             }
             ExprKind::WorkerId => self.read(self.program.worker),
             _ => self.operation(expr),
         }
+    }
+
+    /// Whether the place is an `in` scalar, which is always there and never changes.
+    fn is_constant(&self, place: &Place) -> bool {
+        let Array::Field(id) = place.array else { return false };
+        let field = self.program.kernel.signature.field(id);
+        let is_scalar = field.shape == Shape::Scalar && !field.is_written();
+        is_scalar && place.index.as_const() == Some(0) && !self.unchecked.contains_key(place)
     }
 
     fn operation(&mut self, expr: &Expr) -> Number<Value> {
@@ -152,14 +161,16 @@ impl Translator<'_, '_> {
 
     /// An element, extended as its type says.
     pub fn load(&mut self, ty: Type, address: Value, offset: i32) -> Value {
-        let ins = self.clif.b.ins();
-        match ty {
-            Type::Bool | Type::U8 => ins.uload8(I32, DATA, address, offset),
-            Type::I8 => ins.sload8(I32, DATA, address, offset),
-            Type::U16 | Type::F16 => ins.uload16(I32, DATA, address, offset),
-            Type::I16 => ins.sload16(I32, DATA, address, offset),
-            Type::U32 | Type::I32 => ins.load(I32, DATA, address, offset),
-            Type::F32 => ins.load(F32, DATA, address, offset),
+        self.load_with(DATA, ty, address, offset)
+    }
+
+    fn load_with(&mut self, flags: MemFlagsData, ty: Type, address: Value, offset: i32) -> Value {
+        let in_memory = if ty == Type::F32 { F32 } else { [I8, I16, I32][ty.size().ilog2() as usize] };
+        let bits = self.clif.b.ins().load(in_memory, flags, address, offset);
+        match ty.size() {
+            4 => bits,
+            _ if ty.is_signed() => self.clif.b.ins().sextend(I32, bits),
+            _ => self.clif.b.ins().uextend(I32, bits),
         }
     }
 

@@ -191,8 +191,15 @@ impl<'a, 'f> Translator<'a, 'f> {
     /// Goes on if `holds`, and otherwise to `failed`.
     fn guard(&mut self, holds: Value, failed: Block) {
         let next = self.clif.b.create_block();
-        self.clif.b.ins().brif(holds, next, &[], failed, &[]);
+        self.branch_unless(holds, failed, next);
         self.enter(next);
+    }
+
+    /// Cranelift visits a second successor first. It lays that one out next, and it hoists nothing more from a loop
+    /// once it has been outside.
+    fn branch_unless(&mut self, holds: Value, failed: Block, next: Block) {
+        let fails = self.clif.opposite(holds);
+        self.clif.b.ins().brif(fails, failed, &[], next, &[]);
     }
 
     /// Reports a fault unless `holds`.
@@ -202,9 +209,7 @@ impl<'a, 'f> Translator<'a, 'f> {
         }
         let (next, failed) = (self.clif.b.create_block(), self.clif.b.create_block());
         self.clif.b.set_cold_block(failed);
-        // Cranelift visits the second successor first, and hoists nothing more from a loop once it has been outside.
-        let fails = self.clif.opposite(holds);
-        self.clif.b.ins().brif(fails, failed, &[], next, &[]);
+        self.branch_unless(holds, failed, next);
         self.enter(failed);
         self.sites.faults.push(kind.at(self.at));
         let status = self.status();

@@ -24,6 +24,14 @@ fn is_left(body: &[Stmt]) -> bool {
     leaves
 }
 
+/// If a body ends in an `if` with loops and no `else`: what comes before it, the `if`, its condition and its body.
+fn filter(body: &[Stmt]) -> Option<(&[Stmt], &Stmt, &Expr, &[Stmt])> {
+    let (last, before) = body.split_last()?;
+    let StmtKind::If { condition, then, otherwise, .. } = &last.kind else { return None };
+    let has_loop = then.iter().any(|stmt| matches!(stmt.kind, StmtKind::For(_)));
+    (has_loop && otherwise.is_empty()).then_some((before, last, condition, then))
+}
+
 impl<'a> Translator<'a, '_> {
     pub(super) fn block(&mut self, mut block: &'a [Stmt]) -> Result<(), Error> {
         while let Some(first) = block.first() {
@@ -238,19 +246,37 @@ impl<'a> Translator<'a, '_> {
         let first = self.read(index).value;
         branch(self, first);
         self.clif.b.switch_to_block(again);
+        let end_trip = |this: &mut Self| {
+            this.move_on(cursors);
+            let one = this.clif.b.ins().iconst(I64, 1);
+            this.skip_trips(each, one);
+            this.read(index).value
+        };
+        let mut next = first;
         for _ in 0..copies {
             if counts_each_trip {
                 self.take_one_step();
             }
             let outer = self.aim(each, cursors);
-            self.block(&each.body)?;
+            match filter(&each.body).filter(|_| copies == 1) {
+                // Trips that are passed over go round by themselves, and so miss the moves that the long way needs.
+                Some((before, test, condition, rest)) => {
+                    let [long, short] = [(); 2].map(|()| self.clif.b.create_block());
+                    self.block(before)?;
+                    self.at = test.at;
+                    self.branch(condition, long, short);
+                    self.enter(short);
+                    let next = end_trip(self);
+                    branch(self, next);
+                    self.enter(long);
+                    self.block(rest)?;
+                }
+                None => self.block(&each.body)?,
+            }
             self.unchecked = outer;
             self.at = at;
-            self.move_on(cursors);
-            let one = self.clif.b.ins().iconst(I64, 1);
-            self.skip_trips(each, one);
+            next = end_trip(self);
         }
-        let next = self.read(index).value;
         branch(self, next);
         self.clif.b.seal_block(again);
         self.enter(after);

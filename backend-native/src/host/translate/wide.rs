@@ -125,7 +125,8 @@ impl Translator<'_, '_> {
     fn first_totals(&mut self, fold: &Fold, vector: ir::Type) -> Vec<Number<Value>> {
         match fold {
             Fold::Unordered { var, op, .. } => {
-                let mut total = self.settled(*var);
+                let total = self.settled(*var);
+                let mut total = self.arithmetic().foldable(*op, total);
                 if matches!(op, BinaryOp::Add | BinaryOp::Xor) {
                     total = self.arithmetic().constant(total.ty, 0);
                 }
@@ -152,7 +153,7 @@ impl Translator<'_, '_> {
         match *fold {
             Fold::Unordered { var, op, .. } => {
                 let join = |this: &mut Self, a: Value, b: Value| {
-                    this.arithmetic().accumulate(op, Number { value: a, ..first }, Number { value: b, ..first }).value
+                    this.arithmetic().binary(op, Number { value: a, ..first }, Number { value: b, ..first }).value
                 };
                 let mut total = quarters[1..].iter().fold(quarters[0], |total, &quarter| join(self, total, quarter));
                 for bytes in [8, 4, 2, 1].into_iter().take(vector.lane_count().ilog2() as usize) {
@@ -165,9 +166,10 @@ impl Translator<'_, '_> {
                     lane = self.clif.b.ins().uextend(I32, lane);
                 }
                 self.clif.shape = I32;
-                let folded = match first.ty {
+                let folded = match self.program.kernel.var_type(var) {
                     Type::Bool => self.arithmetic().loaded(first.ty, lane),
-                    ty => Number::new(lane, ty, if ty.is_float() { Form::Raw } else { Form::Loose }),
+                    ty if ty.is_float() => Number::new(self.arithmetic().mirror_negatives(lane), ty, Form::Raw),
+                    ty => Number::new(lane, ty, Form::Loose),
                 };
                 let before = self.read(var);
                 let after = self.arithmetic().binary(op, before, folded);

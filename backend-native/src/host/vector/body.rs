@@ -263,7 +263,8 @@ impl<'c, 'f> Lowerer<'_, 'c, 'f> {
         match *fold {
             Fold::Unordered { op, term, .. } => {
                 let (total, term) = (Number::new(totals[0], starts[0].ty, starts[0].form), self.value(term));
-                totals[0] = self.arithmetic().accumulate(op, total, term).value;
+                let term = self.arithmetic().foldable(op, term);
+                totals[0] = self.arithmetic().binary(op, total, term).value;
             }
             Fold::Sum { ref partials, paired, term } => {
                 let mut terms = self.value(term).value;

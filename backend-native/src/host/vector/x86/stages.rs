@@ -6,11 +6,9 @@ use crate::host::vector::Body;
 use crate::host::vector::body::Store;
 use crate::host::vector::graph::{Address, Id, Node};
 
-/// The registers that interleaved vectors may fill between them, and the operations that they may have.
-const INTERLEAVED_REGISTERS: usize = 12;
+/// The values that interleaved vectors may keep alive, and their operations. A few spills cost less than waiting.
+const INTERLEAVED_REGISTERS: usize = 20;
 const INTERLEAVED_SIZE: usize = 400;
-/// A body this short overlaps with its neighbours by itself.
-const SHORT: usize = 6;
 
 pub struct Stage {
     pub body: Body,
@@ -28,8 +26,7 @@ pub fn stages(body: &Body) -> Vec<Stage> {
             && vectors as usize * body.size() <= INTERLEAVED_SIZE
             && vectors * lanes <= body.most_lanes
     };
-    let is_long = body.size() > SHORT || body.nodes.iter().any(|node| matches!(node, Node::Spread(..)));
-    let vectors = [4, 2].into_iter().find(fits).filter(|_| body.carried.is_empty() && is_long).unwrap_or(1);
+    let vectors = [4, 2].into_iter().find(fits).filter(|_| body.carried.is_empty()).unwrap_or(1);
     let all = interleaved(body, vectors);
     let main = match hopeful(&all).filter(|_| body.carried.is_empty() && body.shape.has_avx2()) {
         Some(body) => Some(Stage { body, copies: 1, trips: vectors * lanes }),
