@@ -8,7 +8,7 @@ use codelet_ir::signature::{FieldId, Shape};
 use codelet_ir::types::Type;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, I8, I16, I32, I64};
-use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
+use cranelift_codegen::ir::{InstBuilder, Value};
 
 impl Translator<'_, '_> {
     pub fn value(&mut self, expr: &Expr) -> Number<Value> {
@@ -30,8 +30,11 @@ impl Translator<'_, '_> {
             }
             ExprKind::Load(place) => {
                 let (address, offset) = self.address(place);
-                let flags = if self.is_constant(place) { DATA.with_readonly().with_can_move() } else { DATA };
-                let bits = self.load_with(flags, expr.ty, address, offset);
+                let bits = if self.is_constant(place) {
+                    self.load_anywhere(expr.ty, address)
+                } else {
+                    self.load(expr.ty, address, offset)
+                };
                 self.arithmetic().loaded(expr.ty, bits)
             }
             ExprKind::WorkerId => self.read(self.program.worker),
@@ -161,12 +164,21 @@ impl Translator<'_, '_> {
 
     /// An element, extended as its type says.
     pub fn load(&mut self, ty: Type, address: Value, offset: i32) -> Value {
-        self.load_with(DATA, ty, address, offset)
+        let ins = self.clif.b.ins();
+        match ty {
+            Type::Bool | Type::U8 => ins.uload8(I32, DATA, address, offset),
+            Type::I8 => ins.sload8(I32, DATA, address, offset),
+            Type::U16 | Type::F16 => ins.uload16(I32, DATA, address, offset),
+            Type::I16 => ins.sload16(I32, DATA, address, offset),
+            Type::U32 | Type::I32 => ins.load(I32, DATA, address, offset),
+            Type::F32 => ins.load(F32, DATA, address, offset),
+        }
     }
 
-    fn load_with(&mut self, flags: MemFlagsData, ty: Type, address: Value, offset: i32) -> Value {
+    /// As `load`, in a form that Cranelift may hoist out of loops.
+    fn load_anywhere(&mut self, ty: Type, address: Value) -> Value {
         let in_memory = if ty == Type::F32 { F32 } else { [I8, I16, I32][ty.size().ilog2() as usize] };
-        let bits = self.clif.b.ins().load(in_memory, flags, address, offset);
+        let bits = self.clif.b.ins().load(in_memory, DATA.with_readonly().with_can_move(), address, 0);
         match ty.size() {
             4 => bits,
             _ if ty.is_signed() => self.clif.b.ins().sextend(I32, bits),
