@@ -26,6 +26,8 @@ pub const STATUSES: [&str; 5] =
 pub fn status(kind: &FaultKind) -> u8 {
     match kind {
         FaultKind::Index { .. } | FaultKind::Row { .. } => 2,
+        // The front end checks slices and records with assertions.
+        FaultKind::Assert(message) if message.contains("is out of range") => 2,
         FaultKind::DivisionByZero => 3,
         FaultKind::Assume => 4,
         FaultKind::Assert(_) => 5,
