@@ -169,8 +169,10 @@ fn complete(opcode: Opcode, operands: &[Operand]) -> Result<Instr, String> {
     }
     match (opcode, operands) {
         (Opcode::Sub, &[to, from @ Operand::Reg(_), Operand::Imm(value)]) => {
-            let negated = value.checked_neg().filter(|&value| Immediate::Signed(16).accepts(value));
-            let negated = negated.ok_or_else(|| format!("`sub` cannot take {value} there: expected -32767..=32768"))?;
+            let negated = value
+                .checked_neg()
+                .filter(|&negated| [value, negated].into_iter().all(|x| Immediate::Signed(16).accepts(x)));
+            let negated = negated.ok_or_else(|| format!("`sub` cannot take {value} there: expected -32767..=32767"))?;
             instr = Instr::new(Opcode::Add, [to, from, negated.into()]);
         }
         (Opcode::Get, _) if instr.lane() == Lane::Aux => instr.opcode = Opcode::Uget,

@@ -11,9 +11,8 @@ use codelet_ir::isa::{Instr, Lane};
 use codelet_ir::vliw::{Bundle, Op};
 
 /// Directives that say nothing about what runs.
-const IGNORED: [&str; 14] = [
+const IGNORED: [&str; 13] = [
     ".type",
-    ".size",
     ".extern",
     ".file",
     ".loc",
@@ -37,6 +36,7 @@ impl Assembler {
         let arguments = comma_separated(text);
         match (name, &arguments[..]) {
             _ if IGNORED.contains(&name) || name.starts_with(".cfi_") => {}
+            (".size", [_, _]) => {}
             (".error" | ".err" | ".abort", _) => return Err(format!("{name} {}", excerpt(text))),
             (".warning", _) => self.object.remarks.push(*line.origin.error(excerpt(unquoted(text)))),
             (".equiv", [symbol, _]) if self.object.symbols.find_defined(symbol).is_some() => {
@@ -94,6 +94,19 @@ impl Assembler {
                     has_flag || section == ".text" || section.starts_with(".text."),
                     &line.origin,
                 );
+            }
+            (".comm" | ".lcomm", [symbol, size, boundary @ ..]) if boundary.len() <= 1 => {
+                let (size, boundary) = (self.constant(size)?, self.optional(boundary.first())?);
+                let sections = (self.section, self.previous_section);
+                self.enter_section(".bss", false, &line.origin);
+                self.align(boundary.unwrap_or(8), None, None, line)?;
+                self.label(symbol, &line.origin)?;
+                self.fill(size, 1, 0, line)?;
+                (self.section, self.previous_section) = sections;
+                // Files that name one common symbol share it.
+                if name == ".comm" {
+                    self.directive(".weak", symbol, line)?;
+                }
             }
             (".popsection", []) => self.section = self.section_stack.pop().ok_or("no `.pushsection` is open")?,
             (".previous", []) => std::mem::swap(&mut self.section, &mut self.previous_section),

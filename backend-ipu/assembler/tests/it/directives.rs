@@ -21,6 +21,11 @@ fn data_is_little_endian() {
 }
 
 #[test]
+fn common_symbols_take_aligned_room_in_another_section() {
+    assert_eq!(data(".byte 1\n.lcomm a, 3\n.comm b, 2, 4\n.byte b - a")[..2], [1, 4]);
+}
+
+#[test]
 fn an_assignment_holds_until_the_next() {
     assert_eq!(
         data(".byte late\n.set x, 1\n.byte x\nx = x + 1\n.byte x\n.equ late, x + later\n.set x, 9\n.set later, 4"),
@@ -53,6 +58,8 @@ fn mistakes_are_refused() {
         (".frob 1", "unknown directive `.frob`"),
         (".byte 256", "does not fit in 8 bits"),
         ("x: .short x", "does not fit in 16 bits"),
+        (".size x", "wrong arguments"),
+        (".comm x, -1", "negative"),
         (".align 12", "power of two"),
         (".byte 1\nnop", "4-byte boundary"),
         ("x: nop\nx: nop", "t.S:2: `x` is already defined, at t.S:1"),
