@@ -11,6 +11,8 @@ pub const INLINED_NESTING: u32 = 500;
 pub const STEPS: u32 = 2_000_000;
 /// The same for one vertex or function.
 pub const KERNEL_STEPS: u32 = 200_000;
+/// Operands and operators in one kernel's code. Past this, allocating its registers could take minutes.
+pub const KERNEL_NODES: usize = 10_000;
 /// Bytes in a local array, constant table or record.
 pub const VALUE_BYTES: u32 = 1 << 16;
 pub const FIELDS: usize = 256;

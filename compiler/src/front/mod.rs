@@ -17,8 +17,9 @@ mod syntax;
 pub use format::format;
 pub use program::{Loader, read_source};
 
+use crate::analysis;
 use crate::diagnostics::{Code, Diagnostic, Report};
-use codelet_ir::loops::{MAX_LOCAL_BYTES, Module};
+use codelet_ir::loops::{Array, Kernel, MAX_LOCAL_BYTES, Module, Place, Stmt, StmtKind};
 use codelet_ir::target::Target;
 use program::Program;
 
@@ -59,6 +60,11 @@ fn run_passes(program: &Program, target: Target, report: &mut Report) -> Module 
     // Where both found a mistake, lowering has said more about it.
     remarks.into_iter().for_each(|remark| report.add(remark));
     for kernel in &mut kernels {
+        if code_size(kernel) > limits::KERNEL_NODES {
+            let message = format!("with every call inlined, this has over {} operations", limits::KERNEL_NODES);
+            report.add(Diagnostic::error(Code::Limit, report.sources.word(kernel.signature.at), message));
+            continue;
+        }
         lint::check_outputs(kernel, report);
         promote::promote_arrays(kernel);
         let bytes: u64 = kernel.locals.iter().map(|local| u64::from(local.len * local.ty.size())).sum();
@@ -69,4 +75,14 @@ fn run_passes(program: &Program, target: Target, report: &mut Report) -> Module 
         order::fix_orders(kernel, report);
     }
     Module { files: report.sources.files.iter().map(|file| file.name.clone()).collect(), kernels }
+}
+
+/// Its operands and operators, less those that fill tables.
+fn code_size(kernel: &Kernel) -> usize {
+    let body = kernel.body.as_deref().unwrap_or_default();
+    let is_entry = |stmt: &&Stmt| {
+        matches!(&stmt.kind, StmtKind::Store(Place { array: Array::Local(_), index, .. }, value)
+            if index.as_const().and(value.as_const()).is_some())
+    };
+    analysis::size(&body[body.iter().take_while(is_entry).count()..])
 }

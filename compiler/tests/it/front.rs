@@ -177,6 +177,7 @@ fn input_past_a_limit_is_refused() {
         body(format!("y = n{};", ".abs()".repeat(100_000))),
         body("if n > 0 {} else ".repeat(100_000)),
         body("{".repeat(100_000)),
+        body("y = n * n + 1;".repeat(2000)),
         body("let t = [[0; 60000]; 60000];".to_owned()),
         body(chain(&|k| format!("let mut t{k} = [n; 16000]; t{k}[n] = 1; y = t{k}[n];"), 40)),
         format!("vertex V(x: in {}", "[".repeat(100_000)),

@@ -7,6 +7,7 @@ use codelet_ir::target::Target;
 
 use super::dice::Dice;
 use crate::case::{Case, FieldSpec, Fill, Offsets};
+use crate::number::Number;
 use crate::placement::Placement;
 
 /// What a length is a multiple of: the long size, the short one, or their product.
@@ -46,6 +47,10 @@ pub struct Sizes {
     pub least: u32,
     pub most: u32,
     pub step: u32,
+    /// This divides `m`.
+    pub short_step: u32,
+    /// The values that a field of indices may hold.
+    pub choices: BTreeMap<String, Vec<u32>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -72,7 +77,7 @@ impl Input {
         }
         let input = |(least, most)| Input {
             n: dice.between(least, most),
-            m: if most > 100 { dice.between(1, 2) } else { dice.pick(&[0, 1, 1, 2, 2, 3, 3, 4, 5, 7, 9]) },
+            m: if most > 100 { dice.between(1, 2) } else { dice.pick(&[0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 8, 9, 17]) },
             seed: dice.word() >> 8,
             placement: dice.pick(&Placement::ALL),
             is_skewed: dice.chance(if most > 100 { 40 } else { 85 }),
@@ -84,7 +89,8 @@ impl Input {
     }
 
     pub fn case(self, sizes: &Sizes, signature: &Signature) -> Case {
-        let input = Input { n: self.n.next_multiple_of(sizes.step).clamp(sizes.least, sizes.most), ..self };
+        let n = self.n.next_multiple_of(sizes.step).clamp(sizes.least, sizes.most);
+        let input = Input { n, m: self.m.next_multiple_of(sizes.short_step), ..self };
         let fields = signature.fields.iter().map(|field| (field.name.clone(), input.field(sizes, field)));
         let fields = fields.filter(|(_, spec)| *spec != FieldSpec::default()).collect();
         Case { name: format!("n{}", input.n), seed: self.seed, placement: self.placement, fields, ..Case::default() }
@@ -95,6 +101,9 @@ impl Input {
         let mut dice = Dice(u64::from(self.seed) << 32 | u64::from(crc32fast::hash(field.name.as_bytes())));
         let mut spec = FieldSpec::default();
         let fill = match dice.below(8) {
+            _ if let Some(choices) = sizes.choices.get(&field.name) => {
+                Fill::Choose(choices.iter().map(|&bits| Number::Bits(bits)).collect())
+            }
             0..4 if self.is_special => Fill::Special,
             0 => Fill::Grid { bits: 3, step: 1.0, exponent_bits: 0 },
             1 | 2 if field.ty.is_integer() => Fill::Range([0.0, 12.0]),

@@ -51,7 +51,7 @@ impl Generator {
             }
         };
         let (n, mut facts) = (&self.scope.n, Vec::new());
-        if self.dice.chance(12) {
+        if self.dice.chance(12 + self.with(Feature::Matrices, 25)) {
             self.sizes.step = self.dice.pick(&[2, 3, 4, 8]);
             facts.push(format!("{n} % {} == 0", self.sizes.step));
         }
@@ -140,18 +140,21 @@ impl Generator {
     }
 
     /// A length that suits the loops around here, and whether it is that of each of several rows.
-    fn suitable_length(&mut self, is_divided: bool) -> Option<(Length, bool)> {
+    fn suitable_length(&mut self, is_written: bool) -> Option<(Length, bool)> {
         let is_open = |side| self.scope.indices.iter().any(|index| index.bound == Bound::Side(side));
         let (long, short) = (is_open(Side::Long), is_open(Side::Short));
         let in_row = self.scope.indices.iter().any(|index| matches!(index.bound, Bound::Row(_)));
+        let has_tap = self.scope.group.is_none()
+            && self.scope.indices.iter().any(|index| matches!(index.bound, Bound::Constant(_)));
         let rows = (Length::of(Side::Long), true);
         let scale = if self.sometimes(Feature::Strides, 50) { self.dice.pick(&[2, 2, 3, 4, 5, 8]) } else { 1 };
+        let scale = self.scope.group.filter(|_| self.dice.chance(85)).unwrap_or(scale);
         let mut extra = if self.sometimes(Feature::Offsets, 70) { self.dice.pick(&[1, 2, 3, 4, 8, 9]) } else { 0 };
         if self.sometimes(Feature::Offsets, 3) {
             extra = self.dice.pick(&[130, 520, 1030, 4100]);
         }
         let line = |side| (Length { side, scale, extra }, false);
-        if let (true, Kind::Shared { side, .. }) = (is_divided, self.kind) {
+        if let (true, Kind::Shared { side, .. }) = (is_written, self.kind) {
             return self.scope.owner.as_ref().map(|_| if side == Side::Long { line(side) } else { rows });
         }
         let table = (Length::constant(self.dice.pick(&[4, 8, 9, 16, 33])), false);
@@ -161,13 +164,13 @@ impl Generator {
             (weight(short, if long || in_row { 8 } else { 40 }), line(Side::Short)),
             (weight(long && short, self.with(Feature::Matrices, 90)), (Length::of(Side::Both), false)),
             (weight(long && short, self.with(Feature::Rows, 90)) + weight(in_row, 200), rows),
-            (1 + self.with(Feature::Gathers, 10), table),
+            (1 + self.with(Feature::Gathers, 10) + weight(has_tap && !is_written, 60), table),
         ]))
     }
 
     pub(super) fn new_array(&mut self, ty: Type, is_written: bool) -> Option<Array> {
         let is_divided = is_written && matches!(self.kind, Kind::Shared { .. });
-        let (length, has_rows) = self.suitable_length(is_divided)?;
+        let (length, has_rows) = self.suitable_length(is_written)?;
         let is_record = self.record.contains(&ty) && self.sometimes(Feature::Records, 50);
         let by_hand = matches!(self.kind, Kind::Shared { is_by_hand: true, .. });
         if is_divided && by_hand && !has_rows && ty.size() < 4 {
@@ -219,9 +222,16 @@ impl Generator {
     }
 
     pub(super) fn apart(&mut self) -> Option<Node> {
-        let count = if self.dice.chance(15) { self.dice.between(2, 3) as usize } else { 0 };
+        let count = if self.dice.chance(25) { self.dice.between(2, 4) as usize } else { 0 };
         let names: Vec<&str> = self.arrays.iter().rev().take(count).map(|array| array.name.as_str()).collect();
         (names.len() > 1).then(|| Node::optional(format!(" requires apart({})", names.join(", "))))
+    }
+
+    pub(super) fn short_multiple(&mut self) -> Option<Node> {
+        (self.sizes.lengths.contains_key("m") && self.dice.chance(15)).then(|| {
+            self.sizes.short_step = self.dice.pick(&[2, 4]);
+            Node::optional(format!(" requires m % {} == 0", self.sizes.short_step))
+        })
     }
 
     pub(super) fn convention(&mut self) -> Node {

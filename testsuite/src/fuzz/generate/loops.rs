@@ -22,7 +22,7 @@ impl Generator {
         if self.scope.loops >= DEEPEST {
             None
         } else if is_first && (shared == Some(Side::Short) || has_plane && self.dice.chance(85)) {
-            let is_transposed = shared != Some(Side::Short) && self.dice.chance(20);
+            let is_transposed = shared != Some(Side::Short) && self.dice.chance(30);
             let [outer, inner] = if is_transposed { [Side::Long, Side::Short] } else { [Side::Short, Side::Long] };
             Some(self.over(outer, shared == Some(outer), &mut |this| {
                 let before = if this.dice.chance(25) { this.statement() } else { None };
@@ -55,7 +55,7 @@ impl Generator {
 
     /// Some or all of the numbers below `end`, in some order.
     fn range(&mut self, end: &str) -> String {
-        if !self.sometimes(Feature::Ranges, 75) {
+        if !self.sometimes(Feature::Ranges, 65) {
             return format!("0..{end}");
         }
         let (small, step) = (self.dice.between(1, 5), self.dice.between(2, 4));

@@ -7,6 +7,7 @@ mod calls;
 mod exprs;
 mod fields;
 mod guards;
+mod idioms;
 mod loops;
 mod places;
 mod stmts;
@@ -35,6 +36,7 @@ enum Feature {
     Division,
     Draws,
     Gathers,
+    Groups,
     Guards,
     Jumps,
     Layouts,
@@ -49,6 +51,7 @@ enum Feature {
     Selects,
     Slices,
     Strides,
+    Tables,
     Transcendentals,
     Variables,
     Whiles,
@@ -121,6 +124,8 @@ struct Scope {
     jumps: Vec<String>,
     /// The index of the loop that the workers share.
     owner: Option<String>,
+    /// While stores to neighbouring elements are written: how many there are.
+    group: Option<u32>,
     loops: u32,
     long_loops: u32,
     /// In a helper function, which sees no fields.
@@ -166,8 +171,9 @@ impl Sample {
 impl Generator {
     fn new(mut dice: Dice) -> Generator {
         use Type::*;
-        let richness = dice.pick(&[4, 8, 12, 20, 35]);
-        let features = (0..=Feature::Whiles as u32).map(|bit| u32::from(dice.chance(richness)) << bit).sum();
+        let richness = dice.pick(&[3, 5, 8, 12, 18, 30]);
+        let chance = |bit| richness + if bit == Feature::Matrices as u32 { 8 } else { 0 };
+        let features = (0..=Feature::Whiles as u32).map(|bit| u32::from(dice.chance(chance(bit))) << bit).sum();
         let weights = [(8, F32), (8, F16), (4, U32), (3, I32), (2, U16), (2, I16), (2, U8), (2, I8), (1, Bool)];
         let types: Vec<Type> = (0..dice.pick(&[1, 1, 2, 2, 2, 3, 4])).map(|_| dice.weighted(&weights)).collect();
         let side = if dice.chance(25) { Side::Short } else { Side::Long };
@@ -184,7 +190,7 @@ impl Generator {
             fields: Vec::new(),
             members: Vec::new(),
             arrays: Vec::new(),
-            sizes: Sizes { is_ragged: dice.chance(60), most: 60_000, step: 1, ..Sizes::default() },
+            sizes: Sizes { is_ragged: dice.chance(60), most: 60_000, step: 1, short_step: 1, ..Sizes::default() },
             scope: Scope::default(),
             names: 0,
             dice,
@@ -234,7 +240,7 @@ impl Generator {
         }
         let result = (self.kind == Kind::Function && self.dice.chance(50)).then(|| self.any_type());
         let body = self.body(result);
-        requires.extend(self.apart());
+        requires.extend([self.apart(), self.short_multiple()].into_iter().flatten());
         let (keyword, clauses, export) = match self.kind {
             Kind::Function => ("fn", self.convention(), "export Sample;\n"),
             _ => ("vertex", Node::optional(""), ""),

@@ -2,6 +2,7 @@
 
 use codelet_ir::types::Type;
 
+use super::idioms::MEMBER;
 use super::{Array, Bound, Element, Feature, Generator, Index};
 use crate::fuzz::input::{Length, Side};
 use crate::fuzz::tree::{Node, Sort};
@@ -63,7 +64,8 @@ impl Generator {
         let holds = |element| element == Element::Scalar(ty) || element == Element::Record && !members.is_empty();
         (0..4).find_map(|_| {
             let known = self.visible(|array| holds(array.element) && array.allows(usage));
-            let is_new = self.dice.below(known.len() as u32 + 2) < 1;
+            let is_apt = |array: &Array| self.scope.group.is_none_or(|count| array.length.scale == count);
+            let is_new = self.dice.below(known.len() as u32 + 2) < 1 || !known.iter().any(is_apt);
             let old = self.dice.recent(&known).filter(|_| !is_new);
             let array = old.or_else(|| self.new_array(ty, usage != Use::Read)).filter(|array| array.allows(usage))?;
             let element = self.element(&array)?;
@@ -95,7 +97,9 @@ impl Generator {
             let along = self.open_index(|bound| *bound == Bound::Row(row.clone()));
             along.map(|index| number(index.text)).or_else(|| self.index(array.length))?
         } else if array.is_divided {
-            number(linear(scale, &self.scope.owner.clone()?, extra + self.dice.below(scale)))
+            let (owner, is_group) = (self.scope.owner.clone()?, self.scope.group == Some(scale));
+            let first = linear(scale, &owner, extra + if is_group { 0 } else { self.dice.below(scale) });
+            number(if is_group { format!("{first} + {MEMBER}") } else { first })
         } else {
             self.index(array.length)?
         };

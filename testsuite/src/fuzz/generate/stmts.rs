@@ -67,7 +67,12 @@ impl Generator {
                 stmts.extend(this.statement());
             }
             this.budget = this.budget.saturating_sub(1);
-            let rules: [(u32, Rule<()>); 2] = [(3, |this, ()| this.store(None)), (1, |this, ()| this.assignment())];
+            let rules: [(u32, Rule<()>); 4] = [
+                (this.with(Feature::Groups, 12), |this, ()| this.group()),
+                (this.with(Feature::Tables, 4), |this, ()| this.lookup()),
+                (3, |this, ()| this.store(None)),
+                (1, |this, ()| this.assignment()),
+            ];
             stmts.extend(this.apply(&rules, ()));
             Node::list(Sort::Statement, stmts)
         })
@@ -132,7 +137,7 @@ impl Generator {
         self.variable(ty, true).map(|name| self.update(&name, ty, self.depth))
     }
 
-    fn store(&mut self, value: Option<(Type, Node)>) -> Option<Node> {
+    pub(super) fn store(&mut self, value: Option<(Type, Node)>) -> Option<Node> {
         let ty = value.as_ref().map_or_else(|| self.any_type(), |value| value.0);
         let usage = if self.dice.chance(25) { Use::Update } else { Use::Write };
         let place = self.place(ty, usage)?;
