@@ -65,6 +65,8 @@ impl Lowering<'_> {
         // Copies of loads would lose their streams, and a row may differ between the lanes.
         let is_plain = place.row.is_none() && !place.index.any(&mut |part| matches!(part.kind, ExprKind::Load(_)));
         let sum = Affine::of(&place.index, &|_| None);
+        // `by_level` takes each term from the first lane.
+        let is_plain = is_plain && (lanes == 1 || !self.varies_in_outer_loop(&sum));
         let outer = (is_plain && sum.terms.len() > 1 && !self.loops.is_empty() && !self.options.optimise_for_size)
             .then(|| {
                 let origin = self.array_base(array, None);

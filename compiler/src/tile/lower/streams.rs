@@ -130,6 +130,11 @@ impl Lowering<'_> {
         self.loops.iter().filter(changes).count()
     }
 
+    /// Whether a term that only outer loops change differs between the lanes.
+    pub(super) fn varies_in_outer_loop(&self, sum: &Affine) -> bool {
+        sum.factors().any(|factor| self.group.shape.varies(factor) && self.level_of(factor) < self.loops.len())
+    }
+
     /// Adds to `origin` the terms of an index that only outer loops change, outermost first, so that each sum can
     /// move out to its own loop. Gives that address and the rest of the index.
     pub(super) fn by_level(&mut self, mut origin: Value, index: &Affine, size: u32) -> (Value, Affine) {
