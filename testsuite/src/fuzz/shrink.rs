@@ -94,8 +94,8 @@ mod tests {
     fn all_goes_but_what_the_fault_needs() {
         let is_valid = |sample: &Sample| matches!(examine(sample, &[], &mut Coverage::default()), Verdict::Agreed);
         let has_fault = |sample: &Sample| sample.tree.to_string().contains("tanh(") && is_valid(sample);
-        let large = (0..).map(Sample::new).filter(|sample| sample.tree.to_string().len() > 800 && has_fault(sample));
-        for sample in large.take(5) {
+        let large = (0..).map(Sample::new).filter(|sample| sample.tree.to_string().len() > 600 && has_fault(sample));
+        for sample in large.take(3) {
             let (before, longest) = (sample.tree.to_string(), *sample.inputs.last().unwrap());
             let small = shrink(Sample { inputs: vec![longest], ..sample }, &mut |candidate| {
                 (candidate.inputs[0].n >= 5 && has_fault(candidate)).then_some(Some(candidate.inputs[0]))

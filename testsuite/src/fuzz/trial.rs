@@ -125,6 +125,12 @@ pub fn examine(sample: &Sample, stages: &[Stage], coverage: &mut Coverage) -> Ve
                     program.cpu = Some(cpu);
                     compare(&program, Engine::Host, &runs, input, coverage)
                 }
+                // The same code would only do the same again.
+                Stage::Tile { is_small: true, .. }
+                    if stages.len() > 1 && small.compiled()?.module == fast.compiled()?.module =>
+                {
+                    Ok(())
+                }
                 Stage::Tile { engine, is_small } => {
                     compare(if is_small { &small } else { &fast }, engine, &runs, input, coverage)
                 }

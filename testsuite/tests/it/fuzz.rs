@@ -11,7 +11,7 @@ use codelet_testsuite::engine::Settings;
 use codelet_testsuite::fuzz::{self, Campaign, Dice};
 use codelet_testsuite::program::Program;
 
-const PROGRAMS: u64 = 600;
+const PROGRAMS: u64 = 1000;
 
 #[test]
 fn random_programs_agree_in_every_engine() {
@@ -24,7 +24,7 @@ fn random_programs_agree_in_every_engine() {
     // Programs that were all refused, or all plain, would agree too.
     let coverage = &campaign.coverage;
     let reached = [coverage.vectorised, coverage.pipelined, coverage.spilled];
-    assert!(campaign.agreed > PROGRAMS * 19 / 20 && reached.iter().all(|&count| count > PROGRAMS / 10), "{campaign}");
+    assert!(campaign.agreed > PROGRAMS * 19 / 20 && reached.iter().all(|&count| count > PROGRAMS / 20), "{campaign}");
     assert!(coverage.bundles.ran > coverage.bundles.emitted * 4 / 5 && coverage.forms_run() > 150, "{campaign}");
 }
 

@@ -161,10 +161,18 @@ type Rule<A> = fn(&mut Generator, A) -> Option<Node>;
 
 impl Sample {
     pub fn new(seed: u64) -> Sample {
-        let mut generator = Generator::new(Dice(seed));
-        let tree = generator.program();
-        let Generator { mut dice, target, sizes, .. } = generator;
-        Sample { tree, sizes, target, inputs: Input::choose(&mut dice, target) }
+        // Most faults show in a small program, and a large one takes as long as twenty of those.
+        let mut dice = Dice(seed);
+        let most = dice.weighted(&[(70, 10), (24, 18), (5, 40), (1, usize::MAX)]);
+        loop {
+            let mut generator = Generator::new(Dice(u64::from(dice.word()) << 32 | u64::from(dice.word())));
+            let tree = generator.program();
+            let is_work = |node: &&Node| matches!(node.sort, Sort::Expr(_)) || node.template.ends_with('\n');
+            if (most.min(80) / 3..=most).contains(&tree.all().into_iter().filter(is_work).count().saturating_sub(1)) {
+                let Generator { target, sizes, .. } = generator;
+                return Sample { tree, sizes, target, inputs: Input::choose(&mut dice, target) };
+            }
+        }
     }
 }
 
