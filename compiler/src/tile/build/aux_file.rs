@@ -181,6 +181,12 @@ impl Builder {
         self.as_unary(moved, Op::Machine(Opcode::Atom)).filter(|mask| self.masks.contains(mask))
     }
 
+    /// The main word of all ones or all zeros that a `bool` is the low bit of.
+    pub(super) fn as_bit_of_mask(&mut self, truth: Value) -> Option<Value> {
+        let (mask, 1) = self.as_op_with(truth, Opcode::And)? else { return None };
+        (self.masks.contains(&mask) || self.mask_behind(mask).is_some()).then_some(mask)
+    }
+
     /// Whether a `bool` in a main register was made from a mask.
     pub fn is_from_mask(&mut self, truth: Value) -> bool {
         let (tested, _) = self.zero_test(truth);

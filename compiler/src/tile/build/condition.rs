@@ -18,7 +18,7 @@ impl Builder {
             (Cmpult, Some(0), _) => self.zero_test(b),
             (Cmpne, _, Some(k)) => (self.op_with(Cmpeq, a, k), true),
             (Shl, _, Some(bits @ 0..32)) if self.facts(a).max.leading_zeros() >= bits => self.zero_test(a),
-            (And, _, Some(1)) if self.mask_behind(a).is_some() => (a, false),
+            (And, _, Some(1)) if self.as_bit_of_mask(condition).is_some() => (a, false),
             _ => (condition, false),
         }
     }
@@ -68,6 +68,9 @@ impl Builder {
             (Cmpult | Cmpslt, _) if unsigned => {
                 self.learn(a, Facts::between(of_b.min, u32::MAX));
                 self.learn(b, Facts::between(0, of_a.max));
+            }
+            (Cmpslt, _) if holds && of_a.is_non_negative() => {
+                self.learn(b, Facts::between(of_a.min + 1, i32::MAX as u32))
             }
             (Cmpslt, _) if !holds && of_b.is_non_negative() => self.learn(a, Facts::between(of_b.min, i32::MAX as u32)),
             (And, _) if booleans && holds => [a, b].into_iter().for_each(|part| self.assume(part, true)),

@@ -133,12 +133,22 @@ impl Builder {
             (Sub, Some((Add, x, y)), _) if x == b || y == b => Some(if x == b { y } else { x }),
             (Sub, Some((Add, x, y)), Some((Add, z, w))) if x == z => Some(self.op(Sub, y, w)),
 
+            (Sub, Some((Add, x, y)), _) if let Some((known, other)) = self.either_less([x, y], b) => {
+                Some(self.op(Add, known, other))
+            }
             (Add, Some((Sub, x, y)), _) if y == b => Some(x),
             (Add, _, Some((Sub, x, y))) if y == a => Some(x),
             (Add, Some((Sub, x, y)), _) if is_zero(self, x) => Some(self.op(Sub, b, y)),
             (_, _, Some((Sub, x, y))) if is_zero(self, x) => Some(self.op(if opcode == Add { Sub } else { Add }, a, y)),
             _ => None,
         }
+    }
+
+    /// One of `terms` less `b`, if that is at hand, and the other term.
+    fn either_less(&self, [x, y]: [Value; 2], b: Value) -> Option<(Value, Value)> {
+        let less =
+            |term: Value| self.lookup(&(Op::Machine(Opcode::Sub), Class::Main, smallvec![term.into(), b.into()], 0));
+        less(x).zip(Some(y)).or(less(y).zip(Some(x)))
     }
 
     pub fn negate(&mut self, a: Value) -> Value {
@@ -178,6 +188,11 @@ impl Builder {
             _ if facts.max == 0 => no,
             (_, Some(0)) if facts.max == 1 => self.op(Opcode::Mul, tested, yes),
             (Some(0), Some(1)) => self.op_with(Opcode::Cmpeq, tested, 0),
+            _ if let Some((yes, no)) = self.as_bit_of_mask(yes).zip(self.as_bit_of_mask(no)) => {
+                let mask = self.machine(Opcode::Movnz, Class::Main, [no, tested, yes]);
+                self.masks.insert(mask);
+                self.op_with(Opcode::And, mask, 1)
+            }
             _ => {
                 let value = self.machine(Opcode::Movnz, Class::Main, [no, tested, yes]);
                 self.learn(value, self.facts(yes).or_else(self.facts(no)));

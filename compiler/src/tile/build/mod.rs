@@ -32,7 +32,7 @@ pub struct Builder {
     tree: Vec<(BlockId, u32)>,
     values: Vec<ValueInfo>,
     available: FxHashMap<Key, SmallVec<[(BlockId, Value); 1]>>,
-    /// Aux words known to be all ones or all zeros.
+    /// Words known to be all ones or all zeros.
     masks: FxHashSet<Value>,
 }
 

@@ -36,9 +36,9 @@ fn fuse(function: &mut Function, index: &Index, id: BlockId, position: usize) ->
         .collect();
     let mut gathers = Vec::new();
     for (load, lane) in loads.iter().zip(0..) {
-        let is_zero = index.definition(load.args[0].value()?).is_some_and(|base| base.0 == Op::Const(0));
         let is_offset = load.op == Op::Machine(Ldz16) && load.memory?.may_accompany;
-        (is_offset && is_zero && load.args[Plain::of(load)?.offset()] == Arg::Imm(lane)).then_some(())?;
+        (is_offset && index.is_zero(load.args[0]) && load.args[Plain::of(load)?.offset()] == Arg::Imm(lane))
+            .then_some(())?;
         let [(_, at)] = index.uses[load.results[0].index()][..] else { return None };
         let gather = block.insts.get(at).filter(|gather| gather.memory.is_some_and(|memory| memory.may_accompany))?;
         gathers.push((at, with_next_offset(gather, function.class(*gather.results.first()?), load.results[0])?));

@@ -46,6 +46,10 @@ impl Index {
         self.definitions.get(value.index())?.clone()
     }
 
+    pub fn is_zero(&self, arg: Arg) -> bool {
+        arg.value().and_then(|value| self.definition(value)).is_some_and(|made| made.0 == Op::Const(0))
+    }
+
     /// What `sum` adds to `start`, if it is an `add` of that.
     pub fn increment(&self, sum: Value, start: Value) -> Option<Arg> {
         match self.definition(sum)? {

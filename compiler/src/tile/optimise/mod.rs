@@ -26,6 +26,7 @@ pub fn optimise(mut function: Function, options: &Options, reach: u32) -> Functi
     function = tidy(function, options, reach);
     accumulate::use_accumulators(&mut function, options);
     strength::add_induction_variables(&mut function, options, reach);
+    pointers::load_origins_on_entry(&mut function);
     function = tidy(function, options, reach);
     pointers::carry_addresses(&mut function);
     function = tidy(function, options, reach);
@@ -40,6 +41,8 @@ pub fn optimise(mut function: Function, options: &Options, reach: u32) -> Functi
     motion::merge_duplicates(&mut function);
     clean::clean(&mut function);
     motion::sink(&mut function);
+    motion::share_between_arms(&mut function);
+    motion::decrement_on_the_way_in(&mut function);
     reuse::load_again_after_accumulators(&mut function);
     files::store_from_main(&mut function);
     function

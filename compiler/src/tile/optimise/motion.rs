@@ -2,7 +2,8 @@
 
 use super::index::{Index, has_effect, is_pure, is_system, loops_within, stored_regions};
 use crate::tile::Options;
-use crate::tile::mir::{Args, BlockId, Class, Function, Graph, Inst, Op, Value};
+use crate::tile::mir::{Arg, Args, BlockId, Class, Exit, Function, Graph, Inst, Op, Test, Value};
+use codelet_ir::isa::Opcode;
 use rustc_hash::FxHashMap;
 
 /// The trips that a hardware loop is taken to have.
@@ -60,6 +61,68 @@ pub fn hoist(function: &mut Function, options: &Options, reach: u32) {
                 inst.results.iter().for_each(|result| home[result.index()] = target);
                 function[target].insts.push(inst);
             }
+        }
+    }
+}
+
+/// Moves an addition that both ways of a branch make ahead of it, where an earlier test may count down with it.
+pub fn share_between_arms(function: &mut Function) {
+    let graph = Graph::new(function);
+    let mut same = FxHashMap::default();
+    for &id in graph.order.iter().rev() {
+        let Exit::Branch { yes, no, .. } = &function[id].exit else { continue };
+        let [a, b] = [yes.to, no.to];
+        let is_private = |arm: BlockId| graph.preds[arm.index()].len() == 1 && function[arm].params.is_empty();
+        if !is_private(a) || !is_private(b) {
+            continue;
+        }
+        for inst in std::mem::take(&mut function[a].insts) {
+            let is_ready =
+                inst.uses().all(|value| function[a].insts.iter().all(|other| !other.results.contains(&value)));
+            let is_cheap = is_pure(&inst) && inst.memory.is_none() && inst.op == Op::Machine(Opcode::Add) && is_ready;
+            match function[b]
+                .insts
+                .iter()
+                .position(|other| is_cheap && (other.op, &other.args) == (inst.op, &inst.args))
+            {
+                Some(twin) => {
+                    same.insert(function[b].insts.remove(twin).results[0], inst.results[0]);
+                    function[id].insts.push(inst);
+                }
+                None => function[a].insts.push(inst),
+            }
+        }
+    }
+    function.replace_uses(&same);
+}
+
+/// Where a parameter is only decremented, and some way in has just tested it, the ways in do the decrement.
+/// That test can then count down with it.
+pub fn decrement_on_the_way_in(function: &mut Function) {
+    let index = Index::new(function);
+    for &id in index.graph.order.iter().filter(|&&id| !index.is_repeat[id.index()]) {
+        let preds = &index.graph.preds[id.index()];
+        for position in 0..function[id].params.len() {
+            let param = function[id].params[position];
+            let [(user, at)] = index.uses[param.index()][..] else { continue };
+            let is_decrement = |inst: &Inst| inst.op == Op::Machine(Opcode::Add) && inst.args[1] == Arg::Imm(-1);
+            let arg = |pred: BlockId| {
+                if let Exit::Jump(edge) = &function[pred].exit { Some(edge.args[position]) } else { None }
+            };
+            let is_tested = |&pred: &BlockId| match &function[index.graph.dominator[pred.index()]].exit {
+                Exit::Branch { test: Test::NonZero, value, yes, .. } => yes.to == pred && arg(pred) == Some(*value),
+                _ => false,
+            };
+            let args: Option<Vec<Value>> = preds.iter().map(|&pred| arg(pred)).collect();
+            let pays =
+                user == id && function[id].insts.get(at).is_some_and(is_decrement) && preds.iter().any(is_tested);
+            let Some(args) = args.filter(|_| pays) else { continue };
+            for (&pred, arg) in preds.iter().zip(args) {
+                let less = function.append(pred, Op::Machine(Opcode::Add), Class::Main, &[arg.into(), Arg::Imm(-1)]);
+                function.args_mut(pred, id)[position] = less;
+            }
+            let (_, nothing) = function.make(Op::Undefined, Class::Main, &[], function[id].at);
+            function[id].params[position] = std::mem::replace(&mut function[id].insts[at], nothing).results[0];
         }
     }
 }

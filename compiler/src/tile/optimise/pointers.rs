@@ -4,9 +4,35 @@
 //! pass through. Strength reduction cannot do this, since the variable need not go up evenly.
 
 use super::index::{Index, Plain, Site};
-use crate::tile::mir::{Arg, BlockId, Class, Function, Op, Value};
-use codelet_ir::isa::Opcode::{self, Add, Mul, Sub};
+use crate::tile::mir::{Arg, BlockId, Class, Function, Inst, Op, Value};
+use codelet_ir::isa::Opcode::{self, Add, Mul, Shl, Sub};
 use std::collections::BTreeSet;
+
+/// A web can become a pointer only if the address of its array is at hand wherever it goes, so the fields
+/// that webs index are loaded on entry. Sinking later takes each load as far down as it can go.
+pub fn load_origins_on_entry(function: &mut Function) {
+    let index = Index::new(function);
+    let (mut tried, mut origins) = (BTreeSet::new(), BTreeSet::new());
+    for param in index.graph.loops.iter().flat_map(|natural| &function[natural.header].params) {
+        let mut web = Web::default();
+        if !tried.contains(param) && web.grow(function, &index, *param).is_some() {
+            let accesses = web.accesses.iter().map(|&(block, at)| &function[block].insts[at]);
+            origins.extend(accesses.filter_map(|access| access.args[Plain::of(access)?.base].value()));
+        }
+        tried.extend(web.values);
+    }
+    for origin in origins {
+        let is_field = |inst: &Inst| {
+            let base = inst.args.first().and_then(|base| index.definition(base.value()?));
+            inst.results[..] == [origin] && inst.memory.is_some() && base.is_some_and(|made| made.0 == Op::VertexBase)
+        };
+        let home = &mut function[index.home[origin.index()]].insts;
+        if let Some(at) = home.iter().position(is_field).filter(|_| index.home[origin.index()] != BlockId::ENTRY) {
+            let load = home.remove(at);
+            function[BlockId::ENTRY].insts.push(load);
+        }
+    }
+}
 
 pub fn carry_addresses(function: &mut Function) {
     let mut index = Index::new(function);
@@ -67,7 +93,10 @@ struct Web {
     values: BTreeSet<Value>,
     /// Each with the position of the operand that is added.
     additions: Vec<(Site, usize)>,
+    /// Those that take a value as their index, and those whose delta is one of `scaled`.
     accesses: Vec<Site>,
+    /// Each left shift of a value, with that value and the count.
+    scaled: Vec<(Value, Value, Arg)>,
 }
 
 /// The ways into a block, its own next trip included.
@@ -99,7 +128,22 @@ impl Web {
                 };
                 let position = inst.args.iter().position(|&arg| arg == value.into())?;
                 match Plain::of(inst) {
-                    Some(plain) if position == plain.offset() => self.accesses.push((id, at)),
+                    Some(plain) if position == plain.offset() && index.is_zero(inst.args[plain.delta()]) => {
+                        self.accesses.push((id, at))
+                    }
+                    _ if inst.op == Op::Machine(Shl) && position == 0 => {
+                        let bytes = inst.results[0];
+                        for &(block, at) in &index.uses[bytes.index()] {
+                            let access = function[block]
+                                .insts
+                                .get(at)
+                                .filter(|access| access.uses().filter(|&used| used == bytes).count() == 1)?;
+                            let is_delta = |plain: &Plain| matches!(access.args[plain.delta()..], [Arg::Value(delta), Arg::Imm(0..1024)] if delta == bytes);
+                            Plain::of(access).filter(is_delta)?;
+                            self.accesses.push((block, at));
+                        }
+                        self.scaled.push((bytes, value, inst.args[1]));
+                    }
                     _ if inst.op == Op::Machine(Add) => {
                         self.additions.push(((id, at), 1 - position));
                         work.push(inst.results[0]);
@@ -111,12 +155,27 @@ impl Web {
         Some(())
     }
 
+    /// How many elements the pointer stays below its accesses. Offsets reach only upwards, so in a loop of branches
+    /// this lets the first access step it while the rest still find their elements.
+    fn lag(&self, function: &Function) -> i32 {
+        let steps = self.additions.iter().map(|&((block, at), addend)| function[block].insts[at].args[addend]);
+        let small = steps.filter_map(|step| if let Arg::Imm(step @ 1..=16) = step { Some(step) } else { None });
+        let is_straight =
+            |&(block, at): &Site| block == self.accesses[0].0 || !function[block].insts[at].results.is_empty();
+        if self.accesses.iter().all(is_straight) || self.accesses.iter().any(|site| function[site.0].repeat().is_some())
+        {
+            0
+        } else {
+            small.max().unwrap_or(0)
+        }
+    }
+
     fn rewrite(&self, function: &mut Function, index: &Index) -> Option<()> {
         let graph = &index.graph;
         let inst = |function: &Function, (block, at): Site| function[block].insts[at].clone();
         let first = inst(function, *self.accesses.first()?);
         let plain = Plain::of(&first)?;
-        let (origin, zero) = (first.args[plain.base].value()?, first.args[plain.delta()]);
+        let origin = first.args[plain.base].value()?;
         // Scaling an addend and moving a base are free only outside the loop that uses them.
         let is_outside = |arg: Arg, block: BlockId| {
             arg.value().is_none_or(|value| {
@@ -144,10 +203,12 @@ impl Web {
         let is_at_hand = params.iter().all(|&(block, _)| {
             block != index.home[origin.index()] && graph.dominates(index.home[origin.index()], block)
         });
-        (accesses_fit && additions_fit && is_at_hand).then_some(())?;
+        let scales_fit = self.scaled.iter().all(|scaled| scaled.2 == Arg::Imm(plain.width.ilog2() as i32));
+        (accesses_fit && additions_fit && scales_fit && is_at_hand).then_some(())?;
 
-        let width = Arg::Imm(plain.width);
-        let mut inserted = Vec::new();
+        let (width, lag) = (Arg::Imm(plain.width), self.lag(function));
+        let (zero, made) = function.make(Op::Const(0), Class::Main, &[], function[BlockId::ENTRY].at);
+        let mut inserted = vec![((BlockId::ENTRY, 0), made)];
         let mut before = |function: &mut Function, site: Site, opcode: Opcode, a: Arg, b: Arg| {
             let (value, new) = function.make(Op::Machine(opcode), Class::Main, &[a, b], function[site.0].at);
             inserted.push((site, new));
@@ -156,10 +217,32 @@ impl Web {
         for &site in &self.accesses {
             let access = inst(function, site);
             let plain = Plain::of(&access)?;
-            let (mut base, mut pointer) = (access.args[plain.base], access.args[plain.offset()]);
-            base = if base == origin.into() { zero } else { before(function, site, Sub, base, origin.into()) };
+            let (mut base, mut pointer, mut offset) = (access.args[plain.base], access.args[plain.offset()], lag);
+            if let (Some(scaled), Arg::Imm(own)) =
+                (self.scaled.iter().find(|scaled| access.args[plain.delta()] == scaled.0.into()), pointer)
+            {
+                (pointer, offset) = (scaled.1.into(), lag + own);
+            }
+            let is_on_entry = |arg: Arg| arg.value().is_some_and(|value| index.home[value.index()] == BlockId::ENTRY);
+            let place = if is_on_entry(base) && is_on_entry(origin.into()) {
+                (BlockId::ENTRY, function[BlockId::ENTRY].insts.len())
+            } else {
+                site
+            };
+            base = if base == origin.into() {
+                zero.into()
+            } else {
+                before(function, place.min(site), Sub, base, origin.into())
+            };
             // A sum that nothing carries on is better off as part of the base.
-            let is_index_only = |sum: Value| index.uses[sum.index()].iter().all(|user| self.accesses.contains(user));
+            let is_index_only = |sum: Value| {
+                let is_scaling = |user: &Site| {
+                    self.scaled.iter().any(|scaled| {
+                        function[user.0].insts.get(user.1).is_some_and(|inst| inst.results[..] == [scaled.0])
+                    })
+                };
+                index.uses[sum.index()].iter().all(|user| self.accesses.contains(user) || is_scaling(user))
+            };
             let sum = self
                 .additions
                 .iter()
@@ -171,7 +254,7 @@ impl Web {
                 let further = before(function, site, Mul, sum.args[addend], width);
                 (base, pointer) = (before(function, site, Add, base, further), sum.args[1 - addend]);
             }
-            function[site.0].insts[site.1].args[plain.base..].copy_from_slice(&[base, pointer, Arg::Imm(0)]);
+            function[site.0].insts[site.1].args[plain.base..].copy_from_slice(&[base, pointer, Arg::Imm(offset)]);
         }
         for &(site, addend) in &self.additions {
             let bytes = before(function, site, Mul, inst(function, site).args[addend], width);
@@ -182,8 +265,9 @@ impl Web {
                 let (source, end) = (function.args_mut(from, block)[position], (from, function[from].insts.len()));
                 if !self.values.contains(&source) {
                     let bytes = before(function, end, Mul, source.into(), width);
+                    let address = before(function, end, Add, bytes, origin.into());
                     function.args_mut(from, block)[position] =
-                        before(function, end, Add, bytes, origin.into()).value()?;
+                        before(function, end, Add, address, Arg::Imm(-lag * plain.width)).value()?;
                 }
             }
         }

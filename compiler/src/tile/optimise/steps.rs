@@ -204,6 +204,11 @@ impl Fold<'_> {
         let graph = &self.index.graph;
         let (Some(inner), Arg::Imm(bytes)) = (graph.loop_of[self.site.0.index()], self.step) else { return false };
         let blocks = &graph.loops[inner].blocks;
+        // The new bases are worth their registers only in an innermost loop.
+        if blocks.iter().any(|block| graph.loop_of[block.index()] != Some(inner) || self.index.is_repeat[block.index()])
+        {
+            return false;
+        }
         let accesses = self.index.uses[self.pointer.index()].iter().filter(|&&site| site != self.site).map(|&site| {
             let (plain, offset) = self.access(site, self.pointer).filter(|_| blocks.contains(&site.0))?;
             let base = self.other_part(site, plain, self.pointer).value()?;
@@ -212,12 +217,13 @@ impl Fold<'_> {
             (is_invariant && offset * plain.width < 1 << 14).then_some((site, plain, base, offset * plain.width))
         });
         let Some(accesses) = accesses.collect::<Option<Vec<_>>>() else { return false };
-        let Some(&(first, plain, base, 0)) = accesses.first().filter(|first| first.0.0 == blocks[0]) else {
+        let Some(&(first, plain, base, offset)) = accesses.first().filter(|first| first.0.0 == blocks[0]) else {
             return false;
         };
         let is_carried = self.function[blocks[0]].params.contains(&self.pointer)
             && (self.site.0 != first.0 || self.site.1 > first.1);
         let Some(stride) = self.stride(first, plain).filter(|_| is_carried) else { return false };
+        let base = if offset == 0 { base } else { self.moved_base(blocks[0], base, offset) };
         self.make_step(first, plain, base.into(), stride);
         for &((block, at), plain, base, offset) in &accesses[1..] {
             let back = offset - bytes;

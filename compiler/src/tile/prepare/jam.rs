@@ -1,7 +1,7 @@
 //! Unroll and jam: two trips of an outer loop share one inner loop, so that a walk down a column of `f32`
 //! takes the next column with it. A transpose then moves blocks of two by two.
 
-use super::restructure::with_index;
+use super::restructure::substituted;
 use crate::analysis::{Access, Affine, LoopFacts};
 use crate::tile::shape::is_straight;
 use codelet_ir::loops::build::{Builder, count};
@@ -19,7 +19,7 @@ pub fn jam_pairs(builder: &mut Builder, block: &mut [Stmt], is_even: &dyn Fn(&Af
         let StmtKind::For(inner) = &mut outer.body[0].kind else { return };
         let trip = |second: u32| {
             let twice = Expr::binary(BinaryOp::Mul, index.clone(), count(2));
-            with_index(builder, &inner.body, outer.range.index, &Expr::binary(BinaryOp::Add, twice, count(second)))
+            substituted(builder, &inner.body, outer.range.index, &Expr::binary(BinaryOp::Add, twice, count(second)))
         };
         inner.body = [0, 1].into_iter().flat_map(trip).collect();
         outer.range.end = Expr::binary(BinaryOp::Shr, outer.range.end.clone(), count(1));

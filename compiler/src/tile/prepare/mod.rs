@@ -1,10 +1,12 @@
 //! Rewrites the Loop IR into the shapes that lowering handles best, keeping its meaning.
 
+mod copies;
 mod flatten;
 mod jam;
 mod pitches;
 mod promote;
 mod restructure;
+mod unswitch;
 
 use super::Options;
 use super::shape::Shape;
@@ -13,10 +15,12 @@ use codelet_ir::loops::{Kernel, StmtKind, lockstep, reduce};
 
 pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
     let mut kernel = kernel.clone();
+    copies::propagate_copies(&mut kernel);
     restructure::straighten_exits(&mut kernel);
     if !options.optimise_for_size {
+        unswitch::specialise_small_counts(&mut kernel);
         restructure::unroll_short_loops(&mut kernel);
-        restructure::unswitch(&mut kernel);
+        unswitch::unswitch(&mut kernel);
     }
     flatten::convert_ifs(&mut kernel);
     promote::keep_elements_in_variables(&mut kernel);

@@ -1,15 +1,13 @@
-//! Changes to the structure of loops: early exits, unrolling and unswitching.
+//! Changes to the structure of loops: early exits and unrolling.
 
 use crate::analysis::{Affine, LoopFacts};
-use crate::tile::shape::{can_fault, has_loop, size};
+use crate::tile::shape::{has_loop, size};
 use codelet_ir::loops::build::{Builder, not};
-use codelet_ir::loops::{Block, Expr, ExprKind, For, Kernel, Stmt, StmtKind, Var, walk, walk_mut};
+use codelet_ir::loops::{Block, Expr, ExprKind, For, Kernel, Stmt, StmtKind, Var, walk_mut};
 
 /// The most trips, and the most expression nodes, of a loop that is written out.
 const UNROLLED_TRIPS: i32 = 9;
-const UNROLLED_SIZE: usize = 200;
-/// The most expression nodes in a loop that is copied for each outcome of an invariant test.
-const UNSWITCHED_SIZE: usize = 80;
+const UNROLLED_SIZE: usize = 240;
 
 fn ends_in_leave(block: &[Stmt]) -> bool {
     matches!(block.last(), Some(Stmt { kind: StmtKind::Leave(_), .. }))
@@ -29,14 +27,14 @@ pub fn straighten_exits(kernel: &mut Kernel) {
     });
 }
 
-/// A copy of a loop's body with `value` in place of its index.
-pub fn with_index(builder: &mut Builder, body: &[Stmt], index: Var, value: &Expr) -> Block {
+/// A copy of `body` with `value` in place of a variable that it does not assign.
+pub fn substituted(builder: &mut Builder, body: &[Stmt], var: Var, value: &Expr) -> Block {
     let mut copy = body.to_vec();
     builder.relabel(&mut copy);
     walk_mut(&mut copy, &mut |stmt| {
         for expr in stmt.exprs_mut() {
             expr.rewrite(&mut |part| {
-                if part.kind == ExprKind::Var(index) {
+                if part.kind == ExprKind::Var(var) {
                     *part = value.clone();
                 }
             });
@@ -66,43 +64,8 @@ pub fn unroll_short_loops(kernel: &mut Kernel) {
         }
         let copies = (0..trips).flat_map(|trip| {
             let index = Expr::constant(range.start.ty, (first as u32).wrapping_add(trip as u32));
-            with_index(builder, body, range.index, &index)
+            substituted(builder, body, range.index, &index)
         });
         Some(copies.collect())
     });
-}
-
-/// Moves tests that no trip changes out of small innermost loops.
-pub fn unswitch(kernel: &mut Kernel) {
-    Builder::replace(kernel, |builder, stmt| match &stmt.kind {
-        StmtKind::For(each) if size(&each.body) <= UNSWITCHED_SIZE => {
-            unswitched(builder, each, 2).map(|test| vec![test])
-        }
-        _ => None,
-    });
-}
-
-fn unswitched(builder: &mut Builder, each: &For, depth: u32) -> Option<Stmt> {
-    let mut has_inner_for = false;
-    walk(&each.body, &mut |stmt| has_inner_for |= matches!(stmt.kind, StmtKind::For(_) | StmtKind::Reduce(_)));
-    if depth == 0 || has_inner_for {
-        return None;
-    }
-    let facts = LoopFacts::new(each.range.index, &each.body, None);
-    let (position, condition, likely, arms) =
-        each.body.iter().enumerate().find_map(|(position, stmt)| match &stmt.kind {
-            StmtKind::If { condition, likely, then, otherwise }
-                if facts.is_invariant(condition) && !can_fault(builder.kernel, condition) =>
-            {
-                Some((position, condition.clone(), *likely, [then, otherwise]))
-            }
-            _ => None,
-        })?;
-    let [then, otherwise] = arms.map(|arm| {
-        let mut copy = each.clone();
-        copy.body.splice(position..=position, arm.iter().cloned());
-        builder.relabel(&mut copy.body);
-        vec![unswitched(builder, &copy, depth - 1).unwrap_or_else(|| builder.stmt(StmtKind::For(copy)))]
-    });
-    Some(builder.stmt(StmtKind::If { condition, likely, then, otherwise }))
 }

@@ -73,6 +73,18 @@ pub fn may_conflict(a: &Op, b: &Op) -> bool {
     ours & theirs != 0 && (a.is_store() || b.is_store() || a.is_barrier() || b.is_barrier())
 }
 
+/// Whether two plain accesses take different bytes from the same registers, which must not change between them.
+pub fn are_disjoint(a: &Op, b: &Op) -> bool {
+    let bytes = |op: &Op| match (Addressing::of(op.opcode)?, op.operands[3]) {
+        (form, Operand::Imm(units)) if form.plain == op.opcode => Some(units * form.bytes..(units + 1) * form.bytes),
+        _ => None,
+    };
+    let both = bytes(a).zip(bytes(b));
+    both.is_some_and(|(ours, theirs)| {
+        a.operands[1..3] == b.operands[1..3] && (ours.end <= theirs.start || theirs.end <= ours.start)
+    })
+}
+
 /// The regions of the machine IR, and one more for frame slots that have addresses.
 fn regions(op: &Op) -> u128 {
     match (op.memory, op.kind, op.operands.last()) {

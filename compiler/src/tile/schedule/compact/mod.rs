@@ -16,7 +16,7 @@ pub use routine::Routine;
 use std::cell::Cell;
 
 /// About one step for each block that is priced and each instruction that is bundled.
-const STEPS: u32 = 250_000;
+const STEPS: u32 = 500_000;
 const ROUNDS: usize = 3;
 
 pub struct Budget(Cell<u32>);

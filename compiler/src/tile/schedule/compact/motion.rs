@@ -2,7 +2,7 @@
 
 use super::super::allocate::starts;
 use super::super::code::{Edge, Exit};
-use super::super::depend::{dependences, may_conflict};
+use super::super::depend::{are_disjoint, dependences, may_conflict};
 use super::super::live::bits;
 use super::super::op::{Op, Operand, Place};
 use super::Routine;
@@ -67,7 +67,7 @@ fn commute(a: &Op, b: &Op) -> bool {
         (u64::from(mask(op.reads())) | state(reads), u64::from(mask(op.writes())) | state(writes))
     };
     let (ours, theirs) = (touched(a), touched(b));
-    ours.1 & (theirs.0 | theirs.1) == 0 && ours.0 & theirs.1 == 0 && !may_conflict(a, b)
+    ours.1 & (theirs.0 | theirs.1) == 0 && ours.0 & theirs.1 == 0 && (!may_conflict(a, b) || are_disjoint(a, b))
 }
 
 fn passes_exit(op: &Op, exit: &Exit) -> bool {

@@ -2,7 +2,7 @@
 
 use super::super::code::{Branch, Exit};
 use super::super::op::{Claim, Op};
-use super::Routine;
+use super::{Routine, motion};
 
 /// The most instructions that a copy may have.
 const LONGEST_COPY: usize = 24;
@@ -22,6 +22,11 @@ pub fn duplicate(routine: &mut Routine, block: usize) -> bool {
         }
         let mut trial = routine.clone();
         trial.absorb(block, target);
+        // With a branch of its own, the block can leave to one way what the other does not need.
+        if routine[target].ops.is_empty() {
+            trial.settle();
+            motion::sink(&mut trial, block);
+        }
         if !routine.adopt(trial) {
             break;
         }
