@@ -9,7 +9,7 @@ use codelet_ir::loops::{ExprKind, Kernel};
 use codelet_ir::signature::{Access, Dimension, Extent, Field, FieldId, Shape, Signature};
 use codelet_ir::target::Target;
 
-use super::{Case, FieldSpec, Fill, Offsets, solve};
+use super::{Case, FieldSpec, Fill, Offsets, edges, solve};
 use crate::engine::{Settings, interpret};
 use crate::placement::{Map, Placement};
 use crate::program::draws;
@@ -19,6 +19,7 @@ const SHORT: u32 = 64;
 const SPECIAL: [u32; 10] = [1, 2, 3, 4, 5, 7, 8, 19, 64, 257];
 /// The last two pass the count of one `rpt` on `ipu1` and, for narrow elements, on `ipu2`.
 const LONG: [u32; 7] = [100, 255, 1000, 2047, 4099, 24_577, 140_001];
+const EDGES: [u32; 3] = [19, 63, 64];
 const ATTEMPTS: u32 = 18;
 
 #[derive(Clone, Debug, Default)]
@@ -57,6 +58,9 @@ pub fn generate(
             }
             Err(None) => {}
         }
+    }
+    if kernel.signature.fields.iter().any(edges::may_hold_indices) {
+        generated.cases.extend(EDGES.into_iter().filter_map(|len| maker.with_edges(len, seed, wanted)));
     }
     generated
 }
@@ -139,6 +143,14 @@ impl Maker<'_> {
             Some(case) => self.probe(&case, self.settings.trip_limit).map(|()| case),
             None => Err(last),
         }
+    }
+
+    /// `None` also where the kernel does not accept such indices.
+    fn with_edges(&self, len: u32, seed: u32, wanted: &dyn Fn(&str) -> bool) -> Option<Case> {
+        let name = Some(format!("n{len}-edges")).filter(|name| wanted(name))?;
+        let plain = self.search(Plan { len, special: false, placement: Placement::Near }, Lcg(seed ^ len)).ok()?;
+        let case = edges::fill_with_edges(Case { name, ..plain }, &self.kernel.signature)?;
+        self.probe(&case, Some(100_000.min(self.settings.trip_limit.unwrap_or(u64::MAX)))).ok().map(|()| case)
     }
 
     fn probe(&self, case: &Case, trip_limit: Option<u64>) -> Result<(), Option<Fault>> {

@@ -4,6 +4,7 @@
 //! Out: the data of every field, and the launches that run on it.
 
 mod build;
+mod edges;
 mod field;
 mod fill;
 mod generate;

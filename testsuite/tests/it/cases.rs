@@ -85,6 +85,22 @@ fn indices_are_tamed_until_they_fit() {
 }
 
 #[test]
+fn indices_meet_the_edge_of_the_range_that_members_give() {
+    let program = program(
+        "vertex Pick(at: in [u32], table: in [u32; rows], y: inout [u32; at.len], first: u32, rows: u32) {
+            for i in 0..at.len { if at[i] - first < rows { y[i] = table[at[i] - first]; } }
+        }",
+    );
+    let meets = |case: &Case| match &case.build(&program.kernel(0).signature).unwrap().0[..] {
+        [Data::Vector(at), .., Data::Member(first), Data::Member(rows)] => {
+            at.chunks(4).any(|index| index == first.wrapping_add(*rows).to_le_bytes())
+        }
+        _ => false,
+    };
+    assert!(generated(&program).cases.iter().filter(|case| case.name.ends_with("edges")).any(meets));
+}
+
+#[test]
 fn a_kernel_that_faults_on_its_own_declaration_is_reported() {
     for (body, cause) in
         [("for i in 0..y.len { y[i] = y[i + 1]; }", "test.vtx:1:48: index"), ("loop { y.len; }", "still running")]
