@@ -111,7 +111,7 @@ impl<'a> Resolver<'a> {
 
     fn function(&mut self, function: &'a Function) {
         let noun = if function.kind == FunctionKind::Fn { "parameter" } else { "field" };
-        // A parameter of a vertex may be there only to tell its classes apart, and an unused output has its own warning.
+        // A vertex's parameter may only tell its classes apart, and an unused output has its own warning.
         let generics = function.generics.iter().map(|generic| (&generic.name, false));
         let is_output = |param: &ast::Param| param.access == Some(Access::Out) && function.kind != FunctionKind::Fn;
         let params = function.params.iter().map(|param| (&param.name, function.body.is_some() && !is_output(param)));

@@ -257,7 +257,10 @@ fn remove_unused(kernel: &mut Kernel, body: &mut Block) {
             used[var.0 as usize] = true;
         }
     });
-    let is_live = |stmt: &Stmt| !matches!(&stmt.kind, StmtKind::Assign(var, value) if !used[var.0 as usize] && value.as_const().is_some());
+    let is_live = |stmt: &Stmt| match &stmt.kind {
+        StmtKind::Assign(var, value) => used[var.0 as usize] || value.as_const().is_none(),
+        _ => true,
+    };
     walk_mut(body, &mut |stmt| stmt.blocks_mut().into_iter().for_each(|block| block.retain(is_live)));
     body.retain(is_live);
 

@@ -11,7 +11,7 @@ use super::Lowering;
 use super::counted::{Counted, HAS_TRIPS};
 use super::flow::Merge;
 use super::memory::{Address, PART_WORDS};
-use super::streams::StreamId;
+use super::streams::{Stream, StreamId};
 use crate::tile::build::Facts;
 use crate::tile::mir::{Class, Edge, Exit, Repeat, Value};
 use codelet_ir::isa::Opcode::*;
@@ -36,7 +36,13 @@ impl Lowering<'_> {
             access.is_store && self.kernel.element_type(access.place.array).size() < 4
         };
         let is_alone = each.facts.accesses.iter().filter(is_narrow).count() == 1;
-        self.lead(each).filter(|&id| is_alone && self.streams[id].size < 4 && !self.streams[id].is_offset)
+        // A byte that fills part of a word waits in a register, where a load would not find it.
+        let is_reloaded = |stream: &Stream| {
+            let mut later = each.facts.accesses.iter().skip_while(|access| !is_narrow(access)).skip(1);
+            stream.size == 1 && later.any(|access| access.place.array == stream.array)
+        };
+        let suits = |stream: &Stream| is_alone && stream.size < 4 && !stream.is_offset && !is_reloaded(stream);
+        self.lead(each).filter(|&id| suits(&self.streams[id]))
     }
 
     pub(super) fn vector_loop(&mut self, each: &Counted, width: u32, done: &mut Merge) {

@@ -147,12 +147,10 @@ impl Generator {
                     Node::optional(""),
                 )
             }
-            2 => (
-                format!(
-                    "let mut {counter} = {end};\n{label}while {counter} > 0$ {{\n{counter} -= 1;\nlet {name} = {counter};\n$}}"
-                ),
-                also,
-            ),
+            2 => {
+                let start = format!("let mut {counter} = {end};\n");
+                (format!("{start}{label}while {counter} > 0$ {{\n{counter} -= 1;\nlet {name} = {counter};\n$}}"), also)
+            }
             // A second index that keeps up with the first, or falls behind it.
             form => {
                 self.scope.indices.push(Index { text: counter.clone(), bound });

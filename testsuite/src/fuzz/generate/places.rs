@@ -70,6 +70,8 @@ impl Generator {
             let array = old.or_else(|| self.new_array(ty, usage != Use::Read)).filter(|array| array.allows(usage))?;
             let element = self.element(&array)?;
             if array.element != Element::Record {
+                let is_echoed = usage != Use::Read && array.is_readable;
+                self.scope.echoes.extend(is_echoed.then(|| Node { sort: Sort::Expr(ty), ..element.clone() }));
                 return Some(element);
             }
             let member = self.dice.pick(&members);

@@ -99,7 +99,9 @@ fn nothing_is_narrowed_before_the_source_says() {
 #[test]
 fn stale_accumulators_reach_no_result() {
     // Each launch starts with other junk in them, and each loop here leaves its own for the next row.
-    let source = "vertex V(x: in [[f16] align 8], y: inout [[f32] align 8] like x, sums: out [f32; x.len], dots: out [f32; x.len]) {
+    let source = "vertex V(
+        x: in [[f16] align 8], y: inout [[f32] align 8] like x, sums: out [f32; x.len], dots: out [f32; x.len],
+    ) {
         for r in 0..x.len {
             sums[r] = sum_squares(x[r]);
             for i in 0..x[r].len { y[r][i] = 2.0 * f32(x[r][i]) + y[r][i]; }

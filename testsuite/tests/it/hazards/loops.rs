@@ -136,8 +136,12 @@ fn every_path_has_the_right_sign_and_operand_order() {
 fn overlapped_trips_keep_their_dependences_through_memory() {
     let source = |ty: &str, distance: &str| {
         format!(
-            "vertex Down(x: inout [{ty}] align 8, d: u32) {{ for i in ({distance}..x.len).rev() {{ x[i - {distance}] = x[i] + {ty}(1); }} }}
-             vertex Up(x: inout [{ty}] align 8, d: u32) {{ for i in {distance}..x.len {{ x[i] = x[i - {distance}] + {ty}(1); }} }}"
+            "vertex Down(x: inout [{ty}] align 8, d: u32) {{
+                 for i in ({distance}..x.len).rev() {{ x[i - {distance}] = x[i] + {ty}(1); }}
+             }}
+             vertex Up(x: inout [{ty}] align 8, d: u32) {{
+                 for i in {distance}..x.len {{ x[i] = x[i - {distance}] + {ty}(1); }}
+             }}"
         )
     };
     assert_eq!(

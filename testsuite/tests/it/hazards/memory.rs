@@ -19,7 +19,9 @@ fn a_bank_test_allows_for_the_read_ahead() {
         // The input lies below the output, and above it.
         for (first, second) in [("x: in", "y: out"), ("y: out", "x: in")] {
             let program = program(&format!(
-                "vertex V({first} [{ty}; n] align 8, {second} [{ty}; n] align 8, n: u32) {{ for i in 0..n {{ y[i] = {body}; }} }}"
+                "vertex V({first} [{ty}; n] align 8, {second} [{ty}; n] align 8, n: u32) {{
+                     for i in 0..n {{ y[i] = {body}; }}
+                 }}"
             ));
             let bytes = LEN * program.kernel(0).signature.fields[0].ty.size();
             for (placement, element) in
@@ -48,10 +50,11 @@ fn what_lies_past_the_end_never_traps() {
         [("f16", "ln(x[i])"), ("f32", "ln(x[i])"), ("f32", "1.0 / x[i] - sqrt(x[i])"), ("f16", "x[i] * x[i] - x[i]")]
     {
         for parallel in ["", "parallel"] {
+            let each = format!("{parallel} for i in 0..y.len {{ y[i] = {body}; }}");
             // Past the length lies -1 in one field, and a signalling NaN or the end of memory in the other.
             let source = format!(
-                "vertex Padded(y: out [{ty}] align 8, x: in [{ty}; y.len + 12] align 8) {{ {parallel} for i in 0..y.len {{ y[i] = {body}; }} }}
-                 vertex Exact(y: out [{ty}] align 8, x: in [{ty}; y.len] align 8) {{ {parallel} for i in 0..y.len {{ y[i] = {body}; }} }}"
+                "vertex Padded(y: out [{ty}] align 8, x: in [{ty}; y.len + 12] align 8) {{ {each} }}
+                 vertex Exact(y: out [{ty}] align 8, x: in [{ty}; y.len] align 8) {{ {each} }}"
             );
             let program = program(&source);
             for len in (0..=13).chain([25, 50]) {
