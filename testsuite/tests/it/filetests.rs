@@ -49,7 +49,7 @@ fn check(path: &Path, source: &str) {
     let list = |key| directives(key).flat_map(|text| text.split(',')).map(str::trim);
     let name = path.file_name().unwrap().display();
     assert!(
-        ["test", "expect", "run", "case"].into_iter().flat_map(directives).next().is_some(),
+        ["test", "expect", "run", "case", "lengths"].into_iter().flat_map(directives).next().is_some(),
         "{name} claims nothing"
     );
     let (mut options, mut settings) = (Options::default(), Settings::default());

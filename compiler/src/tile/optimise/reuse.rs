@@ -45,7 +45,9 @@ fn carry(function: &mut Function, index: &Index, id: BlockId, position: usize, s
     let mut loads = accesses(function, id, function[id].params[position]);
     loads.retain(|&(at, ..)| {
         let inst = &function[id].insts[at];
-        let is_outside = inst.args[0].value().is_some_and(|base| index.home[base.index()] != id);
+        // The base may be newer than the index: a carried load, or the end of an earlier loop's pointer.
+        let is_own = |base: Value| function[id].params.contains(&base) || index.home.get(base.index()) == Some(&id);
+        let is_outside = inst.args[0].value().is_some_and(|base| !is_own(base));
         is_outside
             && !has_effect(inst)
             && inst.memory.is_some_and(|memory| memory.regions & stored == 0 && (has_trips || memory.read_ahead > 0))
