@@ -39,6 +39,8 @@ pub struct LoopFacts<'a> {
     pub stored: BTreeSet<Array>,
     /// Whether a `Leave` can end the loop.
     pub leaves: bool,
+    /// The indices of the inner loops that count from 0.
+    counters: BTreeSet<Var>,
 }
 
 /// The variables that `block` assigns, at any depth.
@@ -69,6 +71,7 @@ impl<'a> LoopFacts<'a> {
             carried: BTreeSet::new(),
             stored: stored_in(body),
             leaves: false,
+            counters: BTreeSet::new(),
         };
         let mut scan = Scan { facts, sums: BTreeMap::new(), defined: BTreeSet::new(), scopes: Vec::new(), sure: true };
         scan.block(body);
@@ -103,7 +106,9 @@ impl<'a> LoopFacts<'a> {
         let [start, end] = [&range.start, &range.end].map(|bound| Affine::of(bound, &|_| None));
         let trips = end.minus(&start);
         self.nearest_by(|store, other| {
-            let least = distance(store, other).filter(|_| !self.are_rows_apart(store, other, &trips))?;
+            let least = distance(store, other).filter(|_| {
+                !self.are_rows_apart(store, other, &trips) && !self.are_columns_apart(store, other, &trips)
+            })?;
             Some(self.period(store, other).map_or(least, |period| period.max(least)))
         })
     }
@@ -124,16 +129,33 @@ impl<'a> LoopFacts<'a> {
         store.every_trip && !self.leaves && [store, other].map(Access::stride) == [Some(1); 2] && (-8..=8).any(is_row)
     }
 
-    /// If both go up one element a trip, and all else that changes them is a multiple of some power of two: that.
-    fn period(&self, store: &Access, other: &Access) -> Option<u32> {
-        let mut multiples = 1u32 << 30;
-        let mut steady = |access: &Access| {
+    /// If both go up one element a trip from the same start: the terms by which inner loops and the like move them.
+    fn changing_terms(&self, accesses: [&Access; 2]) -> Option<Vec<(Vec<Expr>, i32)>> {
+        let mut changing = Vec::new();
+        let [a, b] = accesses.map(|access| {
             let (_, mut rest) = access.index.split(self.index).filter(|parts| parts.0 == Affine::number(1))?;
-            let changing = rest.terms.extract_if(.., |term| !term.0.iter().all(|factor| self.is_invariant(factor)));
-            changing.for_each(|term| multiples |= term.1 as u32);
+            changing.extend(rest.terms.extract_if(.., |term| !term.0.iter().all(|factor| self.is_invariant(factor))));
             Some(rest)
+        });
+        (a? == b?).then_some(changing)
+    }
+
+    /// The power of two that all those terms are multiples of.
+    fn period(&self, store: &Access, other: &Access) -> Option<u32> {
+        let multiples = self.changing_terms([store, other])?.iter().fold(1 << 30, |all, term| all | term.1);
+        Some(1 << multiples.trailing_zeros())
+    }
+
+    /// Whether each trip keeps to its column: an inner loop steps by the number of trips, and stays in the array.
+    fn are_columns_apart(&self, store: &Access, other: &Access, trips: &Affine) -> bool {
+        let is_row = |(factors, coefficient): &(Vec<Expr>, i32)| {
+            let is_index = |factor: &Expr| matches!(factor.kind, ExprKind::Var(var) if self.counters.contains(&var));
+            let steps = |index: &Expr, pitch: &Expr| {
+                is_index(index) && Affine::factor(pitch.clone()) == *trips && self.is_invariant(pitch)
+            };
+            *coefficient == 1 && matches!(&factors[..], [a, b] if steps(a, b) || steps(b, a))
         };
-        (steady(store)? == steady(other)?).then_some(1 << multiples.trailing_zeros())
+        self.changing_terms([store, other]).is_some_and(|terms| terms.len() == 2 && terms.iter().all(is_row))
     }
 }
 
@@ -244,7 +266,10 @@ impl<'a> Scan<'a> {
                 let (a, b) = (self.unsure(None, then, None), self.unsure(None, otherwise, None));
                 self.defined = &a & &b;
             }
-            StmtKind::For(each) => drop(self.unsure(Some(each.range.index), &each.body, None)),
+            StmtKind::For(each) => {
+                self.facts.counters.extend((each.range.start.as_const() == Some(0)).then_some(each.range.index));
+                self.unsure(Some(each.range.index), &each.body, None);
+            }
             StmtKind::Reduce(fold) => {
                 self.unsure(Some(fold.range.index), &fold.body, Some((&fold.term, stmt.at)));
                 self.defined.insert(fold.result);

@@ -7,6 +7,7 @@ use codelet_ir::loops::{
     Array, BinaryOp, Block, Expr, ExprKind, For, Kernel, Label, Stmt, StmtKind, UnaryOp, Var, walk,
 };
 use codelet_ir::signature;
+use codelet_ir::types::Type;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How a loop runs in lanes.
@@ -14,6 +15,8 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Shape {
     /// The variables that may differ between the lanes.
     pub varying: BTreeSet<Var>,
+    /// The variables that every trip joins a term to, in whatever order.
+    pub folded: BTreeSet<Var>,
     /// The inner loops that lanes leave at different times, each with the variables that outlive it.
     pub divergent: BTreeMap<Label, BTreeSet<Var>>,
     /// More lanes would break a dependence through memory.
@@ -32,7 +35,13 @@ impl Shape {
         if facts.leaves {
             return Err("it can end early".to_owned());
         }
-        if let Some(var) = facts.carried.first() {
+        let folded: BTreeSet<Var> = facts
+            .carried
+            .iter()
+            .copied()
+            .filter(|&var| !in_lockstep && term.is_none() && is_folded(body, var))
+            .collect();
+        if let Some(var) = facts.carried.difference(&folded).next() {
             return Err(format!("each trip needs `{}` from the one before", kernel.vars[var.0 as usize].name));
         }
         if draws(body) && !in_lockstep {
@@ -49,7 +58,8 @@ impl Shape {
             Some((distance, ..)) => 1 << distance.ilog2(),
             None => u32::MAX,
         };
-        let mut shape = Shape { varying: BTreeSet::from([range.index]), divergent: BTreeMap::new(), most_lanes };
+        let mut shape =
+            Shape { varying: BTreeSet::from([range.index]), folded, divergent: BTreeMap::new(), most_lanes };
         while shape.spread(body) {}
         shape.check(body).map(|()| shape)
     }
@@ -62,7 +72,9 @@ impl Shape {
     fn spread(&mut self, body: &Block) -> bool {
         let before = self.varying.len();
         walk(body, &mut |stmt| match &stmt.kind {
-            StmtKind::Assign(var, value) if self.varies(value) => self.varying.extend([*var]),
+            StmtKind::Assign(var, value) if self.varies(value) && !self.folded.contains(var) => {
+                self.varying.extend([*var])
+            }
             StmtKind::Draw(_, vars) => self.varying.extend(vars),
             _ => {}
         });
@@ -126,6 +138,23 @@ impl Shape {
                 && self.varies(part)
         })
     }
+}
+
+/// The operation and the term of `var = var op term`, if the order of such steps does not matter.
+pub fn as_fold(stmt: &Stmt) -> Option<(Var, BinaryOp, &Expr)> {
+    use BinaryOp::*;
+    let StmtKind::Assign(var, Expr { ty, kind: ExprKind::Binary(op, old, term) }) = &stmt.kind else { return None };
+    let is_exact = matches!((ty, op), (Type::Bool, And | Or) | (Type::U32 | Type::I32, Add));
+    (is_exact && old.kind == ExprKind::Var(*var)).then_some((*var, *op, &**term))
+}
+
+fn is_folded(body: &[Stmt], var: Var) -> bool {
+    let mut assignments = 0;
+    walk(body, &mut |stmt| assignments += usize::from(stmt.assigned().contains(&var)));
+    is_straight(body)
+        && assignments == 1
+        && reads_in(body)[&var] == 1
+        && body.iter().filter_map(as_fold).any(|fold| fold.0 == var)
 }
 
 pub fn array_name(kernel: &Kernel, array: Array) -> &str {

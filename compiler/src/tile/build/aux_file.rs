@@ -112,6 +112,13 @@ impl Builder {
     pub fn permute(&mut self, opcode: Opcode, a: Value, b: Value) -> Value {
         let has_aux_form = matches!(opcode, Opcode::Sort4x16lo | Opcode::Sort4x16hi | Opcode::Roll16);
         if has_aux_form && self.class(a) == Class::Aux && self.class(b) == Class::Aux {
+            // Halves that were spread over their words only to be gathered again.
+            for kind in [Opcode::Sort4x16lo, Opcode::Sort4x16hi].into_iter().filter(|_| opcode == Opcode::Sort4x16lo) {
+                let [x, y] = [a, b].map(|word| self.as_binary(word).filter(|made| made.0 == kind && made.1 == made.2));
+                if let Some((x, y)) = x.zip(y) {
+                    return self.permute(kind, x.1, y.1);
+                }
+            }
             let facts = Facts::of(opcode, self.facts(a), self.facts(b));
             return match facts.constant() {
                 Some(bits) => self.constant(Class::Aux, bits),

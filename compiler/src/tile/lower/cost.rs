@@ -10,6 +10,8 @@ use codelet_ir::isa::{Opcode, State};
 use codelet_ir::loops::walk_exprs;
 use rustc_hash::FxHashSet;
 
+const AUX_REGISTERS: u32 = 8;
+
 /// Slots that each lane is busy for.
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
@@ -67,7 +69,7 @@ impl Lowering<'_> {
         let context =
             Context { definition: &|value| self.b.definition(value), varies: &|value| varying.contains(&value) };
         let mut live: FxHashSet<Value> = carried.into_iter().collect();
-        let mut cost = Cost::default();
+        let (mut cost, mut peak) = (Cost::default(), 0);
         for inst in block.insts.iter().rev() {
             if !has_effect(inst.op) && !inst.results.iter().any(|value| live.contains(value) && varying.contains(value))
             {
@@ -75,10 +77,13 @@ impl Lowering<'_> {
             }
             let fused =
                 inst.results.first().filter(|_| may_fuse).and_then(|&value| accumulate::scaled(&context, value));
+            live.retain(|value| !inst.results.contains(value));
             match fused {
                 Some(fused) => live.extend(fused.operands),
                 None => live.extend(inst.uses()),
             }
+            let in_aux = live.iter().filter(|&value| varying.contains(value) && self.b.class(*value) != Class::Main);
+            peak = peak.max(in_aux.map(|&value| self.b.class(value).words()).sum());
             let is_main =
                 inst.memory.is_some() || inst.results.first().is_some_and(|&value| self.b.class(value) == Class::Main);
             let loaded = |arg: usize, opcode: Opcode| {
@@ -101,6 +106,8 @@ impl Lowering<'_> {
                 _ => {}
             }
         }
+        // A word too many is saved and reloaded, and gets in the way of the schedule. Some can be avoided by reordering.
+        cost.main += 2 * peak.saturating_sub(AUX_REGISTERS + 1);
         cost
     }
 

@@ -286,8 +286,9 @@ impl Lowering<'_> {
 
     fn tag_loop(&mut self, each: &Counted, width: u32, header: BlockId) {
         if self.feed.is_none() {
-            let why_scalar = each.shape.as_ref().err().filter(|_| width == 1).cloned();
-            self.b.function[header].tag = Some(self.note_loop(each.at, width, why_scalar, !has_loop(each.body)));
+            let why_scalar = each.shape.as_ref().err().filter(|_| width * self.group.lanes == 1).cloned();
+            self.b.function[header].tag =
+                Some(self.note_loop(each.at, width * self.group.lanes, why_scalar, !has_loop(each.body)));
         }
     }
 

@@ -145,7 +145,7 @@ impl Lowering<'_> {
     }
 
     /// Not zero if the `bool` holds in any lane.
-    fn any(&mut self, truth: &Val) -> Value {
+    pub(super) fn any(&mut self, truth: &Val) -> Value {
         let Val::Mask(_, parts) = truth else {
             let each = self.each(truth, Type::Bool);
             return each.into_iter().reduce(|a, b| self.b.op(Or, a, b)).expect("a group has lanes");

@@ -4,12 +4,14 @@ use super::Lowering;
 use super::expr::Want;
 use super::lanes::{List, Val};
 use crate::tile::mir::{Arg, Class, Op, Value};
+use codelet_ir::arith::{FpControl, Fpu};
 use codelet_ir::isa::Opcode::{self, *};
 use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, UnaryOp};
 use codelet_ir::types::Type;
 use smallvec::smallvec;
 
-/// 4096 as a half.
+/// Two halves: -128 and 4096.
+const MINUS_128: u32 = 0xD800;
 const ROOT_OF_SUBNORMAL_SCALE: u32 = 0x6C00;
 
 /// One operation on an `f32`, a pair of them, two halves and four halves.
@@ -148,6 +150,14 @@ impl Lowering<'_> {
             (None, Some(low), Some(high)) => {
                 Val::Packed(self.packed(x, ty).into_iter().map(|x| clamped(self, [x, low, high])).collect())
             }
+            // Halves can share only one pair of bounds.
+            _ if ty == Type::F16 && self.group.lanes > 1 && x.as_same().is_none() => {
+                let raised = self.lanewise(MAX, x, low, ty);
+                let (bounded, is_nan) =
+                    (self.lanewise(MIN, &raised, high, ty), self.float_compare(CompareOp::Ne, x, x, ty));
+                let nan = Val::Same(self.literal(ty, Fpu::new(FpControl(0)).clamp16(0x7E00, 0, 0).into()));
+                self.select(&is_nan, &nan, &bounded, ty)
+            }
             _ => self.map([(x, ty), (low, ty), (high, ty)], clamped),
         }
     }
@@ -203,8 +213,8 @@ impl Lowering<'_> {
     /// Converts to or from a float type, by way of `f32`.
     pub(super) fn convert(&mut self, operand: &Expr, to: Type) -> Val {
         let from = operand.ty;
-        let is_whole =
-            from.size() == 4 || ((from, to) == (Type::U8, Type::F16) && matches!(operand.kind, ExprKind::Load(_)));
+        let is_whole = from.size() == 4
+            || (matches!((from, to), (Type::U8 | Type::I8, Type::F16)) && matches!(operand.kind, ExprKind::Load(_)));
         let value = self.expr_for(operand, if is_whole { Want::Packed } else { Want::Natural });
         self.converted(value, from, to)
     }
@@ -231,6 +241,13 @@ impl Lowering<'_> {
             _ if from == to => return value,
             Type::U8 if to == Type::F16 && value.as_same().is_none() && self.group.lanes <= 4 => {
                 return self.halves_from_bytes(&value);
+            }
+            Type::I8 if to == Type::F16 && matches!(value, Val::Packed(_)) && self.group.lanes == 4 => {
+                let word = self.packed_words(&value, from)[0];
+                let word = self.b.in_main(word);
+                let raised = Val::Packed(smallvec![self.b.op_with(Xor, word, 0x8080_8080)]);
+                let (halves, excess) = (self.halves_from_bytes(&raised), Val::Same(self.literal(to, MINUS_128)));
+                return self.lanewise(ADD, &halves, &excess, to);
             }
             Type::F32 => value,
             Type::F16 => self.widen(&value),

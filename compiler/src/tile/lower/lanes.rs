@@ -88,6 +88,12 @@ impl Lowering<'_> {
         let mut words = match value {
             Val::Packed(parts) => return self.b.words(parts),
             Val::Same(value) if ty == Type::F16 => return smallvec![*value; self.group.lanes.div_ceil(2) as usize],
+            Val::Mask(..) if self.group.lanes == 4 => {
+                let masks = self.mask(value, Type::F16);
+                let halves = self.b.words(&masks);
+                let bytes = self.b.permute(Sort8x8lo, halves[0], halves[1]);
+                return smallvec![self.b.op_with(And, bytes, 0x0101_0101)];
+            }
             _ => self.each(value, ty),
         };
         for (size, opcode) in [(1, Shuf8x8lo), (2, Sort4x16lo)] {

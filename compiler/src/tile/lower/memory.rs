@@ -182,16 +182,23 @@ impl Lowering<'_> {
         Val::Each(addresses.into_iter().map(|address| self.load_element(place, address, is_whole)).collect())
     }
 
-    /// Two `f32` that a trip reads from the same 8 bytes come from one load.
+    /// Two floats that a trip reads side by side come from one load, if that is aligned.
     fn load_element(&mut self, place: &Place, address: Address, is_whole: bool) -> Value {
         let ty = self.kernel.element_type(place.array);
         let neighbours = self.routes.get(&std::ptr::from_ref(place)).map_or([false; 2], |route| route.has_neighbour);
-        match self.residue(address, 8).filter(|_| is_whole && ty == Type::F32) {
-            Some(skew) if neighbours[skew as usize / 4] => {
-                let pair = self.fetch(Ld64, Class::AuxPair, address.plus(-(skew as i32)), 8);
-                self.b.half_of(pair, skew != 0)
-            }
-            _ => self.load_scalar(address, ty),
+        let skew = self
+            .residue(address, 2 * ty.size())
+            .filter(|&skew| is_whole && ty.is_float() && neighbours[usize::from(skew != 0)]);
+        let Some(skew) = skew else { return self.load_scalar(address, ty) };
+        let start = address.plus(-(skew as i32));
+        if ty == Type::F32 {
+            let pair = self.fetch(Ld64, Class::AuxPair, start, 8);
+            self.b.half_of(pair, skew != 0)
+        } else if self.group.lanes > 1 {
+            let word = self.fetch(Ld32, Class::Aux, start, 4);
+            self.half_lane(word, skew != 0)
+        } else {
+            self.load_scalar(address, ty)
         }
     }
 

@@ -1,14 +1,14 @@
-//! Lowers float reductions: sums in the accumulators, `min` and `max` in a pair of registers.
+//! Lowers reductions: float sums in the accumulators, `min` and `max` in a pair of registers, and counts.
 
 use super::Lowering;
 use super::counted::Counted;
 use super::float::{ADD, MAX, MIN};
 use super::flow::Slot;
-use super::lanes::List;
+use super::lanes::{List, Val};
 use crate::tile::mir::{Arg, Class, Op, Value};
 use codelet_ir::isa::Opcode::{self, *};
 use codelet_ir::isa::csr;
-use codelet_ir::loops::{Reduce, ReduceOp};
+use codelet_ir::loops::{BinaryOp, Expr, ExprKind, Reduce, ReduceOp, Var};
 use codelet_ir::types::Type;
 use smallvec::smallvec;
 
@@ -152,6 +152,38 @@ impl Lowering<'_> {
                 self.accumulate(F32v4acc, &[quad]);
             }
         }
+    }
+
+    /// Joins the terms of all lanes to an integer or a `bool`.
+    pub(super) fn fold_lanes(&mut self, var: Var, op: BinaryOp, term: &Expr) {
+        let counted = if let ExprKind::Convert(truth) = &term.kind {
+            Some(&**truth).filter(|truth| truth.ty == Type::Bool)
+        } else {
+            None
+        };
+        let (old, terms) = (self.get(var.into()), self.expr(counted.unwrap_or(term)));
+        let new = match (op, &terms) {
+            (BinaryOp::Add, Val::Mask(width, masks)) => {
+                let words = self.b.words(masks).into_iter().map(|word| {
+                    let word = self.b.in_main(word);
+                    self.b.count_bits(Popc, word)
+                });
+                let bits =
+                    words.collect::<List>().into_iter().reduce(|a, b| self.b.op(Add, a, b)).expect("a group has lanes");
+                let count = self.b.op_with(Shr, bits, width.bits().ilog2());
+                self.b.op(Add, old, count)
+            }
+            (BinaryOp::Add, _) => self
+                .each(&terms, counted.unwrap_or(term).ty)
+                .into_iter()
+                .fold(old, |sum, lane| self.b.op(Add, sum, lane)),
+            _ => {
+                let deciding = if op == BinaryOp::Or { terms } else { self.not(&terms) };
+                let (is_decided, outcome) = (self.any(&deciding), self.b.int(u32::from(op == BinaryOp::Or)));
+                self.b.select(is_decided, outcome, old)
+            }
+        };
+        self.set(var.into(), new);
     }
 
     fn accumulate(&mut self, opcode: Opcode, operands: &[Value]) {

@@ -18,6 +18,9 @@ use codelet_ir::target::Target;
 
 const WORKERS: u32 = Target::WORKERS;
 
+/// Just over 65536 / 6.
+const ROUGH_SIXTH: u32 = 10923;
+
 fn accesses_to(block: &[Stmt], array: Array) -> usize {
     let mut count = 0;
     walk(block, &mut |stmt| {
@@ -56,12 +59,19 @@ impl Lowering<'_> {
         let sizes = contiguous.map(|bundle| self.kernel.element_type(bundle.accesses[0].0.place.array).size());
         let grain = sizes.map(|size| 8 / size).chain(each.range.grain).max().unwrap_or(1);
         let (rounded_up, round) = (self.b.op_with(Add, trips, WORKERS * grain - 1), self.b.int(WORKERS * grain));
-        let (grains, _) = self.b.divide(rounded_up, round);
+        let grains = if self.b.facts(rounded_up).max <= u32::MAX / ROUGH_SIXTH {
+            // A block may be a little too long, and this multiplier fits an immediate.
+            let product = self.b.op_with(Mul, rounded_up, ROUGH_SIXTH);
+            self.b.op_with(Shr, product, 16 + grain.ilog2())
+        } else {
+            self.b.divide(rounded_up, round).0
+        };
         let (block, worker) = (self.b.op_with(Mul, grains, grain), self.worker_id());
         let skipped = self.b.op(Mul, block, worker);
         let rest = self.b.op(Sub, trips, skipped);
         let own = self.b.op(Min, rest, block);
-        let is_idle = self.b.op_with(Cmpslt, own, 1);
+        let others = self.b.op_with(Add, own, u32::MAX);
+        let is_idle = self.b.op_with(Cmpslt, others, 0);
         let is_busy = self.b.op_with(Cmpeq, is_idle, 0);
         self.depart_unless(is_busy, HAS_TRIPS, done);
         if self.is_reached {

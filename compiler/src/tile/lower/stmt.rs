@@ -5,7 +5,7 @@ use super::expr::Want;
 use super::flow::{Merge, Slot};
 use crate::analysis::{assigned_in, stored_in};
 use crate::tile::build::Facts;
-use crate::tile::shape::{as_while, can_fault, has_long_division, has_loop};
+use crate::tile::shape::{as_fold, as_while, can_fault, has_long_division, has_loop};
 use codelet_ir::isa::Opcode;
 use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 
@@ -74,6 +74,11 @@ impl Lowering<'_> {
             && self.group.lanes > 1
         {
             return self.divergent_loop(label, body);
+        }
+        if let Some((var, op, term)) =
+            as_fold(stmt).filter(|fold| self.group.lanes > 1 && self.group.shape.folded.contains(&fold.0))
+        {
+            return self.fold_lanes(var, op, term);
         }
         match &stmt.kind {
             StmtKind::Assign(var, value) => {

@@ -66,7 +66,27 @@ impl Context<'_> {
         }))
     }
 
+    /// `scale * x + offset`, where no trip changes the offset.
+    fn offset_axpy(&self, value: Value) -> Option<Fused> {
+        let [Arg::BroadcastLow(offset), Arg::Value(product)] = self.made_by(value, Op::Machine(F32v2add))?[..] else {
+            return None;
+        };
+        let [Arg::BroadcastLow(scale), Arg::Value(x)] = self.made_by(product, Op::Machine(F32v2mul))?[..] else {
+            return None;
+        };
+        let scales = vec![Scale { value: Some(scale), negated: false }];
+        (!(self.varies)(offset) && !(self.varies)(scale)).then(|| Fused {
+            op: Op::Axpy,
+            operands: vec![x, offset],
+            scales,
+        })
+    }
+
     fn axpy(&self, value: Value) -> Option<Fused> {
+        self.offset_axpy(value).or_else(|| self.axpy_of_pairs(value))
+    }
+
+    fn axpy_of_pairs(&self, value: Value) -> Option<Fused> {
         let [a, b] = self.terms(value, ON_PAIRS)?;
         let whole: [Value; 2] =
             (self.definition)(value)?.1.iter().filter_map(|arg| arg.value()).collect::<Vec<_>>().try_into().ok()?;
@@ -306,6 +326,11 @@ fn apply(function: &mut Function, id: BlockId, mut plan: Plan) {
                     1 => extra.pop().map(|mac| (mac.op, mac.args)).expect("it was just pushed"),
                     _ => (Op::Join, words.into()),
                 };
+            }
+            Some(fused) if fused.op == Op::Axpy && function.class(fused.operands[1]) == Class::Aux => {
+                let (pair, join) = function.make(Op::Join, Class::AuxPair, &[fused.operands[1].into(); 2], inst.at);
+                extra.push(join);
+                (inst.op, inst.args) = (fused.op, [fused.operands[0].into(), pair.into()][..].into());
             }
             Some(fused) if function.class(fused.operands[0]) == Class::Aux => {
                 let mut emit = |op: Op, class: Class, args: &[Arg]| {

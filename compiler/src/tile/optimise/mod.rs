@@ -34,6 +34,7 @@ pub fn optimise(mut function: Function, options: &Options, reach: u32) -> Functi
     gathers::load_offsets_alongside(&mut function);
     positions::note_positions_by_pointer(&mut function);
     function = tidy(function, options, reach);
+    pointers::split_bases(&mut function);
     steps::fold_into_addresses(&mut function);
     clean::clean(&mut function);
     motion::copy_constants(&mut function, options);

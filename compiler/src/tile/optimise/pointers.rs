@@ -8,6 +8,9 @@ use crate::tile::mir::{Arg, BlockId, Class, Function, Inst, Op, Value};
 use codelet_ir::isa::Opcode::{self, Add, Mul, Shl, Sub};
 use std::collections::BTreeSet;
 
+/// Each base holds a register.
+const MOST_SPLIT_STREAMS: usize = 4;
+
 /// A web can become a pointer only if the address of its array is at hand wherever it goes, so the fields
 /// that webs index are loaded on entry. Sinking later takes each load as far down as it can go.
 pub fn load_origins_on_entry(function: &mut Function) {
@@ -84,6 +87,52 @@ pub fn absorb_bases(function: &mut Function) {
                     .into_iter()
                     .for_each(|(block, at, position, _)| function[block].insts[at].args[position] = zero.into());
             }
+        }
+    }
+}
+
+/// The reverse, for a hardware loop that runs once: a pointer that starts at `origin + offset` takes the origin
+/// as its base, which saves the addition.
+pub fn split_bases(function: &mut Function) {
+    let index = Index::new(function);
+    let runs_once = |id: &&BlockId| index.is_repeat[id.index()] && index.graph.loop_of[id.index()].is_none();
+    for &id in index.graph.order.iter().filter(runs_once) {
+        let (preheader, count) = (index.preheader(id), function[id].params.len());
+        for position in (0..count).filter(|_| count <= MOST_SPLIT_STREAMS) {
+            let (pointer, start) = (function[id].params[position], function.args_mut(preheader, id)[position]);
+            let Some(repeat) = function[id].repeat().filter(|repeat| repeat.apart.is_empty()) else { break };
+            let Some((Op::Machine(Add), terms)) =
+                index.definition(start).filter(|_| index.uses[start.index()].len() == 1)
+            else {
+                continue;
+            };
+            let is_offset = |arg: &Arg| {
+                arg.value().is_some_and(|value| {
+                    index.uses[value.index()].len() == 1
+                        && index.definition(value).is_some_and(|made| matches!(made.0, Op::Machine(Shl | Mul)))
+                })
+            };
+            let Some(offset) = terms.iter().position(is_offset).filter(|_| terms[1].value().is_some()) else {
+                continue;
+            };
+            let origin = terms[1 - offset];
+            // Every other use is the address of an access, which can take the origin for nothing.
+            let others =
+                index.uses[pointer.index()].iter().map(|&(block, at)| (block, at, function[block].insts.get(at)));
+            let others = others.filter(|user| user.2.is_none_or(|inst| inst.results[..] != [repeat.next[position]]));
+            let accesses = others.map(|(block, at, inst)| {
+                let (inst, plain) = inst.zip(inst.and_then(Plain::of))?;
+                (inst.args[plain.delta()] == pointer.into() && index.is_zero(inst.args[plain.base]))
+                    .then_some((block, at, plain.base))
+            });
+            let Some(accesses) = accesses
+                .collect::<Option<Vec<_>>>()
+                .filter(|_| index.increment(repeat.next[position], pointer).is_some())
+            else {
+                continue;
+            };
+            accesses.into_iter().for_each(|(block, at, base)| function[block].insts[at].args[base] = origin);
+            function.args_mut(preheader, id)[position] = terms[offset].value().expect("an offset is a value");
         }
     }
 }

@@ -25,6 +25,7 @@ pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
     flatten::convert_ifs(&mut kernel);
     promote::keep_elements_in_variables(&mut kernel);
     if !options.optimise_for_size {
+        jam::interchange(&mut kernel);
         pitches::version_nests(&mut kernel);
     }
     expand_what_cannot_run_in_lanes(&mut kernel);

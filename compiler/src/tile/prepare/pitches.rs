@@ -98,24 +98,26 @@ impl<'a> Nest<'a> {
     }
 
     fn inner_loop(&mut self, stmt: &Stmt, range: &Range, body: &[Stmt], term: Option<&Expr>) {
-        if !is_straight(body) || Shape::of(self.kernel, stmt).is_err() {
+        if !is_straight(body) {
             return;
         }
+        let has_lanes = Shape::of(self.kernel, stmt).is_ok();
         let (facts, assigned) = (LoopFacts::new(range.index, body, term), assigned_in(body));
         let trips = self.expanded(&range.end).minus(&self.expanded(&range.start));
         for access in &facts.accesses {
             let (Array::Field(id), Some((stride, offset))) = (access.place.array, &access.linear) else { continue };
             let field = self.kernel.signature.field(id);
-            let multiple = 8 / field.ty.size();
+            let mut multiple = 8 / field.ty.size();
             let offset = self.expanded(&offset.to_expr());
             let is_outer_index = |term: &(Vec<Expr>, i32)| {
                 matches!(&term.0[..], [Expr { kind: ExprKind::Var(var), .. }] if !assigned.contains(var)) && term.1 == 1
             };
             let terms = match stride.as_constant() {
                 _ if field.align < 8 => continue,
-                Some(1) => offset.terms,
-                // A column, whose neighbour may be read along with it.
-                None if multiple == 2 && offset.terms.iter().any(is_outer_index) => {
+                Some(1) if has_lanes => offset.terms,
+                // A column, whose neighbours go along with it: in the lanes of an outer loop, or else two by jamming.
+                None if field.ty.is_float() && offset.terms.iter().any(is_outer_index) => {
+                    multiple = if has_lanes { 2 } else { multiple };
                     self.expanded(&stride.to_expr()).terms
                 }
                 _ => continue,
@@ -128,7 +130,9 @@ impl<'a> Nest<'a> {
                 let is_count = |factor: &Expr| Affine::factor(factor.clone()) == trips;
                 let is_product = factors.len() > steady.len() || stride.as_constant().is_none();
                 if let Some(&length) = steady.iter().max_by_key(|factor| is_count(factor)).filter(|_| is_product) {
-                    let is_paced = stride.as_constant().is_none()
+                    let is_paced = has_lanes
+                        && field.ty == Type::F32
+                        && stride.as_constant().is_none()
                         && self.kernel.signature.apart.iter().any(|pair| pair.0 == id || pair.1 == id);
                     self.ask(Pitch { length: length.clone(), multiple, is_count: is_count(length), is_paced });
                 }

@@ -1,10 +1,11 @@
 //! Deletes instructions whose result is in place already, such as a second reload of one value.
 
+use super::super::code::Block;
 use super::super::depend::may_conflict;
-use super::super::op::{Claim, Kind, Op, Operand};
+use super::super::op::{Claim, Kind, Op, Operand, Place};
 use super::Routine;
 use super::routine::mask;
-use codelet_ir::isa::{Opcode, State};
+use codelet_ir::isa::{Opcode, Reg, State};
 
 /// Instructions that would change nothing if they ran here.
 type Settled = Vec<Op>;
@@ -77,5 +78,48 @@ pub fn delete(routine: &mut Routine) {
             routine.edit(block, |ops| idle.iter().rev().for_each(|&position| drop(ops.remove(position))));
         }
     }
+    delete_unread_saves(routine);
     routine.settle();
+}
+
+/// The words of the scratch area that `op` saves to or reloads from.
+fn scratch_words(op: &Op) -> u64 {
+    match (op.kind, &op.operands[..]) {
+        (Kind::Slot { .. }, &[data, base, _, Operand::Imm(units)])
+            if base.place() == Some(Place::of(Reg::WORKER_BASE)) =>
+        {
+            let width = data.place().map_or(1, |place| place.width);
+            ((1 << width) - 1) << (units * i32::from(width))
+        }
+        _ => 0,
+    }
+}
+
+/// A save may have lost its only reload.
+fn delete_unread_saves(routine: &mut Routine) {
+    let flow = routine.flow.clone();
+    let mut needed = vec![0u64; routine.count()];
+    // From what is needed after a block to what is needed before it, and the saves that nothing needs.
+    let follow = |needed: &[u64], block: &Block| {
+        let mut words = block.exit.successors().iter().fold(0, |words, &next| words | needed[next]);
+        let mut unread = Vec::new();
+        for (position, op) in block.ops.iter().enumerate().rev().filter(|(_, op)| scratch_words(op) != 0) {
+            unread.extend((op.is_store() && words & scratch_words(op) == 0).then_some(position));
+            words = if op.is_store() { words & !scratch_words(op) } else { words | scratch_words(op) };
+        }
+        (words, unread)
+    };
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for &block in flow.order.iter().rev() {
+            let words = follow(&needed, &routine[block]).0;
+            has_changed |= std::mem::replace(&mut needed[block], words) != words;
+        }
+    }
+    for &block in &flow.order {
+        let unread = follow(&needed, &routine[block]).1;
+        if !unread.is_empty() && routine[block].repeat.is_none() {
+            routine.edit(block, |ops| unread.iter().for_each(|&position| drop(ops.remove(position))));
+        }
+    }
 }
