@@ -15,8 +15,10 @@ use crate::support::{
 };
 use crate::worklists::Sort;
 
-/// Each kernel, its original, and what `compare` says of the original in each case of its file of defects.
-const DEFECTS: [(&str, &str, &[(&str, &str)]); 3] = [
+/// A kernel, its original, and what `compare` says of the original in each case of its file of defects.
+type Defects = (&'static str, &'static str, &'static [(&'static str, &'static str)]);
+
+const DEFECTS: [Defects; 3] = [
     (
         "truncated_normal",
         "TruncatedNormal.S",

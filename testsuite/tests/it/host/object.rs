@@ -20,7 +20,7 @@ fn link_and_run(platform: &Platform, compiler: &[&str], runner: &[&str]) {
     let tools = [compiler.first(), runner.first()].into_iter().flatten();
     if let Some(tool) = tools.into_iter().find(|tool| Command::new(tool).arg("--version").output().is_err()) {
         // Written past the test harness, which would hide it.
-        return writeln!(std::io::stderr(), "skipped: there is no {tool}").unwrap();
+        return std::io::stderr().write_all(format!("skipped: there is no {tool}\n").as_bytes()).unwrap();
     }
     let (folder, programs) = (tempfile::tempdir().unwrap(), prepared(include_str!("caller.vtx")));
     std::fs::write(folder.path().join("kernels.o"), object(&programs, platform).unwrap()).unwrap();
