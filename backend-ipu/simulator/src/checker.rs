@@ -59,9 +59,10 @@ impl<'a> Checker<'a> {
         self.regions.synchronise();
     }
 
+    #[inline(always)]
     pub fn check(&mut self, step: &Step, context: &Context, memory: &Memory) -> Result<(), Stop> {
         let shadow = &mut self.shadows[context.id];
-        let mut bundle = Bundle { context, memory, shadow, map: self.map, regions: &mut self.regions };
+        let mut bundle = Bundle { context, memory, shadow, map: &self.map, regions: &mut self.regions };
         let result = bundle.aux(&step.aux)?;
         match step.main {
             Main::Data(ref data) => datapath::run(&mut bundle, data)?,
@@ -95,7 +96,7 @@ struct Bundle<'b, 'a> {
     memory: &'b Memory,
     shadow: &'b mut Shadow,
     regions: &'b mut Regions<'a>,
-    map: DataMap,
+    map: &'b DataMap,
 }
 
 impl Bundle<'_, '_> {
@@ -155,6 +156,7 @@ fn narrowed([low, high]: [u32; 2]) -> u32 {
 
 impl Shadow {
     /// Reading an unset accumulator out is allowed, since priming a loop does it; the result is undefined.
+    #[inline(always)]
     fn float(&mut self, float: &Float) -> Result<[u32; 2], Stop> {
         use Opcode::*;
         let [x, y] = float.operands(&self.registers);
@@ -223,12 +225,33 @@ impl Datapath for Bundle<'_, '_> {
         self.map.check_interleaved(address.value)
     }
 
+    #[inline(always)]
     fn check_apart(&mut self, first: Tracked, second: Tracked) -> Result<(), Stop> {
         self.map.check_apart(first.value, second.value)
     }
 
+    #[inline(always)]
     fn transfer(&mut self, access: Access, address: Tracked) -> Result<(), Stop> {
-        let (address, id) = (address.value, self.context.id);
+        let (address, bytes) = (address.value, u32::from(access.bytes));
+        // The commonest accesses are of one register or a pair.
+        let ends = [access.register, access.register.plus(u8::from(bytes == 8))];
+        if access.kind == AccessKind::Store {
+            let is_defined = self.read(ends[0]).undefined | self.read(ends[1]).undefined == 0;
+            if is_defined && self.regions.store_in_output(address, bytes, self.context.id)? {
+                return Ok(());
+            }
+        } else if bytes <= 8 && self.regions.is_in_field(address, bytes) {
+            ends.into_iter().for_each(|register| self.write(register, Tracked { value: 0, undefined: 0 }));
+            return Ok(());
+        }
+        self.transfer_by_bytes(access, address)
+    }
+}
+
+impl Bundle<'_, '_> {
+    #[inline(never)]
+    fn transfer_by_bytes(&mut self, access: Access, address: u32) -> Result<(), Stop> {
+        let id = self.context.id;
         if access.kind != AccessKind::Store {
             let undefined = self.regions.load(address, access.bytes.into(), id)?;
             for n in 0..access.bytes.div_ceil(4) {

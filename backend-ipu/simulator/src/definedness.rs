@@ -41,6 +41,7 @@ impl Tracked {
     }
 }
 
+#[cold]
 fn undefined(op: WordOp, a: Tracked, b: Tracked) -> u32 {
     let either = a.undefined | b.undefined;
     let may_be_one = |x: Tracked| x.value | x.undefined;

@@ -18,7 +18,7 @@ pub use trace::Trace;
 
 use checker::Checker;
 use codelet_ir::image::Image;
-use codelet_ir::tile::{Context, Engine, Fault, Launch, Outcome, Program, Stop, Tile, WORKERS};
+use codelet_ir::tile::{Context, Engine, Fault, Launch, Memory, Outcome, Program, Stop, Tile, WORKERS};
 use std::ops::Range;
 
 /// Watches a run.
@@ -81,18 +81,42 @@ struct RoundRobin<'a, 'o> {
 impl RoundRobin<'_, '_> {
     /// Issues the next bundle of one context, and gives the slots that it takes.
     #[inline(always)]
-    fn issue(&mut self, tile: &mut Tile, id: usize) -> Result<u8, Stop> {
-        let context = &mut tile.contexts[id];
+    fn issue<const IS_WATCHED: bool>(&mut self, context: &mut Context, memory: &mut Memory) -> Result<u8, Stop> {
         let (pc, slot) = (context.pc, context.slots);
         let step = self.program.fetch(context, self.step_limit)?;
-        if let Some(checker) = &mut self.checker {
-            checker.check(step, context, &tile.memory)?;
+        if IS_WATCHED && let Some(checker) = &mut self.checker {
+            checker.check(step, context, memory)?;
         }
-        self.program.execute(step, context, &mut tile.memory)?;
-        if let Some(observer) = &mut self.observer {
+        self.program.execute(step, context, memory)?;
+        if IS_WATCHED && let Some(observer) = &mut self.observer {
             observer.issued(pc, slot, context);
         }
         Ok(step.slots)
+    }
+
+    #[inline(never)]
+    fn take_turns<const IS_WATCHED: bool>(
+        &mut self,
+        contexts: &mut [Context],
+        memory: &mut Memory,
+    ) -> Result<(), Fault> {
+        // Guess: a long instruction holds its own worker, and no other, for its worst-case time.
+        let mut busy = [0; WORKERS + 1];
+        let mut running = contexts.len();
+        while running > 0 {
+            for (context, busy) in contexts.iter_mut().zip(&mut busy) {
+                if *busy > 0 {
+                    *busy -= 1;
+                } else if context.event.is_none() {
+                    match self.issue::<IS_WATCHED>(context, memory) {
+                        Ok(slots) => *busy = slots - 1,
+                        Err(stop) => return Err(self.program.fault(*stop, context.id, context.pc)),
+                    }
+                    running -= usize::from(context.event.is_some());
+                }
+            }
+        }
+        Ok(())
     }
 }
 
@@ -104,21 +128,11 @@ impl Engine for RoundRobin<'_, '_> {
     }
 
     fn run(&mut self, tile: &mut Tile, ids: Range<usize>) -> Result<(), Fault> {
-        // Guess: a long instruction holds its own worker, and no other, for its worst-case time.
-        let mut busy = [0; WORKERS + 1];
-        let mut running = ids.len();
-        let mut id = ids.start;
-        while running > 0 {
-            if busy[id] > 0 {
-                busy[id] -= 1;
-            } else if tile.contexts[id].event.is_none() {
-                match self.issue(tile, id) {
-                    Ok(slots) => busy[id] = slots - 1,
-                    Err(stop) => return Err(self.program.fault(*stop, id, tile.contexts[id].pc)),
-                }
-                running -= usize::from(tile.contexts[id].event.is_some());
-            }
-            id = if id + 1 == ids.end { ids.start } else { id + 1 };
+        let (contexts, memory) = (&mut tile.contexts[ids], &mut tile.memory);
+        if self.checker.is_some() || self.observer.is_some() {
+            self.take_turns::<true>(contexts, memory)?;
+        } else {
+            self.take_turns::<false>(contexts, memory)?;
         }
         if let Some(checker) = &mut self.checker {
             checker.synchronise();

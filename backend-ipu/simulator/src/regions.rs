@@ -6,6 +6,8 @@ use codelet_ir::target::Target;
 use codelet_ir::tile::{Contract, FaultKind, Launch, Mode, SUPERVISOR, Stop, Use, WORKERS};
 
 const NOBODY: u8 = u8::MAX;
+const PAGE_BYTES: u32 = 1 << 10;
+const PAGES: usize = 1 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -39,8 +41,12 @@ impl Region<'_> {
     }
 }
 
-/// Sorted, and without overlaps.
-pub struct Regions<'a>(Vec<Region<'a>>);
+pub struct Regions<'a> {
+    /// Sorted, and without overlaps.
+    all: Vec<Region<'a>>,
+    /// For each page, the region that was last found in it. Most accesses need no search.
+    recent: [u32; PAGES],
+}
 
 impl<'a> Regions<'a> {
     pub fn new(image: &'a Image, launch: &Launch, contract: &'a Contract) -> Regions<'a> {
@@ -99,22 +105,22 @@ impl<'a> Regions<'a> {
             region.end = region.end.max(region.start);
             covered = region.end;
         }
-        Regions(regions)
+        Regions { all: regions, recent: [0; PAGES] }
     }
 
     pub fn synchronise(&mut self) {
-        self.0.iter_mut().for_each(|region| region.writers.clear());
+        self.all.iter_mut().for_each(|region| region.writers.clear());
     }
 
     /// The number of regions that start at or below `address`.
     #[inline(always)]
     fn rank(&self, address: u32) -> usize {
-        self.0.partition_point(|region| region.start <= address)
+        self.all.partition_point(|region| region.start <= address)
     }
 
     #[inline(always)]
     fn holding(&self, address: u32, context: usize) -> Option<usize> {
-        self.rank(address).checked_sub(1).filter(|&at| address < self.0[at].end && self.0[at].is_open_to(context))
+        self.rank(address).checked_sub(1).filter(|&at| address < self.all[at].end && self.all[at].is_open_to(context))
     }
 
     /// Where an address lies, in terms of the nearest region.
@@ -122,7 +128,7 @@ impl<'a> Regions<'a> {
     fn place(&self, address: u32) -> String {
         let distance =
             |region: &&Region| region.start.saturating_sub(address).max((address + 1).saturating_sub(region.end));
-        let Some(region) = self.0.iter().min_by_key(distance) else { return "there are no buffers".into() };
+        let Some(region) = self.all.iter().min_by_key(distance) else { return "there are no buffers".into() };
         let name = match region.kind {
             Kind::Temporary { owner: Some(owner) } => format!("{} of worker {owner}", region.name),
             Kind::Temporary { owner: None } => region.name.to_string(),
@@ -135,28 +141,56 @@ impl<'a> Regions<'a> {
         }
     }
 
+    /// The field that holds all these bytes, if one does.
+    #[inline(always)]
+    fn field(&mut self, address: u32, bytes: u32) -> Option<usize> {
+        let page = (address / PAGE_BYTES) as usize % PAGES;
+        let holds = |region: &Region| region.start <= address && address + bytes <= region.end;
+        if !self.all.get(self.recent[page] as usize).is_some_and(holds) {
+            self.recent[page] = self.rank(address).checked_sub(1).filter(|&at| holds(&self.all[at]))? as u32;
+        }
+        Some(self.recent[page] as usize).filter(|&at| matches!(self.all[at].kind, Kind::Input | Kind::Output))
+    }
+
+    /// Whether a load is all inside one field, and so allowed and defined.
+    #[inline(always)]
+    pub fn is_in_field(&mut self, address: u32, bytes: u32) -> bool {
+        self.field(address, bytes).is_some()
+    }
+
+    /// As `store`, for whole words that are defined. False, with nothing done, unless they are inside one output.
+    #[inline(always)]
+    pub fn store_in_output(&mut self, address: u32, bytes: u32, context: usize) -> Result<bool, Stop> {
+        let Some(at) = self.field(address, bytes).filter(|&at| self.all[at].kind == Kind::Output) else {
+            return Ok(false);
+        };
+        self.claim(at, address, context)?;
+        if bytes > 4 {
+            self.claim(at, address + 4, context)?;
+        }
+        Ok(true)
+    }
+
     /// The undefined bits of a load, lowest byte first.
-    #[inline]
     pub fn load(&self, address: u32, bytes: u32, context: usize) -> Result<u128, Stop> {
         let end = address + bytes;
-        let region = self.holding(address, context).map(|at| &self.0[at]);
-        if region.is_some_and(|region| end <= region.end && region.undefined.is_empty()) {
-            return Ok(0);
+        if let Some(region) = self.holding(address, context).map(|at| &self.all[at]).filter(|region| end <= region.end)
+        {
+            return Ok((address..end).rev().fold(0, |bits, byte| bits << 8 | u128::from(region.undefined(byte))));
         }
         // Reading may start at the 8-byte boundary below a region.
         let allows = |region: &Region| {
             region.is_open_to(context) && region.start & !7 <= address && end <= region.end + Target::OVER_READ_BYTES
         };
-        let near = self.0[..self.rank(address | 7)].iter().rev();
+        let near = self.all[..self.rank(address | 7)].iter().rev();
         if !near.take_while(|region| end <= region.end + Target::OVER_READ_BYTES).any(allows) {
             return Err(Box::new(FaultKind::OverRead { address, place: self.place(address) }));
         }
-        let undefined = |byte| self.holding(byte, context).map_or(!0, |at| self.0[at].undefined(byte));
+        let undefined = |byte| self.holding(byte, context).map_or(!0, |at| self.all[at].undefined(byte));
         Ok((address..end).rev().fold(0, |bits, byte| bits << 8 | u128::from(undefined(byte))))
     }
 
     /// Checks the store of one word, in which the bits `changed` differ from what memory holds.
-    #[inline]
     pub fn store(&mut self, address: u32, changed: u32, undefined: u32, context: usize) -> Result<(), Stop> {
         let outside =
             |regions: &Self, address| Box::new(FaultKind::StoreOutside { address, place: regions.place(address) });
@@ -164,14 +198,14 @@ impl<'a> Regions<'a> {
         let mut byte = address;
         while byte < address + 4 {
             let shift = 8 * (byte - address);
-            let Some(at) = self.holding(byte, context).filter(|&at| self.0[at].kind != Kind::Input) else {
+            let Some(at) = self.holding(byte, context).filter(|&at| self.all[at].kind != Kind::Input) else {
                 if (changed >> shift) as u8 != 0 {
                     return Err(outside(self, byte));
                 }
                 byte += 1;
                 continue;
             };
-            let region = &mut self.0[at];
+            let region = &mut self.all[at];
             let count = (region.end.min(address + 4) - byte) as usize;
             if region.kind != Kind::Output {
                 let offset = (byte - region.start) as usize;
@@ -189,7 +223,7 @@ impl<'a> Regions<'a> {
 
     #[inline(always)]
     fn claim(&mut self, at: usize, address: u32, context: usize) -> Result<(), Stop> {
-        let region = &mut self.0[at];
+        let region = &mut self.all[at];
         let first = region.start / 4;
         if region.writers.is_empty() {
             region.writers.resize((region.end.div_ceil(4) - first) as usize, NOBODY);

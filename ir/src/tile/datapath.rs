@@ -5,6 +5,7 @@
 //! before anything is written.
 
 use super::WordOp::{self, Add, And, Or, ShiftLeft, ShiftRight, ShiftRightSigned};
+use super::step::AccessKind::{Load, Store};
 use super::step::{Access, AccessKind, Data, Register, Source};
 
 const ADDRESS_BITS: u32 = 21;
@@ -65,16 +66,21 @@ pub fn run<D: Datapath>(d: &mut D, data: &Data) -> Result<(), D::Error> {
             let addresses = addresses.map(|register| d.read(register));
             pack(d, to, addresses);
         }
-        Data::Single { access, base, delta, offset, steps } => {
-            let (base, old, offset) = (d.read(base), d.read(delta), d.scale(offset, access));
-            let moved = d.compute(Add, old, offset);
-            let address = d.compute(Add, base, if steps { old } else { moved });
-            d.check(address, access.bytes.into())?;
-            d.transfer(access, address)?;
-            // Guess: a load into its own delta register wins over the increment.
-            if steps && (access.kind == AccessKind::Store || access.register != delta) {
-                d.write(delta, moved);
-            }
+        // The commonest shapes are spelt out, so that each is compiled with its sizes known.
+        Data::Single { access, base, delta, offset, steps } => match (access.kind, access.bytes) {
+            (Load, 4) => single(d, access.shaped(Load, 4), [base, delta], offset, steps)?,
+            (Load, 8) => single(d, access.shaped(Load, 8), [base, delta], offset, steps)?,
+            (Store, 4) => single(d, access.shaped(Store, 4), [base, delta], offset, steps)?,
+            (Store, 8) => single(d, access.shaped(Store, 8), [base, delta], offset, steps)?,
+            _ => single(d, access, [base, delta], offset, steps)?,
+        },
+        Data::Paced {
+            accesses: [Some((load @ Access { bytes: 8, .. }, first)), None, Some((store, third))],
+            addresses,
+            strides,
+        } => {
+            let accesses = [Some((load.shaped(Load, 8), first)), None, Some((store.shaped(Store, 8), third))];
+            paced(d, &accesses, addresses, strides)?;
         }
         Data::Paced { ref accesses, addresses, strides } => paced(d, accesses, addresses, strides)?,
         Data::Sparse { dense, sparse, pointer, base, delta, shift } => {
@@ -86,6 +92,33 @@ pub fn run<D: Datapath>(d: &mut D, data: &Data) -> Result<(), D::Error> {
             d.write(pointer, advanced);
         }
         Data::TwoHalves { to, base, deltas, steps } => two_halves(d, to, base, deltas, steps)?,
+    }
+    Ok(())
+}
+
+impl Access {
+    #[inline(always)]
+    fn shaped(self, kind: AccessKind, bytes: u8) -> Access {
+        Access { kind, bytes, ..self }
+    }
+}
+
+#[inline(always)]
+fn single<D: Datapath>(
+    d: &mut D,
+    access: Access,
+    [base, delta]: [Register; 2],
+    offset: Source,
+    steps: bool,
+) -> Result<(), D::Error> {
+    let (base, old, offset) = (d.read(base), d.read(delta), d.scale(offset, access));
+    let moved = d.compute(Add, old, offset);
+    let address = d.compute(Add, base, if steps { old } else { moved });
+    d.check(address, access.bytes.into())?;
+    d.transfer(access, address)?;
+    // Guess: a load into its own delta register wins over the increment.
+    if steps && (access.kind == Store || access.register != delta) {
+        d.write(delta, moved);
     }
     Ok(())
 }
@@ -119,43 +152,60 @@ fn unpack<D: Datapath>(d: &mut D, pair: Register) -> [D::Word; 3] {
     [d.with_constant(And, low, ADDRESS_MASK), d.with_constant(And, high, ADDRESS_MASK), join(d, part, LOW_PART, rest)]
 }
 
+#[inline(always)]
 fn paced<D: Datapath>(
     d: &mut D,
     accesses: &[Option<(Access, u8)>; 3],
     pair: Register,
     strides: Register,
 ) -> Result<(), D::Error> {
-    let addresses = unpack(d, pair);
-    let mut advanced = addresses;
-    for n in 0..3 {
-        let Some((access, selector)) = accesses[n] else { continue };
-        d.check(addresses[n], access.bytes.into())?;
-        for earlier in 0..n {
-            if accesses[earlier].is_some() {
-                d.check_apart(addresses[earlier], addresses[n])?;
-            }
-        }
-        let distance = if selector == 0 {
-            d.source(u32::from(access.bytes).into())
-        } else {
-            let strides = d.read(strides);
-            let top = d.with_constant(ShiftLeft, strides, 32 - STRIDE_BITS * u32::from(selector));
-            let stride = d.with_constant(ShiftRightSigned, top, 32 - STRIDE_BITS);
-            d.with_constant(ShiftLeft, stride, access.bytes.trailing_zeros())
-        };
-        advanced[n] = d.compute(Add, addresses[n], distance);
+    // Written out for each address, since loops over the three slow the simulator down.
+    let [a, b, c] = unpack(d, pair);
+    let [first, second, third] = *accesses;
+    let advanced = [pace(d, first, a, strides)?, pace(d, second, b, strides)?, pace(d, third, c, strides)?];
+    if first.is_some() && second.is_some() {
+        d.check_apart(a, b)?;
     }
-    if accesses.iter().all(Option::is_some) {
-        d.check_interleaved(addresses[1])?;
+    if first.is_some() && third.is_some() {
+        d.check_apart(a, c)?;
+    }
+    if second.is_some() && third.is_some() {
+        d.check_apart(b, c)?;
+        d.check_interleaved(b)?;
     }
     // The store comes first, since a load may replace its registers.
-    for n in [2, 0, 1] {
-        if let Some((access, _)) = accesses[n] {
-            d.transfer(access, addresses[n])?;
-        }
+    if let Some((access, _)) = third {
+        d.transfer(access, c)?;
+    }
+    if let Some((access, _)) = first {
+        d.transfer(access, a)?;
+    }
+    if let Some((access, _)) = second {
+        d.transfer(access, b)?;
     }
     pack(d, pair, advanced);
     Ok(())
+}
+
+/// Checks one of the packed addresses, if it is used, and gives its next value.
+#[inline(always)]
+fn pace<D: Datapath>(
+    d: &mut D,
+    used: Option<(Access, u8)>,
+    address: D::Word,
+    strides: Register,
+) -> Result<D::Word, D::Error> {
+    let Some((access, selector)) = used else { return Ok(address) };
+    d.check(address, access.bytes.into())?;
+    let distance = if selector == 0 {
+        d.source(u32::from(access.bytes).into())
+    } else {
+        let strides = d.read(strides);
+        let top = d.with_constant(ShiftLeft, strides, 32 - STRIDE_BITS * u32::from(selector));
+        let stride = d.with_constant(ShiftRightSigned, top, 32 - STRIDE_BITS);
+        d.with_constant(ShiftLeft, stride, access.bytes.trailing_zeros())
+    };
+    Ok(d.compute(Add, address, distance))
 }
 
 fn load_two<D: Datapath>(d: &mut D, accesses: [Access; 2], addresses: [D::Word; 2]) -> Result<(), D::Error> {

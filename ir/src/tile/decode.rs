@@ -343,7 +343,10 @@ impl Operands<'_> {
         let mut source = || sources.next().map_or((Register::ZERO, 0), |(reg, _)| (Register::of(reg), reg.width));
         let broadcast = if let Some(&Operand::Broadcast(_, kind)) = self.0.operands.get(1) { Some(kind) } else { None };
         let words = self.destination().map_or(0, |reg| reg.width);
-        Ok(Float { op, x: source(), y: source(), broadcast, words, immediate: immediate as u16 })
+        let (x, y) = (source(), source());
+        let pairs = [x, y].map(|(first, count)| [first, if count > 1 { first.plus(1) } else { Register::ZERO }]);
+        let has_short_cut = op.has_short_cut();
+        Ok(Float { op, x, y, pairs, has_short_cut, broadcast, words, immediate: immediate as u16 })
     }
 }
 

@@ -9,7 +9,7 @@ impl Program {
     #[inline(always)]
     pub fn fetch(&self, context: &Context, step_limit: u64) -> Result<&Step, Stop> {
         let step = self.step(context.pc).ok_or_else(|| Box::new(FaultKind::NoInstruction { address: context.pc }))?;
-        if step.for_supervisor == Some(context.id != SUPERVISOR) {
+        if step.for_supervisor.is_some_and(|for_supervisor| for_supervisor != (context.id == SUPERVISOR)) {
             return Err(Box::new(FaultKind::Invalid("this kind of context cannot run it")));
         }
         if context.slots + u64::from(step.slots) > step_limit {
@@ -26,7 +26,7 @@ impl Program {
         let mut next = step.next;
         match &step.main {
             Main::Nop => {}
-            Main::Data(data) => datapath::run(&mut Numbers { context, memory, map: self.map }, data)?,
+            Main::Data(data) => datapath::run(&mut Numbers { context, memory, map: &self.map }, data)?,
             Main::Control(control) => next = self.control(control, context, next)?,
             system => next = self.system(system, context, next)?,
         }
@@ -77,6 +77,7 @@ impl Program {
         self.step(target).map(|_| target).ok_or_else(|| Box::new(FaultKind::NoInstruction { address: target }))
     }
 
+    #[cold]
     fn system(&self, main: &Main, context: &mut Context, next: u32) -> Result<u32, Stop> {
         match *main {
             Main::Get { to, index } => context.set(to, context.read_control(index)?),
@@ -108,6 +109,12 @@ impl Context {
             Aux::Words { op, operands: [[a, b], [c, d]] } => {
                 [op.apply(self.value(a), self.value(b)), op.apply(self.value(c), self.value(d))]
             }
+            Aux::Float(ref float)
+                if float.has_short_cut
+                    && let Some(result) = self.run_ordinary_float(float) =>
+            {
+                result
+            }
             Aux::Float(ref float) => {
                 let earlier = std::mem::take(&mut self.fpu.status);
                 let result = self.run_float(float);
@@ -128,7 +135,7 @@ impl Context {
 struct Numbers<'a> {
     context: &'a mut Context,
     memory: &'a mut Memory,
-    map: DataMap,
+    map: &'a DataMap,
 }
 
 impl Numbers<'_> {

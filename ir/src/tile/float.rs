@@ -1,7 +1,7 @@
 //! What the floating-point, accumulator and random instructions do.
 
-use super::Context;
 use super::step::{Float, FloatOp, LaneOp, Register};
+use super::{Context, ordinary};
 use crate::arith::{self, Fpu};
 use crate::isa::{Broadcast, Opcode};
 
@@ -9,12 +9,12 @@ const ONE: u32 = 1f32.to_bits();
 const MAGNITUDE: u32 = !(1 << 31);
 
 #[inline(always)]
-fn halves([low, high]: [u32; 2]) -> [u16; 4] {
+pub(super) fn halves([low, high]: [u32; 2]) -> [u16; 4] {
     [low as u16, (low >> 16) as u16, high as u16, (high >> 16) as u16]
 }
 
 #[inline(always)]
-fn words([a, b, c, d]: [u16; 4]) -> [u32; 2] {
+pub(super) fn words([a, b, c, d]: [u16; 4]) -> [u32; 2] {
     [u32::from(a) | u32::from(b) << 16, u32::from(c) | u32::from(d) << 16]
 }
 
@@ -23,18 +23,17 @@ impl Float {
     /// are. A word that the instruction does not read is 0.
     #[inline(always)]
     pub fn operands(&self, registers: &[u32; Register::COUNT]) -> [[u32; 2]; 2] {
-        let pair = |(first, count): (Register, u8)| {
-            [registers[first.index()], if count > 1 { registers[first.plus(1).index()] } else { 0 }]
+        let pair = |[low, high]: [Register; 2]| [registers[low.index()], registers[high.index()]];
+        let (x, y) = (pair(self.pairs[0]), pair(self.pairs[1]));
+        if self.broadcast.is_none() {
+            return [x, y];
+        }
+        let word = match self.broadcast {
+            Some(Broadcast::Low) => (x[0] & 0xFFFF) * 0x1_0001,
+            Some(Broadcast::High) => (x[0] >> 16) * 0x1_0001,
+            _ => x[0],
         };
-        let x = pair(self.x);
-        let spread = |word| [word, if self.words > 1 { word } else { 0 }];
-        let x = match self.broadcast {
-            None => x,
-            Some(Broadcast::Word) => spread(x[0]),
-            Some(Broadcast::Low) => spread((x[0] & 0xFFFF) * 0x1_0001),
-            Some(Broadcast::High) => spread((x[0] >> 16) * 0x1_0001),
-        };
-        [x, pair(self.y)]
+        [[word, if self.words > 1 { word } else { 0 }], y]
     }
 
     /// The first source, when that is a quad.
@@ -63,7 +62,46 @@ fn single_lane(fpu: &mut Fpu, op: LaneOp, x: u32, y: u32, bounds: [u32; 2]) -> u
 }
 
 impl Context {
-    #[inline]
+    /// The commonest instructions, where their operands are ordinary. Changes nothing if it gives `None`.
+    #[inline(always)]
+    pub(super) fn run_ordinary_float(&mut self, float: &Float) -> Option<[u32; 2]> {
+        use Opcode::*;
+        if self.fpu.control.is_stochastic() {
+            return None;
+        }
+        let [x, y] = float.operands(&self.registers);
+        let singles =
+            |[a, b, c, d]: [u32; 4]| [f32::from_bits(a), f32::from_bits(b), f32::from_bits(c), f32::from_bits(d)];
+        let sums = &mut self.accumulators.0;
+        match float.op {
+            FloatOp::Halves(op) => ordinary::combine_halves(op, x, y),
+            FloatOp::Other(F16v2tof32) if ordinary::are_finite(x) => {
+                let [low, high, ..] = ordinary::widen(x);
+                Some([low.to_bits(), high.to_bits()])
+            }
+            FloatOp::Other(F32v2tof16) => ordinary::narrow(singles([x[0], x[1], 0, 0])),
+            FloatOp::Other(F32v4tof16) => ordinary::narrow(singles(float.quad(&self.registers))),
+            FloatOp::Other(F32v2axpy) => {
+                let previous = [sums[0], sums[2]];
+                [sums[0], sums[2]] = ordinary::multiply_add([self.tas; 2], x, y)?;
+                Some(previous)
+            }
+            FloatOp::Other(F32v2mac) => {
+                [sums[0], sums[2]] = ordinary::multiply_add(x, y, [sums[0], sums[2]])?;
+                Some([0; 2])
+            }
+            FloatOp::Other(F16v4mix) if [x, y, [self.tas, 0]].into_iter().all(ordinary::are_finite) => {
+                let previous = ordinary::narrow(singles([sums[0], sums[2], sums[4], sums[6]]))?;
+                let [a, b, ..] = ordinary::widen([self.tas, 0]);
+                let mixed = ordinary::lanewise(|x, y| a * x + b * y, ordinary::widen(x), ordinary::widen(y));
+                (0..4).for_each(|lane| sums[2 * lane] = mixed[lane].to_bits());
+                Some(previous)
+            }
+            _ => None,
+        }
+    }
+
+    #[inline(never)]
     pub(super) fn run_float(&mut self, float: &Float) -> [u32; 2] {
         let [x, y] = float.operands(&self.registers);
         match float.op {
@@ -241,6 +279,18 @@ impl Context {
                 }
             }
         }
+    }
+}
+
+impl FloatOp {
+    /// Whether `run_ordinary_float` is worth trying.
+    pub(super) fn has_short_cut(self) -> bool {
+        use Opcode::*;
+        matches!(
+            self,
+            FloatOp::Halves(LaneOp::Add | LaneOp::Sub | LaneOp::Mul)
+                | FloatOp::Other(F16v2tof32 | F32v2tof16 | F32v4tof16 | F32v2axpy | F32v2mac | F16v4mix)
+        )
     }
 }
 

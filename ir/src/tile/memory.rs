@@ -63,15 +63,15 @@ pub struct DataMap {
 
 impl DataMap {
     #[inline(always)]
-    pub fn check(self, address: u32, bytes: u32) -> Result<(), Stop> {
-        if address & (bytes - 1) != 0 || address < self.start || address >= self.end {
+    pub fn check(&self, address: u32, bytes: u32) -> Result<(), Stop> {
+        if address & (bytes - 1) != 0 || address.wrapping_sub(self.start) >= self.end - self.start {
             return Err(self.refuse(address, bytes));
         }
         if bytes == 16 { self.check_interleaved(address) } else { Ok(()) }
     }
 
     #[cold]
-    fn refuse(self, address: u32, bytes: u32) -> Stop {
+    fn refuse(&self, address: u32, bytes: u32) -> Stop {
         Box::new(if !self.target.memory().contains(&address) {
             FaultKind::Unmapped { address }
         } else if address < self.start {
@@ -82,7 +82,7 @@ impl DataMap {
     }
 
     #[inline(always)]
-    pub fn check_interleaved(self, address: u32) -> Result<(), Stop> {
+    pub fn check_interleaved(&self, address: u32) -> Result<(), Stop> {
         if address < self.target.interleaved_region().start {
             return Err(Box::new(FaultKind::NotInterleaved { address }));
         }
@@ -91,7 +91,7 @@ impl DataMap {
 
     /// Guess: two loads conflict even when their addresses are the same.
     #[inline(always)]
-    pub fn check_apart(self, first: u32, second: u32) -> Result<(), Stop> {
+    pub fn check_apart(&self, first: u32, second: u32) -> Result<(), Stop> {
         if self.target.bank(first) == self.target.bank(second) {
             return Err(Box::new(FaultKind::BankConflict { first, second }));
         }

@@ -15,6 +15,7 @@ mod fault;
 mod float;
 mod launch;
 mod memory;
+mod ordinary;
 mod schedule;
 pub mod step;
 mod word;

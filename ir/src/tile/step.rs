@@ -74,6 +74,7 @@ pub struct Step {
 }
 
 #[derive(Clone, Debug)]
+#[repr(u8)]
 pub enum Main {
     Nop,
     Data(Data),
@@ -150,6 +151,7 @@ impl Test {
 
 /// The main lane's work on registers and memory, which [`super::datapath`] carries out.
 #[derive(Clone, Copy, Debug)]
+#[repr(u8)]
 pub enum Data {
     Word {
         op: WordOp,
@@ -229,6 +231,7 @@ impl Access {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[repr(u8)]
 pub enum Aux {
     Nop,
     /// Logic and permutes: the operands of each word of the result.
@@ -252,6 +255,9 @@ pub struct Float {
     /// The lowest register of each source, and how many there are: 0 for a source that is absent.
     pub x: (Register, u8),
     pub y: (Register, u8),
+    /// The first two registers of each source, with the zero register for any that it lacks.
+    pub pairs: [[Register; 2]; 2],
+    pub has_short_cut: bool,
     /// Applies to `x`.
     pub broadcast: Option<Broadcast>,
     /// The registers in the result.
