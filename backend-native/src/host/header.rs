@@ -20,12 +20,13 @@ pub enum Parameter {
 }
 
 /// Words that C or C++ keeps for itself, and that the header uses.
-const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl concept \
-    const consteval constexpr constinit const_cast continue co_await co_return co_yield decltype default delete do double \
-    dynamic_cast else enum explicit export extern false float for friend goto if inline int long main mutable namespace \
-    new noexcept not not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires \
-    restrict return short signed sizeof static static_assert static_cast struct switch template this thread_local throw \
-    true try typedef typeid typename typeof union unsigned using virtual void volatile while xor xor_eq linux unix NULL";
+const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl \
+    concept const consteval constexpr constinit const_cast continue co_await co_return co_yield decltype default \
+    delete do double dynamic_cast else enum explicit export extern false float for friend goto if inline int long \
+    main mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public register \
+    reinterpret_cast requires restrict return short signed sizeof static static_assert static_cast struct switch \
+    template this thread_local throw true try typedef typeid typename typeof union unsigned using virtual void \
+    volatile while xor xor_eq linux unix NULL";
 
 fn is_usable(name: &str) -> bool {
     let is_identifier = name.starts_with(|c: char| c.is_ascii_alphabetic())

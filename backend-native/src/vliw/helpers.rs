@@ -45,6 +45,7 @@ macro_rules! helper {
 #[cfg(target_arch = "x86_64")]
 pub(super) use helper;
 
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 pub fn quick(float: &Float, cpu: Cpu) -> Option<Helper> {
     Some(match float.op {
         FloatOp::Other(Opcode::Urand32 | Opcode::Urand64) => helper!(|context, _, _| context.generator.bits()),

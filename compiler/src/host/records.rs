@@ -5,7 +5,7 @@
 
 use super::may_fault;
 use super::reshape::rewrite_exprs;
-use crate::analysis::LoopFacts;
+use crate::analysis::{LoopFacts, assigned_in};
 use codelet_ir::loops::build::Builder;
 use codelet_ir::loops::{
     BinaryOp, Block, CompareOp, Expr, ExprKind, For, Kernel, Range, Stmt, StmtKind, Var, walk_mut,
@@ -18,17 +18,27 @@ struct Search<'a> {
     term: &'a Expr,
     best: Var,
     op: BinaryOp,
+    /// Whether `best` is updated outside the `if`.
+    is_kept_apart: bool,
 }
 
 fn recognise<'a>(each: &'a For, is_lasting: impl Fn(Var) -> bool) -> Option<Search<'a>> {
-    let (last, before) = each.body.split_last()?;
+    // The record may also be kept by a `min` or `max` after the `if`.
+    let (body, keeper) = match each.body.split_last()? {
+        (Stmt { kind: StmtKind::Assign(var, value), .. }, body) => (body, Some((*var, value))),
+        _ => (&each.body[..], None),
+    };
+    let (last, before) = body.split_last()?;
     let StmtKind::If { condition, then, otherwise, .. } = &last.kind else { return None };
     let ExprKind::Compare(order @ (CompareOp::Gt | CompareOp::Lt), term, record) = &condition.kind else { return None };
     let ExprKind::Var(best) = record.kind else { return None };
     let facts = LoopFacts::new(each.range.index, &each.body, None);
     let is_free =
         |expr: &Expr| !expr.any(&mut |part| matches!(part.kind, ExprKind::Var(var) if facts.carried.contains(&var)));
-    let is_step = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Assign(var, value) if is_free(value) && !is_lasting(*var) && *var != best);
+    let is_step = |stmt: &Stmt| match &stmt.kind {
+        StmtKind::Assign(var, value) => is_free(value) && !is_lasting(*var) && *var != best,
+        _ => false,
+    };
     let is_update = |stmt: &Stmt| match &stmt.kind {
         StmtKind::Assign(var, value) if *var == best => value == &**term,
         StmtKind::Assign(var, value) => {
@@ -36,7 +46,11 @@ fn recognise<'a>(each: &'a For, is_lasting: impl Fn(Var) -> bool) -> Option<Sear
         }
         _ => false,
     };
-    let is_search = before.iter().all(is_step)
+    let op = if *order == CompareOp::Gt { BinaryOp::Max } else { BinaryOp::Min };
+    let kept = Expr::binary(op, (**record).clone(), (**term).clone());
+    let is_kept = keeper.is_none_or(|keeper| keeper == (best, &kept) && !assigned_in(then).contains(&best));
+    let is_search = is_kept
+        && before.iter().all(is_step)
         && is_free(term)
         && then.iter().all(is_update)
         && otherwise.is_empty()
@@ -44,19 +58,14 @@ fn recognise<'a>(each: &'a For, is_lasting: impl Fn(Var) -> bool) -> Option<Sear
         && term.ty != Type::Bool
         && !facts.accesses.is_empty()
         && facts.accesses.iter().all(|access| access.stride().is_some_and(|stride| stride.unsigned_abs() <= 2));
-    is_search.then_some(Search {
-        before,
-        term,
-        best,
-        op: if *order == CompareOp::Gt { BinaryOp::Max } else { BinaryOp::Min },
-    })
+    is_search.then_some(Search { before, term, best, op, is_kept_apart: keeper.is_some() })
 }
 
 pub fn find_records(kernel: &mut Kernel) {
     let lasting = super::Lasting::of(kernel);
     Builder::replace(kernel, |builder, stmt| {
         let StmtKind::For(each @ For { range: Range { grain: None, index, .. }, .. }) = &stmt.kind else { return None };
-        let Search { before, term, best, op } = recognise(each, |var| lasting.0.contains(&var))?;
+        let Search { before, term, best, op, is_kept_apart } = recognise(each, |var| lasting.0.contains(&var))?;
         let mut out = Block::new();
         let start = builder.bind(&mut out, "start", each.range.start.clone());
         let end = builder.bind(&mut out, "end", each.range.end.clone());
@@ -93,7 +102,14 @@ pub fn find_records(kernel: &mut Kernel) {
                 rename(var)
             }
         });
-        out.push(builder.when(Expr::compare(CompareOp::Lt, builder.read(winner), end), trip));
+        let found = Expr::compare(CompareOp::Lt, builder.read(winner), end);
+        if is_kept_apart {
+            // `max` would replace a NaN, which no term beats, and then let later terms win.
+            let is_number = Expr::compare(CompareOp::Eq, builder.read(best), builder.read(best));
+            out.extend([builder.when(found, trip), builder.assign(best, builder.read(extreme))]);
+            return Some(vec![builder.branch(is_number, out, vec![stmt.clone()])]);
+        }
+        out.push(builder.when(found, trip));
         Some(out)
     });
 }

@@ -8,8 +8,9 @@ use super::folds;
 use super::overlap::order_memory;
 use super::streams::{Streams, motion};
 use crate::analysis::{Affine, LoopFacts};
+use codelet_ir::loops::{Array, UnaryOp, Var, fold};
 use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, Kernel, Label, Place, Reduce, Stmt, StmtKind};
-use codelet_ir::loops::{UnaryOp, Var, fold};
+use codelet_ir::signature::Access;
 use codelet_ir::types::Type;
 use codelet_ir::wide::{Cell, Limit, Node, NodeId, Op, Stream, Wide};
 use rustc_hash::FxHashMap;
@@ -101,6 +102,14 @@ pub fn widen(
         return None;
     }
     order_memory(&mut widener.wide, &streams.streams, &mut widener.writes_back)?;
+    // An unwritten output may hold any byte, which would not survive being read as a `bool`.
+    let is_bool_output = |stream: &Stream| {
+        let field = if let Array::Field(id) = stream.array { Some(kernel.signature.field(id)) } else { None };
+        field.is_some_and(|field| field.ty == Type::Bool && field.access == Access::Out)
+    };
+    if widener.writes_back && streams.streams.iter().any(is_bool_output) {
+        return None;
+    }
     Some(Widened { wide: widener.wide, writes_back: widener.writes_back })
 }
 

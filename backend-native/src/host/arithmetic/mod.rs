@@ -62,7 +62,8 @@ pub enum Primitive {
     /// Truncates to `i32`. Out of range the result is arbitrary.
     ToInt,
     FromInt,
-    /// The nearest `f16`, as an `f32`, of a NaN or a number that does not overflow. If `converts_halves`, also of infinity.
+    /// The nearest `f16`, as an `f32`, of a NaN or a number that does not overflow.
+    /// If `converts_halves`, also of infinity.
     RoundHalf,
 }
 

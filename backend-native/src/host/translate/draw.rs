@@ -94,7 +94,7 @@ impl Translator<'_, '_> {
         self.clif.b.ins().ireduce(I32, shifted)
     }
 
-    /// Takes a draw of bits whose lanes are then stored side by side as one store, and gives how many statements that is.
+    /// Makes one store of a draw whose lanes are then stored side by side. Gives the number of those statements.
     pub(super) fn draw_to_memory(&mut self, block: &[Stmt]) -> Option<usize> {
         let StmtKind::Draw(DrawKind::Bits, vars) = &block.first()?.kind else { return None };
         let size = self.program.kernel.var_type(vars[0]).size() as i32;

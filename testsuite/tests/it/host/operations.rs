@@ -8,16 +8,17 @@ use super::{Levels, fields};
 use crate::support::{for_each, program};
 
 /// Of elements `a`, `b` and `c` and the member `s`, all of type `T`.
-const COMMON: &str = "min(a, b); max(a, s); max(min(a, c), b); a + b; a - s; a * b; clamp(a, b, c); if a < b { c } else { a }; \
-    T(a == b); T(a != s); T(a <= b && b > c); T(!(a >= s) || a < c); if a > s { a } else { s }";
-const INTEGER: &str = "a & b | c ^ !s; a << b; a >> b; a << s; a >> s; a << 3; a >> 3; (a + b) >> 1; a / 7; a % 10; a / 4; \
-    T(count_ones(a)); T(leading_zeros(a)); min(a + b, c); T(u32(a) * u32(b) >> 8); T(i32(a) - i32(b) >> 1); \
+const COMMON: &str = "min(a, b); max(a, s); max(min(a, c), b); a + b; a - s; a * b; clamp(a, b, c); if a < b { c } \
+    else { a }; T(a == b); T(a != s); T(a <= b && b > c); T(!(a >= s) || a < c); if a > s { a } else { s }";
+const INTEGER: &str = "a & b | c ^ !s; a << b; a >> b; a << s; a >> s; a << 3; a >> 3; (a + b) >> 1; a / 7; a % 10; a \
+    / 4; T(count_ones(a)); T(leading_zeros(a)); min(a + b, c); T(u32(a) * u32(b) >> 8); T(i32(a) - i32(b) >> 1); \
     T(min(u16(a) + u16(b), 127)); T(max(i16(a) * i16(s), -100) >> 2); T(i32(a) * 3 + i32(b) > 100)";
 const SIGNED: &str = "abs(a); -a; a / -1; a / -3; a % -8; T::MIN / 2 + a / T::MIN";
-const FLOAT: &str = "-a; abs(a); a / b; a * s + b; (a + b) * (a - c); max(a, 0.0); min(a, 0.0); max(-0.0, a); min(a, 2.0); \
-    clamp(a, 0.0, 1.0); clamp(a, -abs(s), abs(s)); clamp(a, s, 0.0); max(a * b, c); if a < 0.0 { s * a } else { a }; \
-    T(f32(a) * f32(s) + f32(b)); T(is_nan(a + b)); T(a * b > c); 0.5 * a; a + 1.0; abs(a - b); min(abs(a), s); \
-    T(f32(a) * f32(b) + f32(s) * f32(c)); T(f32(a) * 1e34 * f32(b) - f32(c)); 0.5 * a + 0.25 * b; (if a < b { a * c } else { b }) + c";
+const FLOAT: &str = "-a; abs(a); a / b; a * s + b; (a + b) * (a - c); max(a, 0.0); min(a, 0.0); max(-0.0, a); min(a, \
+    2.0); clamp(a, 0.0, 1.0); clamp(a, -abs(s), abs(s)); clamp(a, s, 0.0); max(a * b, c); if a < 0.0 { s * a } else { \
+    a }; T(f32(a) * f32(s) + f32(b)); T(is_nan(a + b)); T(a * b > c); 0.5 * a; a + 1.0; abs(a - b); min(abs(a), s); \
+    T(f32(a) * f32(b) + f32(s) * f32(c)); T(f32(a) * 1e34 * f32(b) - f32(c)); 0.5 * a + 0.25 * b; (if a < b { a * c } \
+    else { b }) + c";
 const ELEMENTARY: &str = "sqrt(a); rsqrt(a); floor(a); ceil(a); trunc(a); round(a); round_even(a); exp(a); exp2(a); \
     ln(a); log2(a); tanh(a); sigmoid(a); sigmoid(a * b) * c; exp(s) * a";
 
@@ -75,7 +76,9 @@ fn one_overflow_or_infinity_among_ordinary_halves_is_noticed() {
     ];
     for_each(&values, |value| {
         let program = program(&format!(
-            "vertex Each(x: inout [f16; n], y: in [f16; n], n: u32) {{ for i in 0..n {{ let a = x[i]; let b = y[i]; x[i] = {value}; }} }}"
+            "vertex Each(x: inout [f16; n], y: in [f16; n], n: u32) {{
+                for i in 0..n {{ let a = x[i]; let b = y[i]; x[i] = {value}; }}
+            }}"
         ));
         let levels = Levels::of(program.kernel(0));
         for at in 0..140 {

@@ -36,7 +36,7 @@ fn the_float_mode_is_restored_after_a_run_after_a_fault_and_for_a_print() {
 #[cfg(target_os = "linux")]
 fn compiling_again_and_again_does_not_grow_the_process() {
     const ALONE: &str = "CODELET_TEST_ALONE";
-    const COMPILES: usize = 1000;
+    const COMPILES: usize = 10_000;
     if std::env::var_os(ALONE).is_none() {
         let mut alone = Command::new(std::env::current_exe().unwrap());
         let output = alone.args(["--exact", std::thread::current().name().unwrap()]).env(ALONE, "1").output().unwrap();
@@ -51,5 +51,5 @@ fn compiling_again_and_again_does_not_grow_the_process() {
     };
     let (before, after) = (pages_after(50), pages_after(COMPILES));
     // Code that stayed would take a page or more each time.
-    assert!(after < before + COMPILES / 10, "{before} resident pages became {after}");
+    assert!(after < before + COMPILES / 100, "{before} resident pages became {after}");
 }
