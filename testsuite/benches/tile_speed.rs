@@ -1,6 +1,8 @@
 //! How fast the simulator and the `vliw` engine run assembly, and how long the JIT takes to start.
 //!
-//! Each figure is the best of many short launches, so that a busy machine disturbs it little.
+//! Each figure is the best of many short launches, in several passes over all the loops, so that a busy machine disturbs it little.
+
+mod clock;
 
 use codelet_backend_ipu::assembler::{Options, Source, assemble};
 use codelet_backend_ipu::simulator::Simulator;
@@ -10,10 +12,11 @@ use codelet_ir::signature::Access;
 use codelet_ir::target::Target;
 use codelet_ir::tile::{Buffer, Contract, Launch, Mode, Tile};
 use std::process::ExitCode;
-use std::time::Instant;
 
 const SIMULATOR_TARGET: f64 = 50.0;
 const JIT_TARGET: f64 = 250.0;
+const PASSES: u32 = 20;
+const LAUNCHES: u32 = 5;
 const INPUT: u32 = 0x6_0000;
 const OUTPUT: u32 = 0x8_0000;
 /// Each worker's share of either buffer.
@@ -69,13 +72,8 @@ fn vertex(body: &str) -> Image {
 }
 
 /// The least time of a call, in microseconds.
-fn best(mut call: impl FnMut()) -> f64 {
-    let time = |_| {
-        let start = Instant::now();
-        call();
-        start.elapsed().as_secs_f64() * 1e6
-    };
-    (0..60).map(time).fold(f64::INFINITY, f64::min)
+fn best(call: impl FnMut()) -> f64 {
+    1e6 * clock::least(clock::THREAD, LAUNCHES, call)
 }
 
 fn main() -> ExitCode {
@@ -89,10 +87,7 @@ fn main() -> ExitCode {
     let plain = Launch::new(Target::Ipu2.memory().start, Mode::MultiVertex, 0x5_4000, bases);
     let checked = Launch { contract: Some(Contract { buffers, stack: 0 }), ..plain.clone() };
 
-    println!("Millions of slots a second (targets: sim {SIMULATOR_TARGET}, vliw {JIT_TARGET})");
-    println!("{:24}{:>8}{:>14}{:>8}{:>16}", "loop", "sim", "sim, checked", "vliw", "JIT start, µs");
-    let mut is_met = true;
-    for (name, body) in LOOPS {
+    let mut measure = |body| {
         let image = vertex(body);
         let (simulator, jit) = (Simulator::new(&image), Jit::new(&image).expect("this processor has a JIT"));
         let outcome = simulator.run(&mut tile, &checked).unwrap_or_else(|fault| panic!("{fault}"));
@@ -102,6 +97,17 @@ fn main() -> ExitCode {
         let native = slots / best(|| same(jit.run(&mut tile, &plain)));
         let stopped = Launch { step_limit: 0, ..plain.clone() };
         let start = best(|| assert!(Jit::new(&image).is_ok_and(|jit| jit.run(&mut tile, &stopped).is_err())));
+        [sim, careful, native, start]
+    };
+    let passes: Vec<_> = (0..PASSES).map(|_| LOOPS.map(|(_, body)| measure(body))).collect();
+
+    println!("Millions of slots a second (targets: sim {SIMULATOR_TARGET}, vliw {JIT_TARGET})");
+    println!("{:24}{:>8}{:>14}{:>8}{:>16}", "loop", "sim", "sim, checked", "vliw", "JIT start, µs");
+    let mut is_met = true;
+    for (nth, (name, _)) in LOOPS.into_iter().enumerate() {
+        let column = |at: usize| passes.iter().map(move |pass| pass[nth][at]);
+        let [sim, careful, native] = [0, 1, 2].map(|at| column(at).fold(0.0, f64::max));
+        let start = column(3).fold(f64::INFINITY, f64::min);
         println!("{name:24}{sim:>8.0}{careful:>14.0}{native:>8.0}{start:>16.0}");
         is_met &= sim >= SIMULATOR_TARGET && native >= JIT_TARGET;
     }

@@ -3,17 +3,21 @@
 //! `cargo bench --bench host_speed -- NAME` times only the kernels whose names hold `NAME`. Each figure is the least of
 //! many short runs, so that a busy machine disturbs it little. It needs gcc, and x86-64 with F16C.
 
+#[path = "../clock/mod.rs"]
+mod clock;
+
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
-use std::time::Instant;
 
+use clock::{THREAD, least};
 use codelet_backend_native::Cpu;
 use codelet_backend_native::host::{self, Compiled, Platform};
 use codelet_compiler::host::prepare;
 use codelet_ir::arguments::{Data, Options, borrow};
 use codelet_testsuite::program::Program;
 use codelet_testsuite::statistics::geometric_mean;
+use rustix::time::ClockId;
 
 const MEAN_TARGET: f64 = 1.2;
 const WORST_TARGET: f64 = 2.0;
@@ -102,20 +106,10 @@ fn compare_with_c(folder: &Path, files: &[PathBuf], everyday: &Program, wanted: 
     is_met
 }
 
-/// The least time of a call, in seconds.
-fn least(runs: u32, mut call: impl FnMut()) -> f64 {
-    let time = |_| {
-        let start = Instant::now();
-        call();
-        start.elapsed().as_secs_f64()
-    };
-    (0..runs).map(time).fold(f64::INFINITY, f64::min)
-}
-
 /// From reading the file to callable code for its first kernel.
 fn time_compiling(files: &[PathBuf]) -> bool {
     let mut times: Vec<_> =
-        files.iter().map(|file| (1e3 * least(20, || assert!(read(file).native(0).is_ok())), file)).collect();
+        files.iter().map(|file| (1e3 * least(THREAD, 20, || assert!(read(file).native(0).is_ok())), file)).collect();
     times.sort_by(|a, b| a.0.total_cmp(&b.0));
     println!("\nSource to callable code, ms");
     times.iter().for_each(|(time, file)| println!("{:30}{time:8.2}", file.file_name().unwrap().display()));
@@ -127,15 +121,15 @@ fn time_compiling(files: &[PathBuf]) -> bool {
 fn time_long_vectors(everyday: &Program) -> bool {
     let axpy =
         || Compiled::new(prepare(everyday.kernel(everyday.find("Axpy").unwrap())), Cpu::best().unwrap()).unwrap();
-    let engines = [axpy().with_threads(NonZero::<usize>::MIN), axpy()];
+    let engines = [(axpy().with_threads(NonZero::<usize>::MIN), THREAD), (axpy(), ClockId::Monotonic)];
     println!("\nAxpy in the JIT, ns for each element\n{:>10}{:>12}{:>12}", "length", "one thread", "all");
     let times = [12, 16, 20, 22, 24, 26].map(|power| {
         let ones = || Data::Vector(1f32.to_le_bytes().repeat(1 << power));
         let mut fields = [ones(), ones(), Data::Member(0.5f32.to_bits())];
         let mut arguments = borrow(&mut fields);
-        let [one, all] = engines.each_ref().map(|engine| {
+        let [one, all] = engines.each_ref().map(|(engine, clock)| {
             let run = || assert!(engine.run(&mut arguments, &mut Options::default()).is_ok());
-            1e9 * least(1 << (30 - power).min(10), run) / f64::from(1 << power)
+            1e9 * least(*clock, 1 << (30 - power).min(10), run) / f64::from(1 << power)
         });
         println!("{:>10}{one:12.3}{all:12.3}", 1 << power);
         one

@@ -59,7 +59,8 @@ int32_t PEER(Add2D)(const half *const *a, const half *const *b, half *const *tot
     return 0;
 }
 
-int32_t PEER(Axpby2D)(half *const *xs, const u32 *lens, u32 rows, const half *const *ys, const half *pa, const half *pb) {
+int32_t PEER(Axpby2D)(half *const *xs, const u32 *lens, u32 rows, const half *const *ys, const half *pa,
+    const half *pb) {
     float a = widen(*pa), b = widen(*pb);
     EACH(r, rows) {
         half *R x = xs[r];
@@ -75,7 +76,8 @@ int32_t PEER(ScaledAdd2D_f32)(half *const *as, const u32 *lens, u32 rows, const 
     EACH(r, rows) {
         half *R a = as[r];
         const float *R b = bs[r];
-        HALVES(i, lens[r], store8(a + i, load8(a + i) + s * _mm256_loadu_ps(b + i)), a[i] = narrow(widen(a[i]) + s * b[i]));
+        HALVES(i, lens[r], store8(a + i, load8(a + i) + s * _mm256_loadu_ps(b + i)),
+            a[i] = narrow(widen(a[i]) + s * b[i]));
     }
     return 0;
 }
@@ -100,7 +102,8 @@ int32_t PEER(Sigmoid2D)(const half *const *xs, half *const *ys, const u32 *lens,
     EACH(r, rows) {
         const half *R x = xs[r];
         half *R y = ys[r];
-        HALVES(i, lens[r], store8(y + i, sigmoid8(load8(x + i))), y[i] = narrow(sigmoid8(_mm256_set1_ps(widen(x[i])))[0]));
+        HALVES(i, lens[r], store8(y + i, sigmoid8(load8(x + i))),
+            y[i] = narrow(sigmoid8(_mm256_set1_ps(widen(x[i])))[0]));
     }
     return 0;
 }
@@ -203,14 +206,16 @@ int32_t PEER(Argmax)(const float *R x, u32 first_label, float *R peaks, u32, u32
 }
 
 /* Intrinsics need the channels innermost. */
-int32_t PEER(MaxPool)(half *R pooled, u32, const half *R x, u32, const uint16_t *strip_ends, const uint16_t *origins, u32,
+int32_t PEER(MaxPool)(half *R pooled, u32, const half *R x, u32, const uint16_t *strip_ends, const uint16_t *origins,
+    u32,
                       const uint16_t *const *taps, const u32 *lens, u32, uint16_t positions, uint16_t last_slice,
                       uint16_t last_four, u32 x_stride, u32 pooled_stride, u32 x_slice, u32 pooled_slice) {
     size_t channels = 4 * (last_four + 1);
     EACH(slice, last_slice + 1u) EACH(i, positions * channels) pooled[slice * pooled_slice + i] = 0xFBFF;
     EACH(strip, strip_ends[WORKERS - 1]) for (size_t tap = 0; tap < lens[strip]; tap += 3) {
         const uint16_t *list = taps[strip] + tap;
-        size_t target = (origins[2 * strip] + list[0]) * channels, source = (origins[2 * strip + 1] + list[1]) * channels;
+        size_t target = (origins[2 * strip] + list[0]) * channels,
+            source = (origins[2 * strip + 1] + list[1]) * channels;
         EACH(slice, last_slice + 1u) EACH(p, list[2] + 1u) {
             half *to = pooled + slice * pooled_slice + target + 4 * p * pooled_stride;
             const half *from = x + slice * x_slice + source + 4 * p * x_stride;
@@ -243,7 +248,8 @@ int32_t PEER(OuterProduct)(const float *x, u32 n, const float *weights, float *c
 
 int32_t PEER(Gather)(const float *R table, u32, float *R picked, u32, const uint16_t *R offsets, u32, uint16_t shares,
                      uint16_t extras) {
-    EACH(i, 2u * ((shares >> 1) * WORKERS + __builtin_popcount(extras)) + (shares & 1)) picked[i] = table[offsets[i] / 4];
+    EACH(i,
+        2u * ((shares >> 1) * WORKERS + __builtin_popcount(extras)) + (shares & 1)) picked[i] = table[offsets[i] / 4];
     return 0;
 }
 
@@ -307,7 +313,8 @@ static inline __m256 leaky8(__m256 x, float slope) { return _mm256_blendv_ps(x, 
 
 int32_t PEER(LeakyHalves)(half *R y, u32 n, const half *R x, half half_slope) {
     float slope = widen(half_slope);
-    HALVES(i, n, store8(y + i, leaky8(load8(x + i), slope)), y[i] = widen(x[i]) < 0 ? narrow(slope * widen(x[i])) : x[i]);
+    HALVES(i, n, store8(y + i, leaky8(load8(x + i), slope)),
+        y[i] = widen(x[i]) < 0 ? narrow(slope * widen(x[i])) : x[i]);
     return 0;
 }
 
