@@ -4,7 +4,7 @@
 //! unrolling and no tail. The final fold does not notice the rotation.
 
 use super::build::{Builder, not};
-use super::{BinaryOp, Block, Expr, For, Kernel, Reduce, ReduceOp, StmtKind, Var};
+use super::{BinaryOp, Block, Expr, For, Reduce, ReduceOp, StmtKind, Var};
 use crate::types::Type;
 
 impl ReduceOp {
@@ -32,14 +32,6 @@ impl Reduce {
     pub fn partials(&self) -> u32 {
         if self.paired { 2 } else { self.lanes }
     }
-}
-
-/// Leaves no `Reduce`.
-pub fn expand_reductions(kernel: &mut Kernel) {
-    Builder::replace(kernel, |builder, stmt| match &stmt.kind {
-        StmtKind::Reduce(fold) => Some(reduce_loop(builder, fold)),
-        _ => None,
-    });
 }
 
 /// The plain statements that one `Reduce` stands for. They reuse the labels of its body.

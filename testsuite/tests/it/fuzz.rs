@@ -114,11 +114,13 @@ fn damaged_loop_ir_is_refused_or_parses_back() {
 #[test]
 fn loop_ir_past_a_limit_is_refused() {
     let kernel = |body: String| format!("codelet_loops 1\nvertex V as \"V\" {{\nvar %x.0: u32\nbody {{ {body} }} }}");
+    let record = "field $x: f32 [span] in align 4 record R units 2 (a: f32[3] at 0)\nvar";
     assert!(loops::parse(&kernel("%x.0 = not(1)".into())).is_ok());
     for (text, cause) in [
         (kernel(format!("%x.0 = {}1", "not(".repeat(100_000))), "line 4: nested more than 400 deep"),
         (kernel("loop { ".repeat(100_000)), "line 4: nested more than 400 deep"),
         (" ".repeat(17 << 20), "longer than 16 MiB"),
+        (kernel(String::new()).replace("var", record), "`a` lies outside a record of `x`"),
         ("codelet_loops 2".into(), "this is Loop IR version 2"),
     ] {
         let error = loops::parse(&text).unwrap_err().to_string();

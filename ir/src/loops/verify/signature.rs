@@ -44,6 +44,10 @@ impl Checker<'_> {
         require!(field.align.is_power_of_two(), "the alignment of `{name}` is not a power of two");
         require!(field.shape != Shape::Member || field.access == Access::In, "the member `{name}` is written");
         require!((1..=1 << 20).contains(&field.units()), "a record of `{name}` is empty or too large");
+        for member in field.record.iter().flat_map(|record| &record.members) {
+            let end = u64::from(member.offset) + u64::from(member.len.unwrap_or(1)) * u64::from(member.ty.size());
+            require!(end <= field.element_size().into(), "`{}` lies outside a record of `{name}`", member.name);
+        }
         for (depth, dimension) in dimensions(field).into_iter().enumerate() {
             match &dimension.extent {
                 Extent::Stored | Extent::Unknown => {}
