@@ -58,11 +58,7 @@ fn compile_kernel(kernel: &loops::Kernel, options: &Options) -> Result<(vliw::Fu
     let prepared = prepare::prepare(kernel, options);
     let (function, notes) = lower::lower(&prepared, options);
     let attempt = |reach: u32| {
-        let optimised = optimise::optimise(function.clone(), options, reach);
-        if std::env::var_os("CODELET_DUMP_MIR").is_some() {
-            eprintln!("{}:\n{optimised}", kernel.signature.name);
-        }
-        schedule::schedule(&optimised, &kernel.signature, options)
+        schedule::schedule(&optimise::optimise(function.clone(), options, reach), &kernel.signature, options)
     };
     // What is moved out of a loop holds a register throughout it, so where they run out, less may be better.
     let mut best = attempt(u32::MAX)?;

@@ -83,6 +83,10 @@ impl Builder {
             (Shl | Shr, 0..32, Some((same, x, _, _, Some(j @ 0..32)))) if same == opcode && j + k < 32 => {
                 self.op_with(opcode, x, j + k)
             }
+            (Shl, 0..8, Some((Add, x, _, _, Some(j @ 0..128)))) if self.as_op_with(x, Shl).is_some() => {
+                let shifted = self.op_with(Shl, x, k);
+                self.op_with(Add, shifted, j << k)
+            }
             (Shl, 0..12, Some((Shr, x, _, _, Some(j)))) if j == k => self.op_with(And, x, u32::MAX << k),
             (Shr, _, Some((Shl, x, _, _, Some(j @ 0..32)))) if j >= k && self.facts(x).max.leading_zeros() >= j => {
                 self.op_with(Shl, x, j - k)
@@ -132,6 +136,9 @@ impl Builder {
         match (opcode, self.as_binary(a), self.as_binary(b)) {
             (Sub, Some((Add, x, y)), _) if x == b || y == b => Some(if x == b { y } else { x }),
             (Sub, Some((Add, x, y)), Some((Add, z, w))) if x == z => Some(self.op(Sub, y, w)),
+            (Sub, Some((Add, x, y)), _) if let Some((rest, other)) = self.either_without([x, y], b) => {
+                Some(self.op(Add, rest, other))
+            }
 
             (Sub, Some((Add, x, y)), _) if let Some((known, other)) = self.either_less([x, y], b) => {
                 Some(self.op(Add, known, other))
@@ -142,6 +149,15 @@ impl Builder {
             (_, _, Some((Sub, x, y))) if is_zero(self, x) => Some(self.op(if opcode == Add { Sub } else { Add }, a, y)),
             _ => None,
         }
+    }
+
+    /// What one of `terms` adds to `b`, if it is such a sum, and the other term.
+    fn either_without(&mut self, [x, y]: [Value; 2], b: Value) -> Option<(Value, Value)> {
+        let mut without = |term: Value| match self.as_binary(term)? {
+            (Opcode::Add, p, q) if p == b || q == b => Some(if p == b { q } else { p }),
+            _ => None,
+        };
+        without(x).zip(Some(y)).or(without(y).zip(Some(x)))
     }
 
     /// One of `terms` less `b`, if that is at hand, and the other term.

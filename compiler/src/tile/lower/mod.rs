@@ -17,6 +17,7 @@ mod lanes;
 mod memory;
 mod random;
 mod reduce;
+mod repeat;
 mod share;
 mod stmt;
 mod streams;

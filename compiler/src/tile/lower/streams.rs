@@ -5,7 +5,7 @@ use super::flow::Slot;
 use crate::analysis::{Access, Affine, LoopFacts};
 use crate::tile::build::Facts;
 use crate::tile::mir::{Arg, Memory, Op, Value};
-use crate::tile::shape::can_fault;
+use crate::tile::shape::{can_fault, has_long_division};
 use codelet_ir::isa::Opcode::*;
 use codelet_ir::loops::{Array, Expr, ExprKind, Var};
 use codelet_ir::types::Type;
@@ -126,6 +126,30 @@ impl Lowering<'_> {
         self.b.op_with(Mul, value, scale)
     }
 
+    /// What is known, ahead of the loop `around`, about the bytes from one trip's element to the next.
+    pub(super) fn step_facts(&mut self, access: &Access, around: &LoopFacts) -> Facts {
+        let is_at_hand = |factor: &Expr| {
+            around.is_invariant(factor) && !can_fault(self.kernel, factor) && !has_long_division(factor)
+        };
+        let stride = access.linear.as_ref().map(|linear| &linear.0).filter(|stride| stride.factors().all(is_at_hand));
+        let Some(stride) = stride.filter(|stride| !self.varies_in_outer_loop(stride)) else { return Facts::UNKNOWN };
+        let step = self.affine(stride, self.kernel.element_type(access.place.array).size());
+        self.b.facts(step)
+    }
+
+    /// The fewest bytes that an access is known to advance by. A step that may be negative counts as none.
+    pub(super) fn least_step(&mut self, access: &Access, around: &LoopFacts) -> u32 {
+        Some(self.step_facts(access, around)).filter(|step| step.max < 1 << 24).map_or(0, |step| step.min)
+    }
+
+    /// A step of whole 8-byte words, in the form in which a 64-bit access can take it as its stride.
+    fn in_words(&mut self, step: Value) -> Value {
+        let is_whole = self.group.lanes > 1 && self.b.facts(step).residue(8) == Some(0);
+        let Some((elements, count @ 1..3)) = self.b.as_op_with(step, Shl).filter(|_| is_whole) else { return step };
+        let words = self.b.op_with(Shr, elements, 3 - count);
+        self.b.op_with(Shl, words, 3)
+    }
+
     /// How many of the loops around change `expr`.
     fn level_of(&self, expr: &Expr) -> usize {
         let changes = |vars: &&BTreeSet<Var>| {
@@ -168,6 +192,7 @@ impl Lowering<'_> {
             let size = self.kernel.element_type(place.array).size();
             let row = place.row.as_ref().map(|row| self.scalar(row));
             let (origin, step) = (self.array_base(place.array, row), self.affine(&bundle.stride, size));
+            let step = self.in_words(step);
             let leader =
                 self.streams[first..].iter().position(|other| share && (other.step, other.size) == (step, size));
             let (pointer, base) = match leader {

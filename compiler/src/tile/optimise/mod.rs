@@ -11,6 +11,7 @@ mod positions;
 mod reuse;
 mod steps;
 mod strength;
+mod sums;
 
 use super::Options;
 use super::build::rebuild;
@@ -30,6 +31,10 @@ pub fn optimise(mut function: Function, options: &Options, reach: u32) -> Functi
     function = tidy(function, options, reach);
     pointers::carry_addresses(&mut function);
     function = tidy(function, options, reach);
+    if !options.optimise_for_size {
+        sums::regroup(&mut function, reach);
+        function = tidy(function, options, reach);
+    }
     pointers::absorb_bases(&mut function);
     gathers::load_offsets_alongside(&mut function);
     positions::note_positions_by_pointer(&mut function);

@@ -99,17 +99,18 @@ fn rotate<'a>(routine: &Routine<'a>, latch: usize, edge: usize) -> Vec<Routine<'
 }
 
 fn test_early<'a>(routine: &Routine<'a>, latch: usize, branch: Branch, edge: usize) -> Vec<Routine<'a>> {
-    let Some(Detour { head, mut blocks }) = Detour::to(routine, latch) else { return Vec::new() };
-    blocks.push(latch);
+    let is_plain = |detour: &Detour| detour.blocks.iter().all(|&block| routine[block].repeat.is_none());
+    let (head, blocks) = match Detour::to(routine, latch).filter(is_plain) {
+        Some(Detour { head, blocks }) => (head, blocks.into_iter().chain([latch]).collect()),
+        None => (latch, Vec::new()),
+    };
     let tested = mask([branch.value]);
     let disturbs = |op: &Op| tested & if branch.counts_down() { mask(op.places()) } else { mask(op.writes()) } != 0;
     let exit_disturbs = |block: usize| {
         let exit = &routine[block].exit;
         block != latch && mask(exit.reads()) & tested != 0 && (branch.counts_down() || exit.counter().is_some())
     };
-    let is_clear = |&block: &usize| {
-        routine[block].repeat.is_none() && !exit_disturbs(block) && !routine[block].ops.iter().any(disturbs)
-    };
+    let is_clear = |&block: &usize| !exit_disturbs(block) && !routine[block].ops.iter().any(disturbs);
     if !blocks.iter().all(is_clear) || exit_disturbs(head) || branch.yes == branch.no {
         return Vec::new();
     }
@@ -131,9 +132,9 @@ fn test_early<'a>(routine: &Routine<'a>, latch: usize, branch: Branch, edge: usi
             }
             copy.frequency *= chances[1 - edge];
             trial.block_mut(original).frequency *= chances[edge];
-            if original == latch {
+            if originals.last() == Some(&original) {
                 copy.exit = Exit::Jump(targets[1 - edge]);
-                trial.block_mut(latch).exit = Exit::Jump(targets[edge]);
+                trial.block_mut(original).exit = Exit::Jump(targets[edge]);
             }
             trial.push(copy);
         }

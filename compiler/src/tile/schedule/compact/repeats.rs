@@ -12,7 +12,7 @@ type Settled = Vec<Op>;
 
 fn are_alike(a: &Op, b: &Op) -> bool {
     let count = |op: &Op| matches!(op.claim, Claim::Count(..)).then_some(op.claim);
-    (a.opcode, &a.operands, count(a)) == (b.opcode, &b.operands, count(b))
+    (a.opcode, &a.operands, count(a)) == (b.opcode, &b.operands, count(b)) && a.has_effect() == b.has_effect()
 }
 
 /// An instruction that would change nothing if it ran straight after `op`.

@@ -2,7 +2,7 @@
 
 use super::super::code::{Block, Branch, Code, Exit, File, Kernel, Variables};
 use super::super::import::count_less;
-use super::super::op::{Claim, Op, Operand, Place};
+use super::super::op::{Claim, FIRST_VIRTUAL, Op, Operand, Place};
 use super::expand::Expansion;
 use codelet_ir::isa::{Lane, Opcode};
 use codelet_ir::types::Position;
@@ -23,6 +23,8 @@ pub fn install(code: &mut Code, entry: usize, mut expansion: Expansion, trips: (
     code.blocks[entry].ops.extend(early);
     if let (Operand::Imm(whole), Claim::Count(source, _), true) = (count, claim, known == begun) {
         (count, claim) = (Operand::Imm(whole - known as i32), Claim::Count(source, known as u32));
+    } else if let (Some(less), Claim::Count(source, _), true) = (without(code, count, known), claim, known == begun) {
+        (count, claim) = (Operand::Read(less), Claim::Count(source, known as u32));
     } else if let (Operand::Read(whole), 0, 1..) = (count, known, begun) {
         code.blocks[entry].ops.push(Op::copy(Lane::Main, counter, whole, at));
         count = Operand::Read(counter);
@@ -54,6 +56,24 @@ pub fn install(code: &mut Code, entry: usize, mut expansion: Expansion, trips: (
     if let Some(repeat) = &mut code.blocks[body].repeat {
         repeat.kernel = Some(Kernel { stages: expansion.stages, registers: expansion.registers });
     }
+}
+
+/// The value that `count` was made from by adding `amount`, as the count of `0..=last` is.
+fn without(code: &Code, count: Operand, amount: usize) -> Option<Place> {
+    let sum = only_writer(code, count.place()?)?;
+    let (Opcode::Add, &[_, Operand::Read(less), Operand::Imm(added)]) = (sum.opcode, &sum.operands[..]) else {
+        return None;
+    };
+    (added == amount as i32 && sum.claim == Claim::None && only_writer(code, less).is_some()).then_some(less)
+}
+
+/// The one instruction that gives a variable its value, if it lies outside every `rpt`.
+fn only_writer(code: &Code, place: Place) -> Option<&Op> {
+    let counts_down = |block: &Block| block.exit.counter().is_some_and(|counter| counter.0.overlaps(place));
+    let ops = code.blocks.iter().flat_map(|block| block.ops.iter().map(move |op| (block, op)));
+    let writers: Vec<_> = ops.filter(|(_, op)| op.writes().any(|written| written.overlaps(place))).collect();
+    let [(block, op)] = writers[..] else { return None };
+    (block.repeat.is_none() && place.cell() >= FIRST_VIRTUAL && !code.blocks.iter().any(counts_down)).then_some(op)
 }
 
 /// Packs the addresses of the pairs of loads, or else of the loads that are fused with stores.
