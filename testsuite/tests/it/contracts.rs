@@ -26,7 +26,7 @@ const DEFECTS: [Defects; 3] = [
             ("half-alpha-1", "another distribution"),
             ("half-alpha-1.5", "another distribution"),
             ("half-alpha-3", "another distribution"),
-            ("float-last-of-odd-size", "equal 0.0"),
+            ("float-last-of-odd-size", "another distribution"),
             // This one lies in PopLibs' own includes, which the stand-ins do not copy.
             ("size-98304", ""),
         ],

@@ -1,0 +1,120 @@
+// Compiled by codelet from dot_products.vtx for ipu2.
+#ifdef __IPU__
+
+#include "poplar/StackSizeDefs.hpp"
+
+#if __IPU_ARCH_VERSION__ < 2
+#error "compiled for ipu2"
+#endif
+
+// A MultiVertex: all six workers enter here. 296 bytes.
+DEF_STACK_USAGE 0 __runCodelet_poplin__ConvPartialHorizontalMacWorker___half_float
+.section .text.__runCodelet_poplin__ConvPartialHorizontalMacWorker___half_float, "ax"
+.globl __runCodelet_poplin__ConvPartialHorizontalMacWorker___half_float
+.type __runCodelet_poplin__ConvPartialHorizontalMacWorker___half_float, @function
+.align 8
+.worker
+__runCodelet_poplin__ConvPartialHorizontalMacWorker___half_float:
+    // 20: requires last_output < 0xFFFF, last_four < 4095, partials_bytes % 4 == 0, x_bytes % 8 == 0, apart(x,...
+    ld32       $m0, $mvertex_base, 9
+    ld32       $m8, $mvertex_base, 10
+    // 22: let inputs = 4 * (last_four + 1);
+    add        $m3, $m8, 1
+    // 23: let partials_step = last_output + u32(partials_skip);
+    ld32       $m11, $mvertex_base, 3
+    add        $m2, $m0, $m11
+    // 24: let share = shares[worker_id()];
+    get        $m4, $WSR
+    and        $m9, $m4, 7
+    ld32       $m6, $mvertex_base, 5
+    ld32       $m4, $m6, $m9
+    // 26: for run in 0..(share >> 20) / 3 {
+    shr        $m5, $m4, 20
+    mul        $m5, $m5, 2731
+    shr        $m5, $m5, 13
+    setzi      $m10, 0xfffff
+    and        $m6, $m4, $m10
+    ld32       $m4, $mvertex_base, 7
+    shl        $m9, $m6, 1
+    add        $m4, $m4, $m9
+    brnzdec    $m5, .L0_1
+    exitz      $mzero
+.L0_1:
+    // 33: partials[target + p * partials_step + c] += dot(position, weights[c * inputs..][..inputs]);
+  { ld32       $m6, $mvertex_base, 2                 ; setzi      $a0, 8 }
+    shl        $m3, $m3, 3
+    // 26: for run in 0..(share >> 20) / 3 {
+    st32       $m3, $mworker_base, 0
+    // 31: for p in 0..positions {
+    shl        $m6, $m6, 3
+    add        $m6, $m6, 8
+    st32       $m4, $mworker_base, 1
+.L0_2:
+    // 30: for c in 0..=last_output {
+    ld32       $m4, $mworker_base, 1
+    // 28: let positions = u32(own[3 * run + 1]);
+    ldz16      $m11, $mzero, $m4, 1
+    st32       $m11, $mworker_base, 2
+    // 29: let source = u32(own[3 * run + 2]) * x_bytes / 2;
+    ldz16      $m3, $mzero, $m4, 2
+    // 27: let target = u32(own[3 * run]) * partials_bytes / 4;
+    ldz16step  $m1, $mzero, $m4+=, 3
+    // 20: requires last_output < 0xFFFF, last_four < 4095, partials_bytes % 4 == 0, x_bytes % 8 == 0, apart(x,...
+    ld32       $m7, $mvertex_base, 6
+    mul        $m1, $m7, $m1
+    ld32       $m9, $mvertex_base, 8
+    mul        $m3, $m9, $m3
+    // 31: for p in 0..positions {
+    add        $m10, $m11, -1
+    st32       $m10, $mworker_base, 3
+    // 33: partials[target + p * partials_step + c] += dot(position, weights[c * inputs..][..inputs]);
+    ld32       $m9, $mvertex_base, 4
+    add        $m3, $m9, $m3
+    ld32       $m9, $mvertex_base, 1
+    add        $m7, $m9, $m1
+    ld32       $m11, $mvertex_base, 9
+    st32       $m4, $mworker_base, 1
+    ld32       $m4, $mvertex_base, 11
+    st32       $m5, $mworker_base, 4
+.L0_3:
+    // 31: for p in 0..positions {
+    ld32       $m1, $mworker_base, 2
+    brz        $m1, .L0_6
+    ld32       $m10, $mworker_base, 3
+    mov        $m9, $m7
+    mov        $m5, $m3
+    // 33: partials[target + p * partials_step + c] += dot(position, weights[c * inputs..][..inputs]);
+    tapack     $m0:1, $m5, $m4, $mzero
+    bri        .L0_5
+.L0_4:
+    // 33: partials[target + p * partials_step + c] += dot(position, weights[c * inputs..][..inputs]);
+    st32step   $a6, $mzero, $m9+=, $m2
+.L0_5:
+    // 33: partials[target + p * partials_step + c] += dot(position, weights[c * inputs..][..inputs]);
+  { ld2x64pace $a4:5, $a2:3, $m0:1+=, $mzero, 0      ; uput       $FP_CLR, $a0 }
+    rpt        $m8, (2f - 1f) / 8 - 1
+1:
+    // 33: partials[target + p * partials_step + c] += dot(position, weights[c * inputs..][..inputs]);
+  { ld2x64pace $a4:5, $a2:3, $m0:1+=, $mzero, 0      ; f16v4cmac  $a4:5, $a2:3 }
+2:
+    // 33: partials[target + p * partials_step + c] += dot(position, weights[c * inputs..][..inputs]);
+  { ld32       $a6, $mzero, $m9, 0                   ; f16v4cmac  $a4:5, $a2:3 }
+    // 31: for p in 0..positions {
+  { add        $m5, $m6, $m5                         ; f32v2gina  $a4:5, $azeros, 0 }
+  { tapack     $m0:1, $m5, $m4, $mzero               ; f32add     $a7, $a4, $a5 }
+  { brnzdec    $m10, .L0_4                           ; f32add     $a6, $a6, $a7 }
+    st32step   $a6, $mzero, $m9+=, $m2
+.L0_6:
+    // 30: for c in 0..=last_output {
+    ld32       $m0, $mworker_base, 0
+    add        $m4, $m0, $m4
+    add        $m7, $m7, 4
+    brnzdec    $m11, .L0_3
+    // 26: for run in 0..(share >> 20) / 3 {
+    ld32       $m5, $mworker_base, 4
+    brnzdec    $m5, .L0_2
+    // 6: vertex DotProducts(
+    exitz      $mzero
+.size __runCodelet_poplin__ConvPartialHorizontalMacWorker___half_float, . - __runCodelet_poplin__ConvPartialHorizontalMacWorker___half_float
+
+#endif // __IPU__
