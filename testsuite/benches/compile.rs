@@ -21,8 +21,10 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let folder = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels")).unwrap();
-    let mut files: Vec<PathBuf> =
-        folder.map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "vtx").collect();
+    let mut files: Vec<PathBuf> = folder
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|kind| kind == "vtx"))
+        .collect();
     files.sort();
     println!("{:36} {:>8} {:>8}", "file", "ms", "peak MB");
     let results: Vec<_> = files.iter().map(|file| (file, measure(file, 1))).collect();

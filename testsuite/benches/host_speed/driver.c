@@ -81,8 +81,8 @@ static void prepare(uint32_t length) {
     X(copy_u32, d.words, d.results, n) \
     X(CompareAndSwap, d.x, n, d.words, n, sorts, sort_lens, ROWS, 2 * DISTANCE) \
     X(SumSquares, d.hx, d.z, ROWS - 1, n / ROWS) \
-    X(DotProducts, 0, d.z, n, WIDTH / 4 - 1, 1, d.hx, n, shares, 0, runs, 3 * ROWS, 0, OUTPUTS - 1, \
-        WIDTH / 4 - 1, d.hy, n) \
+    X(DotProducts, 0, d.z, n, WIDTH / 4 - 1, 1, d.hx, n, shares, 4 * OUTPUTS, runs, 3 * ROWS, 2 * WIDTH, \
+      OUTPUTS - 1, WIDTH / 4 - 1, d.hy, n) \
     X(Argmax, d.x, 0, d.z, WORKERS, d.results, WORKERS, n, n / WORKERS + 1) \
     X(MaxPool, d.hz, n, d.hx, n + 64, strip_ends, origins, 2 * ROWS, taps, tap_lens, ROWS, n / CHANNELS, 0, \
       CHANNELS / 4 - 1, CHANNELS / 4, CHANNELS / 4, 0, 0) \

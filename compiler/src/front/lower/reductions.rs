@@ -15,7 +15,7 @@ use codelet_ir::types::Type;
 pub const REDUCTIONS: [&str; 9] = ["sum", "sum_squares", "dot", "min", "max", "argmin", "argmax", "any", "all"];
 
 /// The terms in a block of a long `argmin` or `argmax`.
-const BLOCK: u32 = 32;
+const BLOCK: u32 = 64;
 
 /// A loop that gives one term on each trip.
 struct Terms {
