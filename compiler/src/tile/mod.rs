@@ -11,6 +11,7 @@ mod shape;
 
 pub use report::{KernelReport, LoopReport};
 
+use codelet_ir::signature::Signature;
 use codelet_ir::target::Target;
 use codelet_ir::types::Position;
 use codelet_ir::{loops, vliw};
@@ -43,8 +44,12 @@ pub enum Error {
 
 /// Compiles every kernel that has a body.
 pub fn compile(module: &loops::Module, options: &Options) -> Result<Compiled, Error> {
-    let kernels = module.kernels.iter().filter(|kernel| kernel.body.is_some());
-    let (functions, reports) = kernels.map(|kernel| compile_kernel(kernel, options)).collect::<Result<_, _>>()?;
+    let (mut functions, mut reports) = (Vec::new(), Vec::new());
+    for kernel in module.kernels.iter().filter(|kernel| kernel.body.is_some()) {
+        let compiled = compile_kernel(kernel, options)?;
+        functions.push(compiled.function);
+        reports.push(compiled.report);
+    }
     let module = vliw::Module { target: options.target, files: module.files.clone(), functions };
     vliw::verify(&module).map_err(|error| Error::Internal {
         message: error.to_string(),
@@ -54,22 +59,51 @@ pub fn compile(module: &loops::Module, options: &Options) -> Result<Compiled, Er
     Ok(Compiled { module, reports })
 }
 
-fn compile_kernel(kernel: &loops::Kernel, options: &Options) -> Result<(vliw::Function, KernelReport), Error> {
+/// The text of the optimised machine IR from which `compile` makes each kernel.
+pub fn machine_ir(module: &loops::Module, options: &Options) -> Result<String, Error> {
+    let mut texts = Vec::new();
+    for kernel in module.kernels.iter().filter(|kernel| kernel.body.is_some()) {
+        texts.push(format!("kernel {}\n{}", kernel.signature.export, compile_kernel(kernel, options)?.optimised));
+    }
+    Ok(texts.join("\n"))
+}
+
+struct CompiledKernel {
+    optimised: mir::Function,
+    function: vliw::Function,
+    report: KernelReport,
+}
+
+fn compile_kernel(kernel: &loops::Kernel, options: &Options) -> Result<CompiledKernel, Error> {
     let prepared = prepare::prepare(kernel, options);
     let (function, notes) = lower::lower(&prepared, options);
+    verify(&function, "lowering", &kernel.signature, options)?;
     let attempt = |reach: u32| {
-        schedule::schedule(&optimise::optimise(function.clone(), options, reach), &kernel.signature, options)
+        let optimised = optimise::optimise(function.clone(), options, reach);
+        verify(&optimised, "the optimiser", &kernel.signature, options)?;
+        Ok((schedule::schedule(&optimised, &kernel.signature, options)?, optimised))
     };
     // What is moved out of a loop holds a register throughout it, so where they run out, less may be better.
-    let mut best = attempt(u32::MAX)?;
+    let (mut best, mut optimised) = attempt(u32::MAX)?;
     let is_small = function.classes.len() <= MOST_VALUES_TO_RETRY;
     for reach in (1..shape::nesting(prepared.body.as_deref().unwrap_or_default()).min(4)).rev().filter(|_| is_small) {
-        if best.spills > 0
-            && let Some(other) = attempt(reach).ok().filter(|other| other.cost < best.cost)
-        {
-            best = other;
+        if best.spills == 0 {
+            break;
+        }
+        match attempt(reach) {
+            Ok(other) if other.0.cost < best.cost => (best, optimised) = other,
+            Ok(_) | Err(Error::Refused { .. }) => {}
+            Err(internal) => return Err(internal),
         }
     }
     let report = KernelReport::new(&kernel.signature, &notes, &best);
-    Ok((best.function, report))
+    Ok(CompiledKernel { optimised, function: best.function, report })
+}
+
+fn verify(function: &mir::Function, stage: &str, signature: &Signature, options: &Options) -> Result<(), Error> {
+    mir::verify(function, options.target).map_err(|error| Error::Internal {
+        message: format!("{stage} made bad machine IR for `{}`: {error}", signature.name),
+        at: signature.at,
+        reproducer: function.to_string(),
+    })
 }

@@ -1,6 +1,7 @@
 //! The shape of a function's control flow: order, dominators, loops and estimated frequencies.
 
 use super::{BlockId, Exit, Function};
+use std::ops::Range;
 
 /// A loop made of branches. `Repeat` blocks are not listed as loops.
 #[derive(Clone, Debug)]
@@ -24,6 +25,8 @@ pub struct Graph {
     /// The innermost loop around each block, as an index into `loops`.
     pub loop_of: Vec<Option<usize>>,
     rank: Vec<usize>,
+    /// The positions, in a preorder of the dominator tree, of each block and of those that it dominates.
+    subtree: Vec<Range<usize>>,
 }
 
 const UNREACHED: usize = usize::MAX;
@@ -41,15 +44,38 @@ impl Graph {
             }
         }
         let dominator = vec![BlockId::ENTRY; count];
-        let mut graph = Graph { order, preds, dominator, loops: Vec::new(), loop_of: vec![None; count], rank };
-        for position in 1..graph.order.len() {
-            let block = graph.order[position];
-            let forward = graph.preds[block.index()].iter().copied().filter(|&pred| !graph.is_back_edge(pred, block));
-            graph.dominator[block.index()] =
-                forward.reduce(|a, b| graph.common_dominator(a, b)).unwrap_or(BlockId::ENTRY);
-        }
+        let (loop_of, subtree) = (vec![None; count], vec![0..0; count]);
+        let mut graph = Graph { order, preds, dominator, loops: Vec::new(), loop_of, rank, subtree };
+        graph.find_dominators();
+        graph.number_dominator_tree();
         graph.find_loops();
         graph
+    }
+
+    fn find_dominators(&mut self) {
+        for position in 1..self.order.len() {
+            let block = self.order[position];
+            // The latest first: where a chain of blocks all leave for this one, the chain is then climbed once.
+            let preds = self.preds[block.index()].iter().rev().copied();
+            let forward = preds.filter(|&pred| !self.is_back_edge(pred, block));
+            self.dominator[block.index()] =
+                forward.reduce(|a, b| self.common_dominator(a, b)).unwrap_or(BlockId::ENTRY);
+        }
+    }
+
+    fn number_dominator_tree(&mut self) {
+        let mut sizes = vec![1; self.rank.len()];
+        for block in self.order[1..].iter().rev() {
+            sizes[self.dominator[block.index()].index()] += sizes[block.index()];
+        }
+        // Each range grows as the children take their places in it.
+        self.subtree[0] = 0..1;
+        for block in &self.order[1..] {
+            let parent = &mut self.subtree[self.dominator[block.index()].index()];
+            let start = parent.end;
+            parent.end += sizes[block.index()];
+            self.subtree[block.index()] = start..start + 1;
+        }
     }
 
     pub fn is_reached(&self, block: BlockId) -> bool {
@@ -71,12 +97,9 @@ impl Graph {
         a
     }
 
-    /// A block dominates itself.
-    pub fn dominates(&self, a: BlockId, mut b: BlockId) -> bool {
-        while self.rank[b.index()] > self.rank[a.index()] {
-            b = self.dominator[b.index()];
-        }
-        a == b
+    /// A block dominates itself. Both must be reached.
+    pub fn dominates(&self, a: BlockId, b: BlockId) -> bool {
+        self.subtree[a.index()].contains(&self.subtree[b.index()].start)
     }
 
     fn find_loops(&mut self) {

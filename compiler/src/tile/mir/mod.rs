@@ -1,16 +1,23 @@
 //! Machine IR: unscheduled tile instructions in SSA form, over virtual registers.
 //!
-//! Lowering builds it, the optimiser rewrites it, and `schedule` turns it into bundles.
+//! Lowering builds it, the optimiser rewrites it, and `schedule` turns it into bundles. [`verify`] checks it
+//! after each of the first two.
 //!
 //! Hidden state (accumulators, `$TAS`, the generator) has no values: instructions that touch the same
 //! state keep their order, unless both only read it.
 
+mod delayed;
 mod graph;
 mod print;
+#[cfg(test)]
+pub mod testing;
+mod verify;
 
+pub use delayed::{Delayed, Input, Phase, Step, Unit};
 pub use graph::{Graph, NaturalLoop};
+pub use verify::{Broken, VerifyError, verify};
 
-use codelet_ir::isa::Opcode;
+use codelet_ir::isa::{Opcode, RegFile};
 use codelet_ir::types::Position;
 use smallvec::{SmallVec, smallvec};
 
@@ -44,6 +51,17 @@ pub enum Class {
 }
 
 impl Class {
+    /// No value is a pair of main registers.
+    pub fn of(file: RegFile, words: u8) -> Option<Class> {
+        match (file, words) {
+            (RegFile::Main, 1) => Some(Class::Main),
+            (RegFile::Aux, 1) => Some(Class::Aux),
+            (RegFile::Aux, 2) => Some(Class::AuxPair),
+            (RegFile::Aux, 4) => Some(Class::AuxQuad),
+            _ => None,
+        }
+    }
+
     pub fn words(self) -> u32 {
         match self {
             Class::Main | Class::Aux => 1,
@@ -107,18 +125,8 @@ pub enum Op {
     Join,
     /// From a main register to an aux one, which takes a trip through memory.
     ToAux,
-    /// `$TAS * x + y` on pairs, by `f32v2axpy`.
-    ///
-    /// This and the next two clobber the accumulators, and a block holds one kind of them.
-    /// The result of each leaves the accumulators when a later one (of this trip or
-    /// another) enters, so the scheduler primes and drains them.
-    Axpy,
-    /// `$TAS.low * x + $TAS.high * y` on four halves, by `f16v4mix`.
-    Mix,
-    /// `f16(f32(a) + x * y)` for two halves `a` and pairs `x` and `y`. One `f16v2gina` widens `a` into the
-    /// back of the accumulator chain, an `f32v2mac` adds the product once three more have pushed it to
-    /// the front, and the fourth narrows it out.
-    WidenedMac,
+    /// Goes through the accumulators.
+    Delayed(Delayed),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

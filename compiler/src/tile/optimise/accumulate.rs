@@ -4,7 +4,7 @@
 
 use super::index::{Index, Plain};
 use crate::tile::Options;
-use crate::tile::mir::{Arg, Args, BlockId, Class, Function, Inst, Op, Value};
+use crate::tile::mir::{Arg, Args, BlockId, Class, Delayed, Function, Inst, Op, Value};
 use codelet_ir::arith::{FpControl, Fpu};
 use codelet_ir::isa::Opcode::{self, *};
 use codelet_ir::isa::{State, csr};
@@ -76,7 +76,7 @@ impl Context<'_> {
         };
         let scales = vec![Scale { value: Some(scale), negated: false }];
         (!(self.varies)(offset) && !(self.varies)(scale)).then(|| Fused {
-            op: Op::Axpy,
+            op: Op::Delayed(Delayed::Axpy),
             operands: vec![x, offset],
             scales,
         })
@@ -92,7 +92,7 @@ impl Context<'_> {
             (self.definition)(value)?.1.iter().filter_map(|arg| arg.value()).collect::<Vec<_>>().try_into().ok()?;
         let (scaled, added) = if b.0.value.is_some() { (b, whole[0]) } else { (a, whole[1]) };
         (scaled.0.value.is_some() && (b.0.value.is_some() || !b.0.negated)).then(|| Fused {
-            op: Op::Axpy,
+            op: Op::Delayed(Delayed::Axpy),
             operands: vec![scaled.1, added],
             scales: vec![scaled.0],
         })
@@ -114,7 +114,7 @@ impl Context<'_> {
             let terms = self.terms(sum, family).filter(|terms| terms.iter().all(|term| self.is_half(term.0)))?;
             let halves = terms.iter().map(|term| self.operands(term.1, Op::Machine(widen)).map(|[word]| word));
             Some(Fused {
-                op: Op::Mix,
+                op: Op::Delayed(Delayed::Mix),
                 operands: halves.collect::<Option<_>>()?,
                 scales: terms.map(|term| term.0).into(),
             })
@@ -132,7 +132,11 @@ impl Context<'_> {
                 self.operands(self.widened(high[term].1)?, Op::Part(1))? == [pair] && low[term].0 == high[term].0;
             (is_same && self.is_half(low[term].0)).then_some(pair)
         };
-        Some(Fused { op: Op::Mix, operands: vec![whole(0)?, whole(1)?], scales: vec![low[0].0, low[1].0] })
+        Some(Fused {
+            op: Op::Delayed(Delayed::Mix),
+            operands: vec![whole(0)?, whole(1)?],
+            scales: vec![low[0].0, low[1].0],
+        })
     }
 
     /// The halves and the factors of `f32(halves) + x * y`. The first factor may be a single word.
@@ -152,7 +156,7 @@ impl Context<'_> {
             None => self.operands::<1>(value, Op::Machine(F32v2tof16))?.to_vec(),
         };
         let operands = sums.into_iter().map(|sum| self.widened_mac(sum)).collect::<Option<Vec<_>>>()?.concat();
-        Some(Fused { op: Op::WidenedMac, operands, scales: Vec::new() })
+        Some(Fused { op: Op::Delayed(Delayed::WidenedMac), operands, scales: Vec::new() })
     }
 }
 
@@ -281,7 +285,8 @@ fn bound(function: &Function, index: &Index, id: BlockId, plan: &Plan, options: 
         }
         match (result.and_then(|result| plan.get(result)), inst.op) {
             (Some(fused), _) => {
-                aux += if fused.op == Op::WidenedMac { fused.operands.len() as u32 / 3 * 2 } else { 1 };
+                aux +=
+                    if fused.op == Op::Delayed(Delayed::WidenedMac) { fused.operands.len() as u32 / 3 * 2 } else { 1 };
                 live.extend(&fused.operands);
                 continue;
             }
@@ -309,7 +314,7 @@ fn apply(function: &mut Function, id: BlockId, mut plan: Plan) {
     for mut inst in std::mem::take(&mut function[id].insts) {
         let mut extra = Vec::new();
         match inst.results.first().and_then(|result| plan.remove(result)) {
-            Some(fused) if fused.op == Op::WidenedMac => {
+            Some(fused) if fused.op == Op::Delayed(Delayed::WidenedMac) => {
                 let mut words: Vec<Arg> = Vec::new();
                 for three in fused.operands.chunks(3) {
                     let mut args: Vec<Arg> = three.iter().map(|&operand| operand.into()).collect();
@@ -318,7 +323,7 @@ fn apply(function: &mut Function, id: BlockId, mut plan: Plan) {
                         args[1] = pair.into();
                         extra.push(join);
                     }
-                    let (word, mac) = function.make(Op::WidenedMac, Class::Aux, &args, inst.at);
+                    let (word, mac) = function.make(Op::Delayed(Delayed::WidenedMac), Class::Aux, &args, inst.at);
                     extra.push(mac);
                     words.push(word.into());
                 }
@@ -327,7 +332,9 @@ fn apply(function: &mut Function, id: BlockId, mut plan: Plan) {
                     _ => (Op::Join, words.into()),
                 };
             }
-            Some(fused) if fused.op == Op::Axpy && function.class(fused.operands[1]) == Class::Aux => {
+            Some(fused)
+                if fused.op == Op::Delayed(Delayed::Axpy) && function.class(fused.operands[1]) == Class::Aux =>
+            {
                 let (pair, join) = function.make(Op::Join, Class::AuxPair, &[fused.operands[1].into(); 2], inst.at);
                 extra.push(join);
                 (inst.op, inst.args) = (fused.op, [fused.operands[0].into(), pair.into()][..].into());

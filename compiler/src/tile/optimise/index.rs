@@ -79,7 +79,7 @@ pub fn is_pure(inst: &Inst) -> bool {
         Op::Machine(_) => {
             inst.results.len() == 1 && !has_effect(inst) && inst.memory.is_some_and(|memory| memory.regions == 0)
         }
-        Op::Axpy | Op::Mix | Op::WidenedMac => false,
+        Op::Delayed(_) => false,
         _ => true,
     }
 }

@@ -3,7 +3,7 @@
 //! Stencils gain from this, and so do skewed streams, whose groups each take two aligned loads.
 
 use super::index::{Index, Plain, has_effect, stored_regions};
-use crate::tile::mir::{Arg, BlockId, Class, Function, Inst, Op, Value};
+use crate::tile::mir::{Arg, BlockId, Class, Delayed, Function, Inst, Op, Value};
 use codelet_ir::isa::Opcode;
 use rustc_hash::FxHashMap;
 
@@ -102,7 +102,10 @@ fn rebase(function: &mut Function, index: &Index, id: BlockId, position: usize) 
 pub fn load_again_after_accumulators(function: &mut Function) {
     for id in function.block_ids().filter(|&id| function[id].repeat().is_some()).collect::<Vec<_>>() {
         let insts = &function[id].insts;
-        let Some(delay) = insts.iter().rposition(|inst| matches!(inst.op, Op::Axpy | Op::Mix)) else { continue };
+        let Some(delay) = insts.iter().rposition(|inst| matches!(inst.op, Op::Delayed(Delayed::Axpy | Delayed::Mix)))
+        else {
+            continue;
+        };
         let computes = |inst: &&Inst| inst.memory.is_none() && matches!(inst.op, Op::Machine(_));
         let aux = insts
             .iter()

@@ -3,7 +3,7 @@
 //! Every variable owns four consecutive *cells*, one for each word that it may have. Cells 0 to 31 are the
 //! machine's registers, numbered as in `RegSet`, so one set of analyses serves virtual and real code.
 
-use crate::tile::mir::{self, BlockId};
+use crate::tile::mir::{self, BlockId, Delayed, Phase};
 use codelet_ir::isa::{self, Broadcast, Instr, Lane, Opcode, Reg, RegFile, RegSet, State, csr};
 use codelet_ir::types::Position;
 use smallvec::SmallVec;
@@ -136,14 +136,8 @@ pub enum Kind {
     Step(usize),
     /// An access of the stream with this number, whose stride is in a register.
     Strided(usize),
-    /// Puts a value into the accumulators.
-    Enter,
-    /// Moves the accumulator chain on, with zeros.
-    Push,
-    /// Adds to the value at the front of the chain.
-    Mac,
-    /// Takes a result out of the accumulators.
-    Leave,
+    /// One of the instructions that make a delayed operation.
+    Delayed(Delayed, Phase),
 }
 
 /// An instruction of the machine IR.
@@ -328,6 +322,10 @@ impl Op {
 
     pub fn is_float(&self) -> bool {
         self.opcode.hidden_reads().intersects(State::FLOAT_CONTROL)
+    }
+
+    pub fn phase(&self) -> Option<Phase> {
+        if let Kind::Delayed(_, phase) = self.kind { Some(phase) } else { None }
     }
 
     pub fn is_spill(&self) -> bool {

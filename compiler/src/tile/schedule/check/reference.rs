@@ -6,7 +6,7 @@ use super::Case;
 use super::paths::Paths;
 use super::symbols::{Hidden, Origin, Quality, Word, Words};
 use super::trace::{Access, Decision, Trace, Transfer};
-use crate::tile::mir::{Arg, BlockId, Edge, Exit, Inst, Op, Repeat, Value};
+use crate::tile::mir::{Arg, BlockId, Edge, Exit, Input, Inst, Op, Repeat, Value};
 use codelet_ir::isa::{Opcode, Reg, State};
 use codelet_ir::signature::Slot;
 use smallvec::smallvec;
@@ -90,7 +90,7 @@ impl Walk<'_> {
         }
         self.trip = None;
         for (inst, index) in self.case.function[id].insts.iter().zip(0..) {
-            if matches!(inst.op, Op::Axpy | Op::Mix | Op::WidenedMac) {
+            if matches!(inst.op, Op::Delayed(_)) {
                 self.trace.hidden.accumulators = [Word::UNDEFINED; 8];
             }
             let source = Source { block: id, index };
@@ -145,17 +145,21 @@ impl Walk<'_> {
             Op::Locals => smallvec![locals_base(self.case)],
             Op::Part(first) => sources[first.into()..].into(),
             Op::Join | Op::ToAux => sources.into(),
-            Op::Axpy | Op::Mix => {
-                let opcode = if inst.op == Op::Axpy { Opcode::F32v2axpy } else { Opcode::F16v4mix };
-                hidden.run(opcode, sources, 2);
-                hidden.run(opcode, &[Word::ZERO; 4], 2)
-            }
-            Op::WidenedMac => {
-                for halves in [sources[0], Word::ZERO, Word::ZERO, Word::ZERO] {
-                    hidden.run(Opcode::F16v2gina, &[halves, Word::ZERO], 1);
+            Op::Delayed(delayed) => {
+                // The steps take the arguments in order.
+                let (mut arguments, mut result) = (sources.iter().copied(), Words::new());
+                for step in delayed.steps() {
+                    let mut words = Words::new();
+                    for input in step.inputs {
+                        match input {
+                            Input::Argument(_, class) => words.extend(arguments.by_ref().take(class.words() as usize)),
+                            Input::Zero(class) => words.extend((0..class.words()).map(|_| Word::ZERO)),
+                            Input::ZeroImmediate => words.push(Word::ZERO),
+                        }
+                    }
+                    result = hidden.run(step.opcode, &words, step.output.map_or(0, |class| class.words() as usize));
                 }
-                hidden.run(Opcode::F32v2mac, &sources[1..], 0);
-                hidden.run(Opcode::F16v2gina, &[Word::ZERO; 2], 1)
+                result
             }
         }
     }

@@ -4,6 +4,7 @@
 //! are done for real, so that rewritten addresses, copies and constants come out equal. Every other
 //! instruction is a hash of its operands. The accumulators are followed entry by entry.
 
+use crate::tile::mir::Delayed;
 use codelet_ir::isa::{Opcode, State, csr};
 use smallvec::{SmallVec, smallvec};
 
@@ -118,10 +119,11 @@ impl Hidden {
             self.worst_operand = sources.iter().map(|word| word.quality).fold(self.worst_operand, Quality::max);
         }
         let (control, scale, old) = (self.control, self.scale, self.accumulators);
-        let lane = |lane: usize, inputs: &[Word]| {
-            hash((opcode as u64) << 8 | lane as u64, inputs.iter().copied().chain([control]))
-        };
-        let narrow = |first: usize| Word::of(Origin::Narrow, [old[first], old[first + 1], control]);
+        if writes.intersects(State::ACCUMULATORS)
+            && let Some(words) = self.run_in_queue(opcode, sources, count)
+        {
+            return words;
+        }
         match (opcode, sources) {
             (Opcode::Setzi, &[value]) => smallvec![value],
             (Opcode::Add, &[a, b]) => smallvec![a.plus(b)],
@@ -129,25 +131,6 @@ impl Hidden {
             (Opcode::Shl, &[a, by]) if by.bits < 32 => smallvec![a.with(by, |a, by| a << by)],
             (Opcode::Or | Opcode::Or64, _) => {
                 (0..count).map(|at| sources[at].with(sources[count + at], |a, b| a | b)).collect()
-            }
-            (Opcode::F32v2axpy, _) => {
-                (0..2).for_each(|at| self.accumulators[at] = lane(0, &[scale, sources[at], sources[2 + at]]));
-                old[..2].into()
-            }
-            (Opcode::F16v4mix, _) => {
-                (0..4).for_each(|at| {
-                    self.accumulators[at] = lane(at % 2, &[scale, sources[at / 2], sources[2 + at / 2]])
-                });
-                smallvec![narrow(0), narrow(2)]
-            }
-            (Opcode::F32v2mac, _) => {
-                (0..2).for_each(|at| self.accumulators[at] = lane(0, &[old[at], sources[at], sources[2 + at]]));
-                smallvec![]
-            }
-            (Opcode::F16v2gina, &[halves, Word::ZERO]) => {
-                self.accumulators.rotate_left(2);
-                (0..2).for_each(|at| self.accumulators[6 + at] = lane(at, &[halves]));
-                smallvec![narrow(0)]
             }
             (Opcode::Uget, &[index]) => smallvec![hash(index.bits, [*self.register(index.bits as u32 + csr::UPPER)])],
             (Opcode::Uput, &[index, value]) => {
@@ -171,6 +154,39 @@ impl Hidden {
                 (0..count).map(part).collect()
             }
         }
+    }
+
+    /// Runs an instruction that advances or updates the queue of some unit, entry by entry.
+    fn run_in_queue(&mut self, opcode: Opcode, sources: &[Word], count: usize) -> Option<Words> {
+        let units = Delayed::ALL.map(Delayed::unit);
+        let unit = units.into_iter().find(|unit| unit.advance == opcode || unit.update == Some(opcode))?;
+        let operands = &opcode.forms()[0].operands;
+        let (registers, immediates) =
+            sources.split_at(sources.len() - operands.iter().filter(|operand| operand.reg().is_none()).count());
+        if immediates.iter().any(|&immediate| immediate != Word::ZERO) {
+            return None;
+        }
+        let (control, old) = (self.control, self.accumulators);
+        let scale = if opcode.hidden_reads().intersects(State::TAS) { self.scale } else { Word::ZERO };
+        // Every operand has this many words, and each entry depends on one word of each.
+        let width = operands[0].reg().map_or(1, |reg| usize::from(reg.width));
+        let entry = |word: usize, other: Word| {
+            let inputs = registers.iter().skip(word).step_by(width).copied();
+            hash(opcode as u64, inputs.chain([other, scale, control]))
+        };
+        if opcode != unit.advance {
+            (0..width).for_each(|word| self.accumulators[word] = entry(word, old[word]));
+            return Some(smallvec![]);
+        }
+        let entries_a_word = if unit.narrows { 2 } else { 1 };
+        let entries = width * entries_a_word;
+        let queue = &mut self.accumulators[..unit.depth * entries];
+        queue.rotate_left(entries);
+        for (at, back) in queue[(unit.depth - 1) * entries..].iter_mut().enumerate() {
+            *back = entry(at / entries_a_word, Word::known((at % entries_a_word) as u64));
+        }
+        let narrow = |word: usize| Word::of(Origin::Narrow, [old[2 * word], old[2 * word + 1], control]);
+        Some((0..count).map(|word| if unit.narrows { narrow(word) } else { old[word] }).collect())
     }
 
     fn register(&mut self, index: u32) -> &mut Word {

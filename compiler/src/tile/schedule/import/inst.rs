@@ -3,22 +3,10 @@
 use super::super::code::File;
 use super::super::op::{Claim, Kind, Op, Operand, Place, Source};
 use super::facts::fits_one_instruction;
-use super::{Importer, file_of};
-use crate::tile::mir::{self, Arg, BlockId, Class, Inst, Value};
+use super::{Importer, file_of, zero_of};
+use crate::tile::mir::{self, Arg, BlockId, Inst, Value};
 use codelet_ir::isa::{Broadcast, Immediate, Lane, Opcode, Reg, Role};
 use codelet_ir::types::Position;
-
-/// The pushes that bring a value from the back of the accumulator chain to its front.
-const CHAIN_PUSHES: usize = 3;
-
-fn zero_of(class: Class) -> Option<Place> {
-    match class {
-        Class::Main => Some(Place::MZERO),
-        Class::Aux => Some(Place::AZERO),
-        Class::AuxPair => Some(Place::AZEROS),
-        Class::AuxQuad => None,
-    }
-}
 
 impl Importer<'_> {
     pub(super) fn inst(&mut self, block: BlockId, index: usize) {
@@ -52,9 +40,7 @@ impl Importer<'_> {
             }
             mir::Op::Join => self.join(block, place, &args, at),
             mir::Op::ToAux => self.through_memory(place, &args, at),
-            mir::Op::Axpy => self.scaled_sum(Opcode::F32v2axpy, place, &args, at),
-            mir::Op::Mix => self.scaled_sum(Opcode::F16v4mix, place, &args, at),
-            mir::Op::WidenedMac => self.widened_mac(place, &args, at),
+            mir::Op::Delayed(delayed) => self.delayed(delayed, place, &args, at),
             mir::Op::Machine(_) | mir::Op::VertexBase | mir::Op::Part(_) => {}
         }
     }
@@ -149,26 +135,5 @@ impl Importer<'_> {
             self.emit(Op::store_slot(slot.part(offset, 1), from, false, at));
         }
         self.emit(Op::load_slot(to, slot, false, at));
-    }
-
-    fn scaled_sum(&mut self, opcode: Opcode, to: Place, args: &[Value], at: Position) {
-        let zeros = Place::AZEROS;
-        let (x, y) = (self.place(args[0]), self.place(args[1]));
-        for (kind, to, x, y) in [(Kind::Enter, zeros, x, y), (Kind::Leave, to, zeros, zeros)] {
-            let operands = [Operand::Write(to), Operand::Read(x), Operand::Read(y)];
-            self.emit(Op::new(Lane::Aux, opcode, operands, at).with_kind(kind));
-        }
-    }
-
-    fn widened_mac(&mut self, to: Place, args: &[Value], at: Position) {
-        let gina = |kind, to, from| {
-            let operands = [Operand::Write(to), Operand::Read(from), Operand::Imm(0)];
-            Op::new(Lane::Aux, Opcode::F16v2gina, operands, at).with_kind(kind)
-        };
-        let [halves, x, y] = [0, 1, 2].map(|arg| self.place(args[arg]));
-        self.emit(gina(Kind::Enter, Place::AZERO, halves));
-        (0..CHAIN_PUSHES).for_each(|_| self.emit(gina(Kind::Push, Place::AZERO, Place::AZERO)));
-        self.emit(Op::new(Lane::Aux, Opcode::F32v2mac, [Operand::Read(x), Operand::Read(y)], at).with_kind(Kind::Mac));
-        self.emit(gina(Kind::Leave, to, Place::AZERO));
     }
 }

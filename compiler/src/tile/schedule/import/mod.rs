@@ -3,6 +3,7 @@
 //! Block parameters, joins and tied operands become copies, which coalescing later removes. Every pseudo
 //! instruction becomes real ones. The result is correct as it stands, so each later pass is optional.
 
+mod delayed;
 mod facts;
 mod inst;
 mod repeat;
@@ -16,6 +17,7 @@ use crate::tile::mir::{self, Arg, BlockId, Class, Graph, Test, Value};
 use codelet_ir::isa::{Lane, Opcode, Reg, RegSet};
 use codelet_ir::signature::Slot;
 use codelet_ir::types::Position;
+use delayed::Clearing;
 use facts::Facts;
 
 struct Importer<'a> {
@@ -23,6 +25,7 @@ struct Importer<'a> {
     graph: Graph,
     facts: Facts<'a>,
     frame: &'a Frame<'a>,
+    clearing: Clearing,
     code: Code,
     places: Vec<Option<Place>>,
     /// Values whose instruction has become part of another.
@@ -45,6 +48,7 @@ pub fn import(function: &mir::Function, frame: &Frame) -> Code {
     let mut importer = Importer {
         function,
         facts: Facts::new(function, &graph),
+        clearing: Clearing::of(function, &graph),
         graph,
         frame,
         code,
@@ -55,9 +59,9 @@ pub fn import(function: &mir::Function, frame: &Frame) -> Code {
         outside: 0,
     };
     importer.arrive();
-    importer.clear_accumulators_once();
     for id in importer.graph.order.clone() {
         (importer.current, importer.outside) = (id.index(), id.index());
+        importer.clear_accumulators_before(id);
         match function[id].repeat() {
             Some(repeat) => importer.repeat(id, repeat),
             None => importer.block(id),
@@ -68,6 +72,15 @@ pub fn import(function: &mir::Function, frame: &Frame) -> Code {
 
 fn file_of(class: Class) -> File {
     if class == Class::Main { File::Main } else { File::Aux }
+}
+
+fn zero_of(class: Class) -> Option<Place> {
+    match class {
+        Class::Main => Some(Place::MZERO),
+        Class::Aux => Some(Place::AZERO),
+        Class::AuxPair => Some(Place::AZEROS),
+        Class::AuxQuad => None,
+    }
 }
 
 impl Importer<'_> {

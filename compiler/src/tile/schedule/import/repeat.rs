@@ -4,50 +4,15 @@ use super::super::code::{Block, Branch, Code, Exit, File, Repeat};
 use super::super::op::{Addressing, Claim, Kind, Op, Operand, Place, Source};
 use super::Importer;
 use crate::tile::mir::{self, Arg, BlockId, Inst, Value};
-use codelet_ir::isa::{Lane, Opcode, State, csr};
+use codelet_ir::isa::{Lane, Opcode};
 use codelet_ir::types::Position;
 
 /// The trips that are assumed of a loop that may be long.
 const TYPICAL_TRIPS: u32 = 32;
-/// The bit of `$FP_CLR` that zeroes the accumulators.
-const ZERO_ACCUMULATORS: u32 = 1 << 3;
-
-fn narrows_accumulators(inst: &Inst) -> bool {
-    matches!(inst.op, mir::Op::Mix | mir::Op::WidenedMac)
-}
 
 impl Importer<'_> {
-    /// Priming a loop narrows what the accumulators held before, which could overflow and trap. Draining leaves
-    /// zeros, so if nothing else uses them it is enough to clear them at entry.
-    pub(super) fn clear_accumulators_once(&mut self) {
-        if self.users_of_accumulators().next().is_some() && self.is_one_clearing_enough() {
-            self.clear_accumulators(self.function[BlockId::ENTRY].at);
-        }
-    }
-
-    fn users_of_accumulators(&self) -> impl Iterator<Item = &Inst> {
-        self.graph.order.iter().flat_map(|&id| &self.function[id].insts).filter(|inst| match inst.op {
-            mir::Op::Machine(opcode) => opcode.hidden_writes().intersects(State::ACCUMULATORS),
-            op => op == mir::Op::Axpy || narrows_accumulators(inst),
-        })
-    }
-
-    fn is_one_clearing_enough(&self) -> bool {
-        let is_drained = |inst: &Inst| !matches!(inst.op, mir::Op::Machine(_));
-        self.users_of_accumulators().all(is_drained) && self.users_of_accumulators().any(narrows_accumulators)
-    }
-
-    fn clear_accumulators(&mut self, at: Position) {
-        let bit = self.code.vars.fresh(File::Aux, 1);
-        self.constant(bit, ZERO_ACCUMULATORS, at);
-        self.emit(Op::new(Lane::Aux, Opcode::Uput, [Operand::Imm(csr::operand(csr::FP_CLR)), Operand::Read(bit)], at));
-    }
-
     pub(super) fn repeat(&mut self, id: BlockId, repeat: &mir::Repeat) {
         let block = &self.function[id];
-        if block.insts.iter().any(narrows_accumulators) && !self.is_one_clearing_enough() {
-            self.clear_accumulators(block.at);
-        }
         let (fewest, most) = repeat.trips;
         let typical = if most < 2 * TYPICAL_TRIPS { (fewest + most) as f32 / 2.0 } else { TYPICAL_TRIPS as f32 };
         let expected_trips = typical.max(fewest as f32).max(1.0);

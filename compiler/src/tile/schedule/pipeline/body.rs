@@ -7,7 +7,8 @@ use super::super::live::Cells;
 use super::super::op::{Addressing, Cell, Kind, Op, Operand, Place};
 use super::graph::Graph;
 use super::pace::Pace;
-use codelet_ir::isa::{Lane, Opcode};
+use crate::tile::mir::{Phase, Unit};
+use codelet_ir::isa::Lane;
 use codelet_ir::target::Target;
 
 /// A pointer that advances by a constant in each trip, and serves only as the delta of plain accesses.
@@ -35,7 +36,7 @@ impl Stream {
 
 #[derive(Clone)]
 pub struct Body {
-    /// One trip, without the steps of its streams or the pushes of the accumulator chain.
+    /// One trip, without the steps of its streams or the pushes of its delayed operations.
     pub ops: Vec<Op>,
     pub streams: Vec<Stream>,
     pub paces: Vec<Pace>,
@@ -47,13 +48,17 @@ pub struct Body {
 impl Body {
     pub fn new(ops: &[Op], live_after: Cells) -> Body {
         let streams = ops.iter().filter_map(Stream::of).collect();
-        let ops = ops.iter().filter(|op| !matches!(op.kind, Kind::Step(_) | Kind::Push)).cloned().collect();
+        let ops = ops
+            .iter()
+            .filter(|op| !matches!(op.kind, Kind::Step(_) | Kind::Delayed(_, Phase::Push)))
+            .cloned()
+            .collect();
         Body { ops, streams, paces: Vec::new(), before: Vec::new(), live_after }
     }
 
-    /// Whether its values take the long way through the accumulator chain.
-    pub fn uses_chain(&self) -> bool {
-        self.ops.iter().any(|op| op.kind == Kind::Enter && op.opcode == Opcode::F16v2gina)
+    /// The unit of its delayed operations, which are all of one kind.
+    pub fn unit(&self) -> Option<Unit> {
+        self.ops.iter().find_map(|op| if let Kind::Delayed(delayed, _) = op.kind { Some(delayed.unit()) } else { None })
     }
 
     pub fn pace_of(&self, op: &Op) -> Option<usize> {
@@ -62,7 +67,8 @@ impl Body {
 
     /// The bundles that each lane needs. A result leaves the accumulators as another value enters.
     pub fn lane_counts(&self) -> [u32; 2] {
-        let count = |lane| self.ops.iter().filter(|op| op.lane == lane && op.kind != Kind::Leave).count() as u32;
+        let count =
+            |lane| self.ops.iter().filter(|op| op.lane == lane && op.phase() != Some(Phase::Leave)).count() as u32;
         [count(Lane::Main) - self.paces.len() as u32, count(Lane::Aux)]
     }
 

@@ -8,11 +8,11 @@ use super::super::code::{File, Variables};
 use super::super::op::{Addressing, Cell, Kind, Op, Operand, Place};
 use super::Site;
 use super::body::{Body, Stream};
-use super::graph::CHAIN_DEPTH;
 use super::pace::MOST_TRIPS_APART;
 use super::registers::{self, Assignment};
 use super::search::{Failure, MOST_STAGES};
 use super::streams::{self, ADD, Access, Walk};
+use crate::tile::mir::Phase;
 use codelet_ir::isa::Lane;
 
 pub struct Expansion {
@@ -52,7 +52,7 @@ struct Instance {
     trip: i32,
     /// The round and the slot.
     when: (i32, i32),
-    /// Its trip does not exist, but the accumulator chain must move.
+    /// Its trip does not exist, but the queue of the accumulators must move.
     is_push: bool,
 }
 
@@ -113,15 +113,15 @@ impl<'a> Timing<'a> {
 
     /// What runs in `rounds`, when only the trips below `trips` exist.
     fn instances(&self, rounds: std::ops::Range<i32>, trips: i32) -> impl Iterator<Item = Instance> + '_ {
-        let enters = |ops: &[Op]| ops.iter().filter(|op| op.kind == Kind::Enter).count() as i32;
-        let uses_chain = self.body.uses_chain();
+        let enters = |ops: &[Op]| ops.iter().filter(|op| op.phase() == Some(Phase::Enter)).count() as i32;
+        // In a queue of one, a result leaves with no help from a later entry.
+        let pushes = self.body.unit().map(|unit| unit.depth as i32).filter(|&depth| depth > 1).unwrap_or(0);
         let all = rounds.flat_map(|round| self.order.iter().map(move |&(slot, op)| (round, slot, op)));
         all.filter_map(move |(round, slot, op)| {
             let (ops, trip) = (&self.body.ops, round - self.stages[op]);
-            let is_push = uses_chain
-                && ops[op].kind == Kind::Enter
+            let is_push = ops[op].phase() == Some(Phase::Enter)
                 && (1..=trip).contains(&trips)
-                && (trip - trips) * enters(ops) + enters(&ops[..op]) < CHAIN_DEPTH as i32;
+                && (trip - trips) * enters(ops) + enters(&ops[..op]) < pushes;
             ((0..trips).contains(&trip) || is_push).then_some(Instance { op, trip, when: (round, slot), is_push })
         })
     }
@@ -142,7 +142,7 @@ impl<'a> Timing<'a> {
             for instance in instances {
                 counts[0] += i32::from(last.replace(instance.when) != Some(instance.when));
                 counts[1] += i32::from(self.body.ops[instance.op].lane == Lane::Main);
-                counts[2] += i32::from(self.body.ops[instance.op].kind != Kind::Leave);
+                counts[2] += i32::from(self.body.ops[instance.op].phase() != Some(Phase::Leave));
             }
             counts
         };
@@ -260,7 +260,11 @@ impl<'a> Timing<'a> {
             for &instance in bundle {
                 let mut op = self.body.ops[instance.op].clone();
                 if instance.is_push {
-                    op.operands[1] = Operand::Read(Place::AZERO);
+                    for input in &mut op.operands {
+                        if let Operand::Read(place) = input {
+                            *place = if place.width == 1 { Place::AZERO } else { Place::AZEROS };
+                        }
+                    }
                 }
                 if let Some(memory) = &mut op.memory {
                     memory.read_ahead = (self.ahead - self.stages[instance.op]).max(0) as u8;
@@ -268,7 +272,7 @@ impl<'a> Timing<'a> {
                 let pace = self.body.pace_of(&op).map(|pace| &self.body.paces[pace]);
                 let partner = written[start..].iter_mut().map(|own| &mut own.1).find(|other| other.lane == op.lane);
                 match (partner, pace) {
-                    (Some(enter), _) if op.kind == Kind::Leave => enter.operands[0] = op.operands[0],
+                    (Some(enter), _) if op.phase() == Some(Phase::Leave) => enter.operands[0] = op.operands[0],
                     (Some(other), Some(pace)) if is_kernel || pace.only_loads => {
                         *other = if pace.is_first(other) { pace.fused(other, &op) } else { pace.fused(&op, other) };
                     }
@@ -298,6 +302,6 @@ fn rank_in_bundle(op: &Op, vars: &Variables) -> u8 {
     match op.lane {
         Lane::Main if op.writes().any(|place| vars.file(place.cell()) == File::Aux) => 3,
         Lane::Main => 0,
-        Lane::Aux => 1 + u8::from(op.kind == Kind::Leave),
+        Lane::Aux => 1 + u8::from(op.phase() == Some(Phase::Leave)),
     }
 }

@@ -2,13 +2,12 @@
 
 use super::super::code::{File, Variables};
 use super::super::depend::{Cause, may_conflict, through_memory, through_registers};
-use super::super::op::{Cell, FIRST_VIRTUAL, Kind};
+use super::super::op::{Cell, FIRST_VIRTUAL, Op};
 use super::body::Body;
+use crate::tile::mir::{Phase, Unit};
 use codelet_ir::isa::State;
 use smallvec::SmallVec;
 
-/// How many values the accumulator chain holds.
-pub const CHAIN_DEPTH: usize = 4;
 pub const UNRELATED: i32 = i32::MIN / 4;
 
 /// `to`, in the trip that is `trips` later, issues at least `latency` slots after `from`.
@@ -95,45 +94,53 @@ impl Graph {
     fn of_edges(body: &Body, are_trips_independent: bool) -> Graph {
         let (ops, count) = (&body.ops, body.ops.len());
         let mut graph = Graph { count, edges: Vec::new(), lives: Vec::new(), resident: [0; 2] };
-        let of_kind = |kind| (0..count).filter(|&op| ops[op].kind == kind).collect::<Vec<_>>();
-        let (enters, macs, leaves) = (of_kind(Kind::Enter), of_kind(Kind::Mac), of_kind(Kind::Leave));
-        let ignored = if enters.is_empty() { State::NONE } else { State::ACCUMULATORS };
+        let ignored = if body.unit().is_some() { State::ACCUMULATORS } else { State::NONE };
         for found in through_registers(ops.iter().chain(ops), ignored).into_iter().chain(through_memory(ops)) {
             if found.from < count {
                 let (to, trips) = (found.to % count, (found.to / count) as i32);
                 graph.edges.push(Edge { from: found.from, to, latency: found.latency(), trips, cause: found.cause });
             }
         }
-        let mut order =
-            |from, to, latency, trips| graph.edges.push(Edge { from, to, latency, trips, cause: Cause::Order });
         for (from, to) in (0..count).flat_map(|from| (0..from).map(move |to| (from, to))) {
             if !are_trips_independent && may_conflict(&ops[from], &ops[to]) {
-                order(from, to, 1, 1);
-                order(to, from, 1, 1);
+                graph.order(from, to, 1, 1);
+                graph.order(to, from, 1, 1);
             }
         }
-        if body.uses_chain() {
-            // The entry that comes `later` entries after number `own`, and the trips in between.
-            let entry = |own: usize, later: usize| {
-                (enters[(own + later) % enters.len()], ((own + later) / enters.len()) as i32)
-            };
-            for (own, (&mac, &leave)) in macs.iter().zip(&leaves).enumerate() {
-                let [next, front, out] = [1, CHAIN_DEPTH - 1, CHAIN_DEPTH].map(|later| entry(own, later));
-                order(enters[own], next.0, 1, next.1);
-                order(front.0, mac, 1, -front.1);
-                order(mac, leave, 1, 0);
-                order(out.0, leave, 0, -out.1);
-                order(leave, out.0, 0, out.1);
-            }
-        } else {
-            for (&enter, &leave) in enters.iter().zip(&leaves) {
-                order(enter, leave, 1, 0);
-                order(leave, enter, 0, 1);
-                let readers = SmallVec::from_slice(&[(leave, 0)]);
-                graph.lives.push(Life { store: Store::Accumulators, words: 1, writer: enter, readers });
-            }
+        if let Some(unit) = body.unit() {
+            graph.order_delayed(ops, unit);
         }
         graph
+    }
+
+    fn order(&mut self, from: usize, to: usize, latency: i32, trips: i32) {
+        self.edges.push(Edge { from, to, latency, trips, cause: Cause::Order });
+    }
+
+    /// In a queue of one, operations may take turns in any order, and a result may leave by itself. In a longer
+    /// one they enter in order, and each result leaves with the entry that pushes it out.
+    fn order_delayed(&mut self, ops: &[Op], unit: Unit) {
+        let in_phase = |phase| (0..ops.len()).filter(|&op| ops[op].phase() == Some(phase)).collect::<Vec<_>>();
+        let [enters, updates, leaves] = [Phase::Enter, Phase::Update, Phase::Leave].map(in_phase);
+        for (own, (&enter, &leave)) in enters.iter().zip(&leaves).enumerate() {
+            // The entry that comes `later` entries after this one, and the trips in between.
+            let entry = |later: usize| (enters[(own + later) % enters.len()], ((own + later) / enters.len()) as i32);
+            let [next, front, out] = [1, unit.depth - 1, unit.depth].map(entry);
+            let update = updates.get(own).copied();
+            if let Some(update) = update {
+                self.order(front.0, update, 1, -front.1);
+            }
+            self.order(update.unwrap_or(enter), leave, 1, 0);
+            if unit.depth == 1 {
+                self.order(leave, enter, 0, 1);
+                let readers = SmallVec::from_slice(&[(leave, 0)]);
+                self.lives.push(Life { store: Store::Accumulators, words: 1, writer: enter, readers });
+            } else {
+                self.order(enter, next.0, 1, next.1);
+                self.order(out.0, leave, 0, -out.1);
+                self.order(leave, out.0, 0, out.1);
+            }
+        }
     }
 
     /// The shortest kernel that the dependences allow, if values could be kept for any time.

@@ -5,11 +5,12 @@
 //! schedule is priced with its prologue and epilogue, and counts only if real registers are found for it.
 
 use super::super::code::{File, Variables};
-use super::super::op::{Kind, Op};
+use super::super::op::Op;
 use super::body::Body;
 use super::expand::{Expansion, Timing};
 use super::graph::{Graph, Life, Paths, Store};
 use super::{STEPS_FOR_ATTEMPT, STEPS_TO_IMPROVE, Site};
+use crate::tile::mir::Phase;
 use codelet_ir::isa::Lane;
 
 /// The most trips that may be under way at once.
@@ -80,8 +81,8 @@ impl<'a> Search<'a> {
                 return Err(Failure::Registers(file));
             }
         }
-        let share = |op: &Op| match (op.kind, body.pace_of(op)) {
-            (Kind::Enter | Kind::Leave, _) => Some((usize::MAX, op.kind == Kind::Enter)),
+        let share = |op: &Op| match (op.phase(), body.pace_of(op)) {
+            (Some(phase @ (Phase::Enter | Phase::Leave)), _) => Some((usize::MAX, phase == Phase::Enter)),
             (_, pace) => pace.map(|pace| (pace, body.paces[pace].is_first(op))),
         };
         Ok(Search {

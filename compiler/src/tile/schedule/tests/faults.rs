@@ -1,10 +1,10 @@
 //! Plants faults in finished schedules, to show that the checker can fail.
 
 use super::super::{schedule_unchecked, verify};
-use super::builder::Builder;
 use super::loops::scaled_add;
 use crate::tile::Options;
-use crate::tile::mir::Op;
+use crate::tile::mir::testing::Builder;
+use crate::tile::mir::{Delayed, Op};
 use codelet_ir::isa::{Instr, Opcode, Operand, Reg};
 use codelet_ir::vliw::{Function, Item};
 
@@ -54,11 +54,12 @@ fn the_checker_sees_each_planted_fault() {
         *reg = Reg { number: reg.number ^ reg.width, ..*reg };
         (reg.number < 8).then_some(spoilt)
     };
-    for op in [Op::Axpy, Op::WidenedMac] {
+    for op in [Op::Delayed(Delayed::Axpy), Op::Delayed(Delayed::WidenedMac)] {
         let builder = scaled_add(op);
         // Clearing the accumulators only guards against a trap, and only `axpy` needs the scale.
         let is_needless = |name: &String| {
-            op == Op::WidenedMac && ["uput", "setzi", "ld32 $a"].iter().any(|start| name.starts_with(start))
+            op == Op::Delayed(Delayed::WidenedMac)
+                && ["uput", "setzi", "ld32 $a"].iter().any(|start| name.starts_with(start))
         };
         let mut missed = survivors(&builder, dropped);
         missed.extend(survivors(&builder, wrong_address));

@@ -1,8 +1,9 @@
 //! Loops whose best schedule is known.
 
 use super::super::{Limit, Scheduled};
-use super::builder::{Builder, region, tight_convention};
-use crate::tile::mir::{Arg, BlockId, Class::*, Memory, Op, Test, Value};
+use super::verify_and_schedule;
+use crate::tile::mir::testing::{Builder, region, tight_convention};
+use crate::tile::mir::{Arg, BlockId, Class::*, Delayed, Memory, Op, Test, Value};
 use codelet_ir::isa::{Opcode::*, csr};
 use codelet_ir::signature::Kind;
 
@@ -38,14 +39,14 @@ pub fn scaled_add(op: Op) -> Builder {
         let halves = b.load(AuxPair, at[0], 0, input(0));
         let sums = [0, 1].map(|half| {
             let (a, x) = (b.op(Op::Part(half), Aux, &[halves]), b.load(AuxPair, at[1], half.into(), input(1)));
-            if op == Op::WidenedMac {
+            if op == Op::Delayed(Delayed::WidenedMac) {
                 return b.op(op, Aux, &[a, scale[0], x]);
             }
             let wide = b.machine(F16v2tof32, AuxPair, &[a]);
             b.op(op, AuxPair, &[x, wide])
         });
-        let mut result = b.op(Op::Join, if op == Op::WidenedMac { AuxPair } else { AuxQuad }, &sums);
-        if op != Op::WidenedMac {
+        let mut result = b.op(Op::Join, if op == Op::Delayed(Delayed::WidenedMac) { AuxPair } else { AuxQuad }, &sums);
+        if op != Op::Delayed(Delayed::WidenedMac) {
             result = b.machine(F32v4tof16, AuxPair, &[result]);
         }
         b.store(result, at[0], 0, region(0));
@@ -53,7 +54,7 @@ pub fn scaled_add(op: Op) -> Builder {
 }
 
 fn scheduled(builder: &Builder) -> Scheduled {
-    let scheduled = builder.schedule(false).unwrap_or_else(|error| panic!("{error}"));
+    let scheduled = verify_and_schedule(builder, false).unwrap_or_else(|error| panic!("{error}"));
     let functions = vec![scheduled.function.clone()];
     println!("{}", codelet_ir::vliw::Module { functions, ..Default::default() });
     scheduled
@@ -65,11 +66,11 @@ fn slots(builder: &Builder) -> u32 {
 
 #[test]
 fn accumulator_loops_reach_their_bound() {
-    assert_eq!(slots(&scaled_add(Op::Axpy)), 5);
-    assert_eq!(slots(&scaled_add(Op::WidenedMac)), 4);
+    assert_eq!(slots(&scaled_add(Op::Delayed(Delayed::Axpy))), 5);
+    assert_eq!(slots(&scaled_add(Op::Delayed(Delayed::WidenedMac))), 4);
     let mix = stream_loop(&[8, 8], 0, &[(0, 1)], |b, at, _| {
         let sources = [0, 1].map(|stream| b.load(AuxPair, at[stream], 0, input(stream as u32)));
-        let sum = b.op(Op::Mix, AuxPair, &sources);
+        let sum = b.op(Op::Delayed(Delayed::Mix), AuxPair, &sources);
         b.store(sum, at[0], 0, region(0));
     });
     assert_eq!(slots(&mix), 2);
@@ -122,7 +123,7 @@ fn a_body_too_long_for_rpt_counts_with_a_branch() {
         let y = (0..300).fold(x, |y, _| b.machine(Xor, Main, &[x, y]));
         b.store(y, at[0], 0, region(0));
     });
-    let found = &builder.schedule(false).unwrap().loops[0];
+    let found = &verify_and_schedule(&builder, false).unwrap().loops[0];
     assert_eq!((found.is_repeat, found.slots), (false, 303));
 }
 
@@ -226,6 +227,6 @@ fn a_function_that_cannot_fit_its_convention_is_refused() {
     let other = [words[0], b.zero];
     words.into_iter().for_each(|word| b.store(word, other, 0, region(0)));
     b.finish(None);
-    let message = b.schedule(false).unwrap_err().to_string();
+    let message = verify_and_schedule(&b, false).unwrap_err().to_string();
     assert!(message.contains("has 4 scratch words and no stack"), "{message}");
 }

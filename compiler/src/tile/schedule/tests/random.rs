@@ -1,8 +1,9 @@
 //! Random machine IR, with everything that the scheduler must handle mixed together.
 
-use super::builder::{Builder, region, tight_convention};
+use super::verify_and_schedule;
 use crate::tile::Error;
-use crate::tile::mir::{Arg, BlockId, Class, Memory, Op, Test, Value};
+use crate::tile::mir::testing::{Builder, region, tight_convention};
+use crate::tile::mir::{Arg, BlockId, Class, Delayed, Memory, Op, Test, Value};
 use codelet_ir::isa::{Opcode, csr};
 use codelet_ir::signature::{Convention, Kind, Slot};
 use codelet_ir::types::Type;
@@ -20,7 +21,7 @@ struct Generator {
     reach: usize,
     /// Inside a `Repeat`: each stream's base and pointer, and the accumulator instruction to use.
     streams: Vec<[Value; 2]>,
-    accumulating: Option<Op>,
+    accumulating: Option<Delayed>,
 }
 
 impl Generator {
@@ -70,6 +71,7 @@ impl Generator {
     fn inst(&mut self) {
         use {Class::*, Opcode::*};
         let machine = Op::Machine;
+        let operands = self.accumulating.map(Delayed::argument_classes).unwrap_or_default();
         let (op, class, sources): (Op, Class, &[Class]) = match self.below(24) {
             0..=4 => {
                 let (class, offset) = (self.pick(&CLASSES), self.pick(&[0, 0, 1, 2]));
@@ -99,8 +101,7 @@ impl Generator {
             19 => self.pick(&[(Op::ToAux, Aux, &[Main][..]), (machine(F32v2grand), AuxPair, &[])]),
             20 => self.pick(&[(machine(F16v2tof32), AuxPair, &[Aux][..]), (machine(F32v2tof16), Aux, &[AuxPair])]),
             _ => match self.accumulating {
-                Some(Op::WidenedMac) => (Op::WidenedMac, Aux, &[Aux, AuxPair, AuxPair]),
-                Some(op) => (op, AuxPair, &[AuxPair, AuxPair]),
+                Some(delayed) => (Op::Delayed(delayed), delayed.result_class(), &operands),
                 None => (machine(F32v2gina), AuxPair, &[AuxPair]),
             },
         };
@@ -172,7 +173,8 @@ impl Generator {
                 (self.builder.load(Class::Main, address, 0, region(0)), (fewest, 4095))
             }
         };
-        self.accumulating = self.pick(&[None, None, Some(Op::Axpy), Some(Op::Mix), Some(Op::WidenedMac)]);
+        self.accumulating =
+            self.pick(&[None, None, Some(Delayed::Axpy), Some(Delayed::Mix), Some(Delayed::WidenedMac)]);
         let scale = [Arg::Imm(csr::operand(csr::TAS)), self.value(Class::Aux).into()];
         self.builder.inst(Op::Machine(Opcode::Uput), &[], &scale, None);
         let streams = 1 + self.below(3);
@@ -253,7 +255,7 @@ fn random_programs_pass_the_checker() {
     let (mut overlapped, mut spilled, mut failures) = (0, 0, Vec::new());
     for seed in from.parse().unwrap()..to.parse().unwrap() {
         let builder = program(seed);
-        match std::panic::catch_unwind(|| builder.schedule(seed % 7 == 0)) {
+        match std::panic::catch_unwind(|| verify_and_schedule(&builder, seed % 7 == 0)) {
             Ok(Ok(scheduled)) => {
                 overlapped += scheduled.loops.iter().filter(|found| found.stages > 1).count();
                 spilled += scheduled.spills;

@@ -1,8 +1,6 @@
-//! Builds machine IR, one instruction after another.
+//! Builds machine IR for tests, one instruction after another and exactly as it is told.
 
-use super::super::{Scheduled, schedule};
-use crate::tile::mir::{Arg, BlockId, Class, Edge, Exit, Function, Inst, Memory, Op, Repeat, Test, Value};
-use crate::tile::{Error, Options};
+use super::{Arg, BlockId, Class, Edge, Exit, Function, Inst, Memory, Op, Repeat, Test, Value};
 use codelet_ir::isa::Opcode;
 use codelet_ir::signature::{Convention, Kind, Signature, Slot};
 use codelet_ir::types::Position;
@@ -118,9 +116,5 @@ impl Builder {
     pub fn signature(&self) -> Signature {
         let (name, export, kind) = ("test".to_owned(), "test".to_owned(), self.kind.clone());
         Signature { name, export, kind, fields: vec![], requires: vec![], apart: vec![], at: Position::default() }
-    }
-
-    pub fn schedule(&self, optimise_for_size: bool) -> Result<Scheduled, Error> {
-        schedule(&self.function, &self.signature(), &Options { optimise_for_size, ..Options::default() })
     }
 }
