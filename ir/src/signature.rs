@@ -154,6 +154,11 @@ impl Signature {
         (0..self.fields.len() as u32).map(FieldId)
     }
 
+    /// What a function returns, if it returns anything.
+    pub fn result_type(&self) -> Option<Type> {
+        if let Kind::Function(convention) = &self.kind { Some(convention.result?.0) } else { None }
+    }
+
     pub fn are_apart(&self, a: FieldId, b: FieldId) -> bool {
         self.apart.contains(&(a, b)) || self.apart.contains(&(b, a))
     }

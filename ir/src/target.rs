@@ -2,7 +2,6 @@
 //!
 //! What an instruction reads and writes is in [`crate::isa`]; what it costs is here.
 
-use crate::isa::Opcode;
 use std::fmt;
 use std::ops::Range;
 
@@ -45,16 +44,19 @@ impl Target {
     }
 
     /// All of the tile's memory.
+    #[inline]
     pub fn memory(self) -> Range<u32> {
         self.plain_region().start..self.interleaved_region().end
     }
 
     /// Region 0, the only one that can hold code.
+    #[inline]
     pub fn plain_region(self) -> Range<u32> {
         if self == Target::Ipu1 { 0x4_0000..0x6_0000 } else { 0x4_C000..0x8_0000 }
     }
 
     /// Region 1, where each element is two banks chosen by address bit 3.
+    #[inline]
     pub fn interleaved_region(self) -> Range<u32> {
         if self == Target::Ipu1 { 0x6_0000..0x8_0000 } else { 0x8_0000..0xE_8000 }
     }
@@ -81,20 +83,6 @@ impl Target {
     /// The largest count that `rpt` takes from a register.
     pub fn max_repeat_count(self) -> u32 {
         if self == Target::Ipu1 { 0xFFF } else { 0xFFFF }
-    }
-
-    /// The slots that `opcode` holds its worker for, at worst. A bundle costs as much as its slower half.
-    pub fn slots(self, opcode: Opcode) -> u32 {
-        use Opcode::*;
-        // Guess: the base-2 forms cost the same as the natural ones.
-        match opcode {
-            F32ln | F32log2 => 6,
-            F32sqrt | F32tanh | F32sigm => 5,
-            F32oorx => 4,
-            F32div | F32oox | F32exp | F32exp2 => 3,
-            F16v2exp | F16v2exp2 | F16v2ln | F16v2log2 | F16v2sigm => 2,
-            _ => 1,
-        }
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::time::Instant;
 
-use codelet_testsuite::program::Program;
+use codelet_runtime::program::Program;
 
 const LIMIT_SECONDS: f64 = 1.0;
 const LIMIT_MEGABYTES: f64 = 200.0;

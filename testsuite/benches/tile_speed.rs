@@ -7,10 +7,10 @@ mod clock;
 use codelet_backend_ipu::assembler::{Options, Source, assemble};
 use codelet_backend_ipu::simulator::Simulator;
 use codelet_backend_native::vliw::Jit;
-use codelet_ir::image::Image;
 use codelet_ir::signature::Access;
 use codelet_ir::target::Target;
-use codelet_ir::tile::{Buffer, Contract, Launch, Mode, Tile};
+use codelet_machine::image::Image;
+use codelet_machine::{Buffer, Contract, Launch, Mode, Tile};
 use std::process::ExitCode;
 
 const SIMULATOR_TARGET: f64 = 50.0;

@@ -1,16 +1,12 @@
 //! Compares and checksums the outputs of runs. NaNs count by class, and the padding of records not at all.
 
-use codelet_ir::signature::{Kind, Signature};
+use codelet_ir::signature::Signature;
 use codelet_ir::types::Type;
+use codelet_runtime::engine::Output;
+use codelet_runtime::fields::{parts, scalars, written};
+use codelet_runtime::number::value;
 
 use crate::case::Tolerance;
-use crate::engine::Output;
-use crate::fields::{parts, scalars, written};
-use crate::number::value;
-
-pub fn result_type(signature: &Signature) -> Option<Type> {
-    if let Kind::Function(convention) = &signature.kind { Some(convention.result?.0) } else { None }
-}
 
 fn canonical(ty: Type, bits: u32) -> u32 {
     if ty.is_nan(bits) { ty.mask() } else { bits }
@@ -51,7 +47,7 @@ pub fn first(
             });
         }
     }
-    let (ty, expected, actual) = (result_type(signature)?, expected.result?, actual.result?);
+    let (ty, expected, actual) = (signature.result_type()?, expected.result?, actual.result?);
     (!agree(ty, expected, actual, tolerance)).then(|| describe("the result", ty, expected, actual))
 }
 
@@ -61,7 +57,7 @@ pub fn values(signature: &Signature, output: &Output) -> Vec<(String, Vec<(Type,
         let parts = parts(field);
         (field.name.clone(), scalars(field, &parts, data).map(|scalar| (scalar.part.ty, scalar.bits)).collect())
     });
-    let result = result_type(signature).zip(output.result).map(|result| ("return".to_string(), vec![result]));
+    let result = signature.result_type().zip(output.result).map(|result| ("return".to_string(), vec![result]));
     fields.chain(result).collect()
 }
 

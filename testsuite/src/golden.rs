@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use codelet_ir::target::Target;
+use codelet_runtime::number::Number;
 use serde::{Deserialize, Serialize};
 
 use crate::case::{Case, Tolerance, is_default};
-use crate::number::Number;
 use crate::stored;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

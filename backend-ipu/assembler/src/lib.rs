@@ -23,8 +23,8 @@ mod source;
 pub use error::{Diagnostic, Error};
 pub use source::Source;
 
-use codelet_ir::image::Image;
 use codelet_ir::target::Target;
+use codelet_machine::image::Image;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 

@@ -5,10 +5,10 @@
 
 use crate::Assembly;
 use crate::error::Diagnostic;
-use codelet_ir::image::{Node, needed_after};
 use codelet_ir::isa::{Class, Instr, Lane, RegSet, Role, State};
 use codelet_ir::types::Position;
 use codelet_ir::vliw::{Bundle, Op};
+use codelet_machine::image::{Node, needed_after};
 use rustc_hash::FxHashSet;
 
 impl Assembly {

@@ -1,9 +1,9 @@
 //! The linked program as text: addresses, labels, what issues there and the line that it came from.
 
 use crate::Assembly;
-use codelet_ir::image::Section;
 use codelet_ir::isa::{Immediate, Label, Operand, OperandForm};
 use codelet_ir::vliw::{Bundle, Op};
+use codelet_machine::image::Section;
 use std::fmt::{self, Write};
 
 impl Assembly {

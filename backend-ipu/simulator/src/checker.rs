@@ -6,12 +6,12 @@
 
 use crate::definedness::{Tracked, everywhere};
 use crate::regions::Regions;
-use codelet_ir::isa::{Opcode, Reg, RegSet, csr};
-use codelet_ir::tile::accumulators::Accumulators;
-use codelet_ir::tile::datapath::{self, Datapath};
-use codelet_ir::tile::step::{Access, AccessKind, Aux, Control, Float, FloatOp, Main, Register, Source, Step, Test};
-use codelet_ir::tile::{
-    Context, Contract, DataMap, FaultKind, Launch, Memory, Mode, Program, SUPERVISOR, Stop, Use, WORKERS, WordOp,
+use codelet_ir::isa::{AccessKind, Opcode, Reg, RegSet, WordOp, csr};
+use codelet_machine::accumulators::Accumulators;
+use codelet_machine::datapath::{self, Datapath};
+use codelet_machine::step::{Access, Aux, Control, Float, FloatOp, Main, Register, Source, Step, Test};
+use codelet_machine::{
+    Context, Contract, DataMap, FaultKind, Launch, Memory, Mode, Program, SUPERVISOR, Stop, Use, WORKERS,
 };
 
 /// The undefined bits of one context.
@@ -50,7 +50,7 @@ impl<'a> Checker<'a> {
         } else if let Mode::Function { convention, arguments } = self.mode {
             define(Register::of(Reg::m(convention.link)));
             let stack = convention.has_stack.then_some(Register::of(Reg::SP));
-            arguments.iter().filter_map(|(slot, _)| slot.register()).chain(stack).for_each(define);
+            arguments.iter().filter_map(|&(slot, _)| Register::of_slot(slot)).chain(stack).for_each(define);
         }
     }
 
@@ -82,7 +82,7 @@ impl<'a> Checker<'a> {
         if let (Main::Control(Control::Jump(to)), Mode::Function { convention, .. }) = (&step.main, self.mode)
             && context.get(*to) == Context::RETURN_ADDRESS
             && let Some((ty, slot)) = convention.result
-            && let Some(register) = slot.register()
+            && let Some(register) = Register::of_slot(slot)
         {
             require(shadow.registers[register.index()] & ty.mask(), || Use::Result)?;
         }

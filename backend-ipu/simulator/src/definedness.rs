@@ -3,7 +3,7 @@
 //! Logic, shifts and permutes are followed exactly, so code may carry junk along and mask it off.
 //! The rest errs towards undefined.
 
-use codelet_ir::tile::WordOp;
+use codelet_ir::isa::WordOp;
 
 /// A value, and the bits of it that came from something unset or over-read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -17,8 +17,8 @@ pub use profile::Profile;
 pub use trace::Trace;
 
 use checker::Checker;
-use codelet_ir::image::Image;
-use codelet_ir::tile::{Context, Engine, Fault, Launch, Memory, Outcome, Program, Stop, Tile, WORKERS};
+use codelet_machine::image::Image;
+use codelet_machine::{Context, Engine, Fault, Launch, Memory, Outcome, Program, Stop, Tile, WORKERS};
 use std::ops::Range;
 
 /// Watches a run.

@@ -1,10 +1,10 @@
 //! How often each bundle ran, over any number of launches: for coverage, and as a listing.
 
 use crate::Observer;
-use codelet_ir::image::Image;
 use codelet_ir::isa::{Form, Opcode};
-use codelet_ir::tile::Context;
 use codelet_ir::vliw::{Bundle, Op};
+use codelet_machine::Context;
+use codelet_machine::image::Image;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;

@@ -1,9 +1,9 @@
 //! The memory that a contract allows, which of its bits are defined, and who has written each word.
 
-use codelet_ir::image::Image;
 use codelet_ir::signature::{Access, Slot};
 use codelet_ir::target::Target;
-use codelet_ir::tile::{Contract, FaultKind, Launch, Mode, SUPERVISOR, Stop, Use, WORKERS};
+use codelet_machine::image::Image;
+use codelet_machine::{Contract, FaultKind, Launch, Mode, SUPERVISOR, Stop, Use, WORKERS};
 
 const NOBODY: u8 = u8::MAX;
 const PAGE_BYTES: u32 = 1 << 10;

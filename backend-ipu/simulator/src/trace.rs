@@ -1,10 +1,10 @@
 //! A line of text for every bundle that runs.
 
 use crate::Observer;
-use codelet_ir::image::Image;
 use codelet_ir::isa::RegSet;
-use codelet_ir::tile::step::Register;
-use codelet_ir::tile::{Context, SUPERVISOR};
+use codelet_machine::image::Image;
+use codelet_machine::step::Register;
+use codelet_machine::{Context, SUPERVISOR};
 use std::io::{self, Write};
 
 /// Writes the slot, the context, the line of assembly, the bundle and the registers that it wrote.

@@ -5,11 +5,10 @@
 //! Stores are followed only into the scratch area and the stack, where registers are spilled.
 
 use super::estimate::{STATE_ADDRESS, WORKER_BASE};
-use codelet_ir::arith::permute::{self, Permute};
-use codelet_ir::image::{Image, LinkError, Node, needed_after};
-use codelet_ir::isa::{Class, Instr, Opcode, Operand, Reg, RegSet, State, csr};
+use codelet_ir::isa::{Access, AccessKind, Class, Instr, Opcode, Operand, Reg, RegSet, WordOp, csr};
 use codelet_ir::target::Target;
 use codelet_ir::vliw::{Bundle, Function, Module};
+use codelet_machine::image::{Image, LinkError, Node, needed_after};
 use std::collections::BTreeSet;
 
 const UNKNOWN: &str = "Word{0, false}";
@@ -205,89 +204,67 @@ fn address(instr: &Instr, size: u32, extra: u32) -> String {
     }
 }
 
-/// The bytes of a plain or stepping load or store.
-fn access_size(opcode: Opcode) -> Option<u32> {
-    use Opcode::*;
-    match opcode {
-        Ldz8 | Lds8 | Ldz8step | Lds8step => Some(1),
-        Ldz16 | Lds16 | Ldb16 | Ldz16step | Lds16step | Ldb16step => Some(2),
-        Ld32 | St32 | Ld32step | St32step => Some(4),
-        Ld64 | St64 | Ld64step | St64step => Some(8),
-        Ld128 | Ld128step => Some(16),
-        _ => None,
-    }
-}
-
-/// The bytes that a permute picks from its two operands.
-fn byte_order(opcode: Opcode) -> Option<Permute> {
-    Some(match opcode {
-        Opcode::Sort4x16lo => permute::SORT4X16LO,
-        Opcode::Sort4x16hi => permute::SORT4X16HI,
-        Opcode::Roll16 => permute::ROLL16,
-        Opcode::Roll8l => permute::ROLL8L,
-        Opcode::Roll8r => permute::ROLL8R,
-        Opcode::Shuf8x8lo => permute::SHUF8X8LO,
-        Opcode::Shuf8x8hi => permute::SHUF8X8HI,
-        Opcode::Sort8x8lo => permute::SORT8X8LO,
-        Opcode::Sort8x8hi => permute::SORT8X8HI,
-        _ => return None,
-    })
-}
-
 /// The value that `instr` gives the single register `reg`, and the registers that it needs. `None` if it is unknown.
 fn result(instr: &Instr, reg: Reg) -> Option<(String, RegSet)> {
-    use Opcode::*;
     let set = |operands: &[Operand]| {
         operands.iter().filter_map(|operand| operand.reg()).fold(RegSet::EMPTY, |set, reg| set | reg.into())
     };
     let of = |expression: &str, operands: &[Operand]| Some((formula(expression, operands), set(operands)));
     let operands = &instr.operands[..];
     let lane = reg.number.wrapping_sub(operands[0].reg()?.number);
-    if let Some(size) = access_size(instr.opcode) {
-        let is_loaded = instr.hidden_reads() == State::MEMORY && operands[0].reg()?.overlaps(reg);
-        if !is_loaded {
-            return of(&format!("x + y * {size}"), &operands[2..]);
+    if let Some(Access { kind, bytes }) = instr.opcode.access() {
+        let size = u32::from(bytes);
+        if kind == AccessKind::Store || !operands[0].reg()?.overlaps(reg) {
+            return of(&format!("x + y * {size}"), &operands[operands.len() - 2..]);
         }
         let loaded = format!("walk.load({}, {})", address(instr, size, 4 * u32::from(lane)), size.min(4));
-        let value = match instr.opcode {
-            Lds8 | Lds8step | Lds16 | Lds16step => format!("extend({loaded}, {})", 8 * size),
-            Ldb16 | Ldb16step => return None,
+        let value = match kind {
+            AccessKind::LoadSigned => format!("extend({loaded}, {})", 8 * size),
+            AccessKind::LoadBroadcast => return None,
             _ => loaded,
         };
         return Some((value, set(&operands[1..])));
     }
     let expression = match instr.opcode {
-        Stm32step => return of("x + y * 4", &operands[1..]),
-        Get if instr.csr() == Some(csr::WSR) => return Some(("Word{worker, true}".into(), RegSet::EMPTY)),
-        Movnz => return of("y != 0 ? z : x", operands),
-        Setzi | Atom => "x",
-        Add => "x + y",
-        Sub => "x - y",
-        Mul => "x * y",
-        And | And64 => "x & y",
-        Andc | Andc64 => "x & ~y",
-        Or | Or64 => "x | y",
-        Not | Not64 => "~x",
-        Xor => "x ^ y",
-        Xnor => "~(x ^ y)",
-        Shl => "x << (y & 31)",
-        Shr => "x >> (y & 31)",
-        Shrs => "S(x) >> (y & 31)",
-        Cmpeq => "x == y",
-        Cmpne => "x != y",
-        Cmpult => "std::int64_t(x) - y < 0",
-        Cmpslt => "S(x) < S(y)",
-        Min => "S(x) < S(y) ? x : y",
-        Max => "S(x) < S(y) ? y : x",
-        Abs => "S(x) < 0 ? 0 - x : x",
-        Clz => "LEAD(x)",
-        Popc => "ONE(x)",
-        opcode => &format!("PICK(x, y, {}u)", u32::from_le_bytes(byte_order(opcode)?.0)),
+        Opcode::Get if instr.csr() == Some(csr::WSR) => return Some(("Word{worker, true}".into(), RegSet::EMPTY)),
+        Opcode::Movnz => return of("y != 0 ? z : x", operands),
+        opcode => expression(opcode.word_op()?, operands.len() > 2)?,
     };
     let part = |operand: &Operand| match *operand {
         Operand::Reg(group) if group.width > 1 => Some(group.part(lane, 1).into()),
         Operand::Broadcast(..) => None,
         single => Some(single),
     };
-    of(expression, &operands[1..].iter().map(part).collect::<Option<Vec<_>>>()?)
+    of(&expression, &operands[1..].iter().map(part).collect::<Option<Vec<_>>>()?)
+}
+
+/// An operation on words in the notation of [`formula`].
+fn expression(op: WordOp, has_second_source: bool) -> Option<String> {
+    let text = match op {
+        WordOp::Or if !has_second_source => "x",
+        WordOp::Xnor if !has_second_source => "~x",
+        WordOp::Add => "x + y",
+        WordOp::Sub => "x - y",
+        WordOp::Mul => "x * y",
+        WordOp::And => "x & y",
+        WordOp::AndNot => "x & ~y",
+        WordOp::Or => "x | y",
+        WordOp::Xor => "x ^ y",
+        WordOp::Xnor => "~(x ^ y)",
+        WordOp::ShiftLeft => "x << (y & 31)",
+        WordOp::ShiftRight => "x >> (y & 31)",
+        WordOp::ShiftRightSigned => "S(x) >> (y & 31)",
+        WordOp::Equal => "x == y",
+        WordOp::NotEqual => "x != y",
+        WordOp::Below => "std::int64_t(x) - y < 0",
+        WordOp::Less => "S(x) < S(y)",
+        WordOp::Min => "S(x) < S(y) ? x : y",
+        WordOp::Max => "S(x) < S(y) ? y : x",
+        WordOp::Abs => "S(x) < 0 ? 0 - x : x",
+        WordOp::LeadingZeros => "LEAD(x)",
+        WordOp::CountOnes => "ONE(x)",
+        WordOp::Permute(order) if has_second_source => &format!("PICK(x, y, {}u)", u32::from_le_bytes(order.0)),
+        WordOp::Permute(_) | WordOp::LeadingSigns | WordOp::ReverseInBytes => return None,
+    };
+    Some(text.into())
 }

@@ -1,9 +1,9 @@
 use crate::*;
 use codelet_backend_ipu::assembler::{Options, Source, assemble};
 use codelet_backend_ipu::print_assembly;
-use codelet_ir::image::Image;
 use codelet_ir::target::Target;
 use codelet_ir::vliw::Item;
+use codelet_machine::image::Image;
 
 fn assert_assembles_to_its_module(text: &str, module: &Module) {
     let (read, direct) =

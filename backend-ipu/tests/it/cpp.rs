@@ -2,11 +2,11 @@ use crate::cxx::run_cpp;
 use crate::*;
 use codelet_backend_ipu::print_cpp;
 use codelet_backend_ipu::simulator::Simulator;
-use codelet_ir::image::Image;
 use codelet_ir::layout::StateLayout;
 use codelet_ir::signature::*;
-use codelet_ir::tile::{Launch, Mode, Tile};
 use codelet_ir::types::{Position, Type};
+use codelet_machine::image::Image;
+use codelet_machine::{Launch, Mode, Tile};
 
 fn field(name: &str, ty: Type, shape: Shape) -> Field {
     let (access, at) = (Access::In, Position::default());

@@ -3,10 +3,10 @@
 use super::graph::{self, Graph};
 use super::{Code, Pause, helpers};
 use crate::{Cpu, Error, jit};
-use codelet_ir::isa::Broadcast;
-use codelet_ir::tile::datapath::{self, Datapath};
-use codelet_ir::tile::step::{Aux, Control, Float, Main, Register, Step, Test};
-use codelet_ir::tile::{Context, Program, WordOp};
+use codelet_ir::isa::{Broadcast, WordOp};
+use codelet_machine::datapath::{self, Datapath};
+use codelet_machine::step::{Aux, Control, Float, Main, Register, Step, Test};
+use codelet_machine::{Context, Program};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{AbiParam, Block, InstBuilder, MemFlagsData, SigRef, Type, Value};

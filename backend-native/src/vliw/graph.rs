@@ -1,7 +1,7 @@
 //! Finds the code that some roots reach, and where its blocks start.
 
-use codelet_ir::tile::Program;
-use codelet_ir::tile::step::{Control, Data, Main, Step, Test};
+use codelet_machine::Program;
+use codelet_machine::step::{Control, Data, Main, Step, Test};
 use std::collections::BTreeSet;
 
 #[derive(Default)]

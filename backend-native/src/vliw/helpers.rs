@@ -5,8 +5,8 @@
 
 use crate::Cpu;
 use codelet_ir::isa::Opcode;
-use codelet_ir::tile::step::{Aux, Float, FloatOp};
-use codelet_ir::tile::{Context, Stop};
+use codelet_machine::step::{Aux, Float, FloatOp};
+use codelet_machine::{Context, Stop};
 
 /// Takes the two sources, and gives the result without writing it. A fault goes to the last argument.
 /// Unsafe to call only in that the processor must have the level that it was chosen for.

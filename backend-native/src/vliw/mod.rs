@@ -17,10 +17,10 @@ mod x86;
 
 use crate::float_mode::FloatMode;
 use crate::{Cpu, Error, jit};
-use codelet_ir::image::Image;
 use codelet_ir::isa::{Opcode, csr};
-use codelet_ir::tile::step::{Aux, Register, Step};
-use codelet_ir::tile::{Context, Engine, Fault, FaultKind, Launch, Memory, Outcome, Program, SUPERVISOR, Stop, Tile};
+use codelet_machine::image::Image;
+use codelet_machine::step::{Aux, Register, Step};
+use codelet_machine::{Context, Engine, Fault, FaultKind, Launch, Memory, Outcome, Program, SUPERVISOR, Stop, Tile};
 use graph::Graph;
 use std::collections::BTreeSet;
 use std::ops::Range;

@@ -3,10 +3,11 @@
 use super::Pause;
 use super::emit::Emitter;
 use codelet_ir::arith::permute::Permute;
+use codelet_ir::isa::{AccessKind, WordOp};
 use codelet_ir::target::Target;
-use codelet_ir::tile::datapath::Datapath;
-use codelet_ir::tile::step::{Access, AccessKind, Register, Source};
-use codelet_ir::tile::{Context, WordOp};
+use codelet_machine::Context;
+use codelet_machine::datapath::Datapath;
+use codelet_machine::step::{Access, Register, Source};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};

@@ -4,10 +4,10 @@
 
 use super::helpers::{Helper, general, helper, join};
 use codelet_ir::arith::{NAN_32, flush};
-use codelet_ir::isa::Opcode;
+use codelet_ir::isa::{LaneOp, Opcode};
 use codelet_ir::loops::CompareOp;
-use codelet_ir::tile::step::{Aux, Float, FloatOp, LaneOp};
-use codelet_ir::tile::{Context, Stop};
+use codelet_machine::step::{Aux, Float, FloatOp};
+use codelet_machine::{Context, Stop};
 use std::arch::x86_64::*;
 
 macro_rules! avx {

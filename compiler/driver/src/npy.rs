@@ -10,8 +10,8 @@ use std::path::Path;
 use codelet_ir::arguments::Data;
 use codelet_ir::signature::{Field, Shape};
 use codelet_ir::types::Type;
-use codelet_testsuite::fields;
-use codelet_testsuite::number::{Number, value};
+use codelet_runtime::fields;
+use codelet_runtime::number::{Number, value};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriterBuilder};
 
 /// NumPy itself refuses a longer header.

@@ -7,9 +7,9 @@ use codelet_backend_ipu::assembler;
 use codelet_backend_native::Cpu;
 use codelet_compiler::{front, tile};
 use codelet_ir::target::Target;
-use codelet_testsuite::engine::{Failure, Settings};
-use codelet_testsuite::program::Program;
-use codelet_testsuite::tile::Code;
+use codelet_runtime::engine::{Failure, Settings};
+use codelet_runtime::program::Program;
+use codelet_runtime::tile::Code;
 
 use crate::error::{Error, Result};
 use crate::output;

@@ -38,14 +38,17 @@ impl FpControl {
     pub const NAN_ON_OVERFLOW: u32 = 1 << 20;
 
     /// The flags that trap.
+    #[inline]
     pub fn traps(self) -> u32 {
         self.0 & Self::TRAPS
     }
 
+    #[inline]
     pub fn is_stochastic(self) -> bool {
         self.0 & Self::STOCHASTIC != 0
     }
 
+    #[inline]
     pub fn is_nan_on_overflow(self) -> bool {
         self.0 & Self::NAN_ON_OVERFLOW != 0
     }

@@ -55,21 +55,25 @@ fn rank(bits: u32) -> i32 {
     (bits ^ ((bits as i32 >> 31) as u32 >> 1)) as i32
 }
 
+#[inline]
 pub fn from_i32(bits: u32) -> u32 {
     (bits as i32 as f32).to_bits()
 }
 
+#[inline]
 pub fn from_u32(bits: u32) -> u32 {
     (bits as f32).to_bits()
 }
 
 /// `sufromui` of a `width`-bit integer, before rounding. Guess: the formula.
+#[inline]
 pub(super) fn centred(bits: u32, width: u32) -> f64 {
     let range = (1u64 << width) as f64;
     (2.0 * f64::from(bits) + 1.0 - range) / (2.0 * range)
 }
 
 /// `f32sufromui`.
+#[inline]
 pub fn centred32(bits: u32) -> u32 {
     (centred(bits, 32) as f32).to_bits()
 }
@@ -137,6 +141,7 @@ impl Fpu {
         self.rounded(a, b, |a, b| a / b, |a, b| a / b)
     }
 
+    #[inline]
     pub fn sqrt32(&mut self, a: u32) -> u32 {
         self.rounded(a, a, |a, _| a.sqrt(), |a, _| a.sqrt())
     }
@@ -204,6 +209,7 @@ impl Fpu {
     }
 
     /// `f32int`: rounds to an integral float.
+    #[inline]
     pub fn round32(&mut self, a: u32, mode: Rounding) -> u32 {
         if is_nan(a) {
             return self.nan(a, a);
@@ -220,6 +226,7 @@ impl Fpu {
     }
 
     /// Guess: out of range a conversion saturates, a NaN gives 0, and both are invalid.
+    #[inline]
     fn integer(&mut self, a: u32, least: i64, greatest: i64) -> u32 {
         let wide = value(a).round_ties_even() as i64;
         if is_nan(a) || !(least..=greatest).contains(&wide) {
@@ -229,11 +236,13 @@ impl Fpu {
     }
 
     /// `f32toi32`, which rounds to nearest even. A C cast is `round32(_, TowardZero)` first.
+    #[inline]
     pub fn to_i32(&mut self, a: u32) -> u32 {
         self.integer(a, i32::MIN.into(), i32::MAX.into())
     }
 
     /// `f32toui32`, which rounds to nearest even.
+    #[inline]
     pub fn to_u32(&mut self, a: u32) -> u32 {
         self.integer(a, 0, u32::MAX.into())
     }

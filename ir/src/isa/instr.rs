@@ -1,79 +1,8 @@
 //! An instruction as a value, always in its full form, and how it is spelt.
 
-use super::{Form, Immediate, Lane, Opcode, OperandForm, Reg, RegFile, RegSet, Role, State, csr};
+use super::{Form, Immediate, Label, Lane, Opcode, Operand, OperandForm, Reg, RegFile, RegSet, Role, State, csr};
 use smallvec::SmallVec;
 use std::fmt;
-
-/// A place in the code of one function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Label(pub u32);
-
-/// Which part of a register is copied to every lane.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Broadcast {
-    /// `:B`, an f32.
-    Word,
-    /// `:BL`, bits 15:0.
-    Low,
-    /// `:BU`, bits 31:16.
-    High,
-}
-
-impl Broadcast {
-    pub fn suffix(self) -> &'static str {
-        [":B", ":BL", ":BU"][self as usize]
-    }
-
-    pub fn from_suffix(suffix: &str) -> Option<Broadcast> {
-        [Broadcast::Word, Broadcast::Low, Broadcast::High].into_iter().find(|kind| kind.suffix() == suffix)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Operand {
-    Reg(Reg),
-    Broadcast(Reg, Broadcast),
-    /// The value that the instruction works with; a high immediate is the whole word, as `bits as i32`.
-    Imm(i32),
-    /// In an image every label has become the `Imm` of its byte address.
-    Label(Label),
-}
-
-impl Operand {
-    /// The register, broadcast or not.
-    pub fn reg(self) -> Option<Reg> {
-        match self {
-            Operand::Reg(reg) | Operand::Broadcast(reg, _) => Some(reg),
-            _ => None,
-        }
-    }
-
-    pub fn imm(self) -> Option<i32> {
-        if let Operand::Imm(value) = self { Some(value) } else { None }
-    }
-
-    pub fn label(self) -> Option<Label> {
-        if let Operand::Label(label) = self { Some(label) } else { None }
-    }
-}
-
-impl From<Reg> for Operand {
-    fn from(reg: Reg) -> Operand {
-        Operand::Reg(reg)
-    }
-}
-
-impl From<i32> for Operand {
-    fn from(value: i32) -> Operand {
-        Operand::Imm(value)
-    }
-}
-
-impl From<Label> for Operand {
-    fn from(label: Label) -> Operand {
-        Operand::Label(label)
-    }
-}
 
 /// An opcode with its operands in assembly order. No alias: a load has its delta, and `mov` is an `or`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -193,20 +122,6 @@ impl Instr {
             (Operand::Imm(value), _) if (-0x8000..0x1000).contains(&value) => value.to_string(),
             (Operand::Imm(value), _) => format!("{:#x}", value as u32),
         }
-    }
-}
-
-impl Opcode {
-    /// Whether this is a plain load or store, whose third operand may be left out when it is `$mzero`.
-    pub fn has_optional_delta(self) -> bool {
-        use Opcode::*;
-        matches!(self, Ldz8 | Lds8 | Ldz16 | Lds16 | Ldb16 | Ld32 | Ld64 | Ld128 | St32 | St64)
-    }
-}
-
-impl fmt::Display for Label {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, ".L{}", self.0)
     }
 }
 

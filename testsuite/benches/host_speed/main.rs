@@ -15,7 +15,7 @@ use codelet_backend_native::Cpu;
 use codelet_backend_native::host::{self, Compiled, Platform};
 use codelet_compiler::host::prepare;
 use codelet_ir::arguments::{Data, Options, borrow};
-use codelet_testsuite::program::Program;
+use codelet_runtime::program::Program;
 use codelet_testsuite::statistics::geometric_mean;
 use rustix::time::ClockId;
 

@@ -12,8 +12,8 @@ mod render;
 
 use std::process::ExitCode;
 
+use codelet_runtime::engine::Engine;
 use codelet_testsuite::compare::Original;
-use codelet_testsuite::engine::Engine;
 use measure::{Family, Row};
 
 fn main() -> ExitCode {
@@ -86,7 +86,7 @@ fn profile(family: &Family, wanted: &str, small: bool) -> Result<(), String> {
             entry.cases.iter().filter(|record| record.case.name == name && signature.name.contains(entry_part))
         {
             let code = program.assembled().map_err(|failure| failure.to_string())?;
-            println!("{} {name}\n{}", signature.name, code.profile(signature, &record.case, &comparison.settings)?);
+            println!("{} {name}\n{}", signature.name, record.case.profile(code, signature, &comparison.settings)?);
         }
     }
     Ok(())

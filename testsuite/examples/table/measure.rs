@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use codelet_compiler::tile::{LoopReport, Options};
+use codelet_runtime::engine::Engine;
+use codelet_runtime::program::Program;
 use codelet_testsuite::case::CaseFile;
 use codelet_testsuite::compare::{Comparison, KernelReport, Original};
-use codelet_testsuite::engine::Engine;
 use codelet_testsuite::golden::Golden;
-use codelet_testsuite::program::Program;
 
 /// The files whose originals were the first target; the other records follow them.
 pub const HEADLINE: [&str; 5] =

@@ -6,11 +6,11 @@
 use codelet_ir::arguments::Data;
 use codelet_ir::arith::Generator;
 use codelet_ir::signature::{Access, Field, Shape, Signature};
+use codelet_runtime::engine::Launch;
+use codelet_runtime::fields::{self, Budget};
+use codelet_runtime::placement::{Arrangement, Spacing};
 
 use super::{Case, FieldSpec, Fill, Offsets};
-use crate::engine::Launch;
-use crate::fields::{self, Budget};
-use crate::placement::{Arrangement, Spacing};
 use crate::random::Lcg;
 
 const MAX_MEBIBYTES: u64 = 8;

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use codelet_ir::arguments::Data;
 use codelet_ir::signature::{Access, Field, Shape, Signature};
+use codelet_runtime::number::Number;
 
 use super::{Case, Fill};
-use crate::number::Number;
 
 /// Every pair of so many members is added up, as a first row and a number of rows would be.
 const MOST_MEMBERS: usize = 8;

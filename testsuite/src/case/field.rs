@@ -2,12 +2,12 @@
 
 use std::fmt;
 
+use codelet_runtime::number::{Literal, LiteralVisitor};
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Fill, is_default};
-use crate::number::{Literal, LiteralVisitor};
 
 /// A bare number or list stands for `{"values": ...}`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

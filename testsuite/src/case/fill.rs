@@ -1,9 +1,9 @@
 //! Rules that turn the case's draws into the elements of a field.
 
 use codelet_ir::types::Type;
+use codelet_runtime::number::{Number, nearest};
 use serde::{Deserialize, Serialize};
 
-use crate::number::{Number, nearest};
 use crate::random::{Lcg, scale};
 
 /// Every rule takes one draw for each element, except `Bytes` and `Complement`.

@@ -8,11 +8,11 @@ use codelet_ir::arguments::{self, Fault, FaultKind};
 use codelet_ir::loops::{ExprKind, Kernel};
 use codelet_ir::signature::{Access, Dimension, Extent, Field, FieldId, Shape, Signature};
 use codelet_ir::target::Target;
+use codelet_runtime::engine::{Settings, interpret};
+use codelet_runtime::placement::{Map, Placement};
+use codelet_runtime::program::draws;
 
 use super::{Case, FieldSpec, Fill, Offsets, edges, solve};
-use crate::engine::{Settings, interpret};
-use crate::placement::{Map, Placement};
-use crate::program::draws;
 use crate::random::Lcg;
 
 const SHORT: u32 = 64;

@@ -13,15 +13,18 @@ mod solve;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use codelet_backend_ipu::simulator::Profile;
 use codelet_ir::signature::Signature;
+use codelet_runtime::engine::Settings;
+use codelet_runtime::placement::Placement;
+use codelet_runtime::program::{Program, is_named};
+use codelet_runtime::tile::Code;
 use serde::{Deserialize, Serialize};
 
 pub use field::{FieldSpec, Offsets};
 pub use fill::Fill;
 pub use generate::{Generated, generate, of_length};
 
-use crate::placement::Placement;
-use crate::program::Program;
 use crate::stored;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -95,7 +98,21 @@ impl Default for CaseFile {
 
 impl Case {
     pub fn is_for(&self, signature: &Signature) -> bool {
-        self.vertex.as_ref().is_none_or(|name| crate::program::is_named(signature, name))
+        self.vertex.as_ref().is_none_or(|name| is_named(signature, name))
+    }
+
+    /// The profile of every launch of this case on the simulator.
+    pub fn profile<'a>(
+        &self,
+        code: &'a Code,
+        signature: &Signature,
+        settings: &Settings,
+    ) -> Result<Profile<'a>, String> {
+        let ((fields, launches), mut profile) = (self.build(signature)?, Profile::new(code.image()));
+        for launch in &launches {
+            code.observe(signature, &fields, launch, settings, &mut profile).map_err(|failure| failure.to_string())?;
+        }
+        Ok(profile)
     }
 }
 

@@ -3,10 +3,10 @@
 use codelet_ir::arguments::Data;
 use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind};
 use codelet_ir::signature::{Dimension, Extent, Shape, Signature};
+use codelet_runtime::fields::evaluate;
+use codelet_runtime::number::{Literal, Number, nearest, value};
 
 use super::Case;
-use crate::fields::evaluate;
-use crate::number::{Literal, Number, nearest, value};
 use crate::random::Lcg;
 
 /// Mending one condition may break another.

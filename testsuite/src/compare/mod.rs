@@ -11,15 +11,15 @@ mod report;
 
 use codelet_ir::arguments::{self, Data, FaultKind};
 use codelet_ir::signature::{Shape, Signature};
+use codelet_runtime::engine::{Engine, Failure, Launch, Output, Settings};
+use codelet_runtime::program::{Program, draws};
+use codelet_runtime::tile::Code;
 
 pub use report::{CaseReport, Culprit, Finding, KernelReport, Method};
 
 use crate::case::{self, Case, CaseFile, Tolerance};
 use crate::difference;
-use crate::engine::{Engine, Failure, Launch, Output, Settings};
 use crate::golden::{Entry, Golden};
-use crate::program::{Program, draws};
-use crate::tile::Code;
 
 #[derive(Clone, Copy, Default)]
 pub enum Original<'a> {
@@ -208,7 +208,7 @@ impl<'a> Comparison<'a> {
 
     /// The elements of the largest field.
     fn elements(&self, fields: &[Data]) -> u32 {
-        let count = |(field, data)| crate::fields::lengths(field, data).into_iter().sum();
+        let count = |(field, data)| codelet_runtime::fields::lengths(field, data).into_iter().sum();
         self.signature().fields.iter().zip(fields).map(count).max().unwrap_or(0)
     }
 }

@@ -1,15 +1,15 @@
 //! Judges a hand-written original, live or from its record, by the interpreter's results.
 
 use codelet_ir::types::Type;
+use codelet_runtime::engine::{Engine, Failure, Output, Settings};
+use codelet_runtime::number::{Number, value};
+use codelet_runtime::program::draws;
+use codelet_runtime::tile::Code;
 
 use super::{CaseReport, Comparison, Culprit, Finding, Method, Trial};
 use crate::difference::{self, Checksum};
-use crate::engine::{Engine, Failure, Output, Settings};
 use crate::golden::{Record, spots};
-use crate::number::{Number, value};
-use crate::program::draws;
 use crate::statistics::{self, Sample};
-use crate::tile::Code;
 
 impl Comparison<'_> {
     pub(super) fn check_assembly(&self, code: &Code, trial: &Trial, report: &mut CaseReport) {

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use codelet_runtime::engine::Engine;
+
 use crate::case::{Case, Tolerance};
-use crate::engine::Engine;
 use crate::golden::{Entry, Record};
 use crate::statistics::geometric_mean;
 

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use codelet_ir::signature::{Access, Field, Shape, Signature};
 use codelet_ir::target::Target;
+use codelet_runtime::number::Number;
+use codelet_runtime::placement::Placement;
 
 use super::dice::Dice;
 use crate::case::{Case, FieldSpec, Fill, Offsets};
-use crate::number::Number;
-use crate::placement::Placement;
 
 /// What a length is a multiple of: the long size, the short one, or their product.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

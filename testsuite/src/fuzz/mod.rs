@@ -16,12 +16,12 @@ use std::fmt;
 
 use codelet_backend_native::Cpu;
 use codelet_compiler::{front, tile};
+use codelet_runtime::engine::Engine;
+use codelet_runtime::program::Program;
 
 pub use coverage::Coverage;
 pub use dice::Dice;
 
-use crate::engine::Engine;
-use crate::program::Program;
 use generate::Sample;
 use trial::{Fault, Stage, Verdict, examine};
 

@@ -3,11 +3,11 @@
 //! A step need not keep the program valid: the front end and the interpreter turn down any that does not.
 
 use codelet_ir::types::Type;
+use codelet_runtime::placement::Placement;
 
 use super::generate::Sample;
 use super::input::Input;
 use super::tree::{Node, Sort};
-use crate::placement::Placement;
 
 /// The most candidates that are tried.
 const ATTEMPTS: u32 = 4000;

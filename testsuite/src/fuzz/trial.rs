@@ -9,14 +9,14 @@ use codelet_compiler::diagnostics::Severity;
 use codelet_compiler::tile;
 use codelet_ir::arguments::{self, Data, FaultKind};
 use codelet_ir::loops;
+use codelet_runtime::engine::{Engine, Failure, Launch, Output, Settings, interpret};
+use codelet_runtime::placement::{Footprint, Map};
+use codelet_runtime::program::Program;
 
 use super::coverage::Coverage;
 use super::generate::Sample;
 use super::input::Input;
 use crate::difference;
-use crate::engine::{Engine, Failure, Launch, Output, Settings, interpret};
-use crate::placement::{Footprint, Map};
-use crate::program::Program;
 
 /// Nested loops over a long input would take most of the time, and find nothing more.
 const TRIPS: u64 = 3000;
@@ -122,7 +122,7 @@ pub fn examine(sample: &Sample, stages: &[Stage], coverage: &mut Coverage) -> Ve
                 Stage::Front => Ok(()),
                 Stage::Host(cpu) => {
                     let mut program = copy(fast.options);
-                    program.cpu = Some(cpu);
+                    program.set_cpu(Some(cpu));
                     compare(&program, Engine::Host, &runs, input, coverage)
                 }
                 // The same code would only do the same again.

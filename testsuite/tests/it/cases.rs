@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 
 use codelet_ir::arguments::Data;
 use codelet_ir::target::Target;
+use codelet_runtime::engine::Settings;
+use codelet_runtime::fields;
+use codelet_runtime::number::Literal;
+use codelet_runtime::placement::{Footprint, Map, Placement};
+use codelet_runtime::program::Program;
 use codelet_testsuite::case::{Case, CaseFile, Generated, generate};
 use codelet_testsuite::compare::Comparison;
-use codelet_testsuite::engine::Settings;
 use codelet_testsuite::golden::Golden;
-use codelet_testsuite::number::Literal;
-use codelet_testsuite::placement::{Footprint, Map, Placement};
-use codelet_testsuite::program::Program;
 use codelet_testsuite::random::Lcg;
-use codelet_testsuite::{fields, stored};
+use codelet_testsuite::stored;
 use serde_json::json;
 
 use crate::support::{case, kernel_file, path, program, program_for, run};

@@ -1,10 +1,10 @@
 //! What the five headline kernels promise beyond their golden records: the statistics of the truncated normal, sorts
 //! of other shapes, and right results on the inputs in `cases/`, where the originals go wrong.
 
+use codelet_runtime::engine::{Engine, Settings};
+use codelet_runtime::program::Program;
 use codelet_testsuite::case::{Case, CaseFile};
 use codelet_testsuite::compare::{Comparison, Culprit, Method, Original};
-use codelet_testsuite::engine::{Engine, Settings};
-use codelet_testsuite::program::Program;
 use codelet_testsuite::random::Lcg;
 use codelet_testsuite::statistics::{Sample, correlation};
 use codelet_testsuite::stored;

@@ -1,14 +1,14 @@
 //! Shows that a comparison can fail: small wrong originals, each of which must be caught and named.
 
 use codelet_backend_ipu::assembler::{self, Source};
+use codelet_runtime::engine::{Engine, Launch, Settings};
+use codelet_runtime::tile::Code;
 use codelet_testsuite::case::{Case, CaseFile, Tolerance};
 use codelet_testsuite::compare::{Comparison, Culprit, KernelReport, Method, Original};
-use codelet_testsuite::engine::{Engine, Launch, Settings};
 use codelet_testsuite::golden::Golden;
 use codelet_testsuite::random::Lcg;
 use codelet_testsuite::statistics::{Sample, difference};
 use codelet_testsuite::stored;
-use codelet_testsuite::tile::Code;
 use serde_json::json;
 
 use crate::support::{case, program};

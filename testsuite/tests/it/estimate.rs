@@ -8,10 +8,10 @@ use codelet_ir::arguments::Data;
 use codelet_ir::layout::StateLayout;
 use codelet_ir::signature::{Field, Kind, Layout, Shape, Signature};
 use codelet_ir::target::Target;
+use codelet_runtime::engine::{Engine, Launch, Settings};
+use codelet_runtime::placement::Spacing;
+use codelet_runtime::program::Program;
 use codelet_testsuite::case::generate;
-use codelet_testsuite::engine::{Engine, Launch, Settings};
-use codelet_testsuite::placement::Spacing;
-use codelet_testsuite::program::Program;
 
 use crate::cxx::run_cpp;
 use crate::support::{files, for_each, program_for};

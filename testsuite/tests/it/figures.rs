@@ -7,7 +7,7 @@ mod render;
 
 use std::sync::LazyLock;
 
-use codelet_testsuite::engine::Engine;
+use codelet_runtime::engine::Engine;
 use codelet_testsuite::statistics::geometric_mean;
 use measure::{Family, Row};
 

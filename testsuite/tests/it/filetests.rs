@@ -6,12 +6,12 @@ use std::path::Path;
 use codelet_backend_native::Cpu;
 use codelet_compiler::tile::{KernelReport, Options};
 use codelet_ir::target::Target;
+use codelet_runtime::engine::{Engine, Settings};
+use codelet_runtime::number::{Literal, Number};
+use codelet_runtime::program::Program;
+use codelet_runtime::{fields, number};
 use codelet_testsuite::case::{Case, CaseFile, of_length};
 use codelet_testsuite::compare::Comparison;
-use codelet_testsuite::engine::{Engine, Settings};
-use codelet_testsuite::number::{Literal, Number};
-use codelet_testsuite::program::Program;
-use codelet_testsuite::{difference, fields, number};
 
 use crate::support::{agreed, files, for_each};
 
@@ -91,7 +91,7 @@ fn check(path: &Path, source: &str) {
                 Comparison { settings, ..Comparison::new(&program, kernel) }.run(&file, &|_| true).problems();
             for &cpu in Cpu::available().iter().rev().skip(1) {
                 let mut lesser = Program::new(program.module.clone(), program.report.clone(), options);
-                lesser.cpu = Some(cpu);
+                lesser.set_cpu(Some(cpu));
                 let comparison = Comparison { settings, engines: &[Engine::Host], ..Comparison::new(&lesser, kernel) };
                 let cases = file.cases.iter().flat_map(|case| comparison.case(case).findings);
                 problems.extend(cases.map(|finding| format!("for {cpu}: {}", finding.detail)));
@@ -129,7 +129,7 @@ fn run(program: &Program, text: &str, settings: Settings) {
             let field = signature.fields.iter().find(|field| field.name == name);
             let types: Vec<_> = match field {
                 Some(field) => fields::parts(field).iter().map(|part| part.ty).collect(),
-                None => difference::result_type(signature).into_iter().collect(),
+                None => signature.result_type().into_iter().collect(),
             };
             let rounded = |(value, &ty): (Number, _)| number::value(ty, value.bits(ty).unwrap());
             let expected: Vec<f64> = literal.numbers().into_iter().zip(types.iter().cycle()).map(rounded).collect();

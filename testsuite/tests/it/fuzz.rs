@@ -5,11 +5,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use codelet_compiler::tile;
 use codelet_ir::loops;
 use codelet_ir::target::Target;
+use codelet_runtime::engine::Settings;
+use codelet_runtime::program::Program;
 use codelet_testsuite::case::of_length;
 use codelet_testsuite::compare::{Comparison, Culprit};
-use codelet_testsuite::engine::Settings;
 use codelet_testsuite::fuzz::{self, Campaign, Dice};
-use codelet_testsuite::program::Program;
 
 const PROGRAMS: u64 = 1000;
 
@@ -54,7 +54,7 @@ fn damaged(text: &str, dice: &mut Dice) -> String {
 fn check(program: &Program) {
     if let Err(failure) = program.assembled() {
         let is_refused =
-            matches!(program.compiled(), Err(codelet_testsuite::engine::Failure::Compile(tile::Error::Refused { .. })));
+            matches!(program.compiled(), Err(codelet_runtime::engine::Failure::Compile(tile::Error::Refused { .. })));
         return assert!(is_refused, "{failure}");
     }
     for (index, kernel) in program.module.kernels.iter().enumerate() {

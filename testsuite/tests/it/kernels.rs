@@ -4,10 +4,10 @@ use std::path::Path;
 
 use codelet_compiler::tile::Options;
 use codelet_ir::target::Target;
+use codelet_runtime::engine::Engine;
+use codelet_runtime::program::Program;
 use codelet_testsuite::case::CaseFile;
 use codelet_testsuite::compare::Comparison;
-use codelet_testsuite::engine::Engine;
-use codelet_testsuite::program::Program;
 
 use crate::support::{assert_snapshot, files, for_each, path};
 

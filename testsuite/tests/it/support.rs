@@ -10,12 +10,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use codelet_backend_ipu::assembler;
 use codelet_compiler::tile;
 use codelet_ir::signature::Signature;
+use codelet_runtime::engine::{Engine, Output};
+use codelet_runtime::number;
+use codelet_runtime::program::Program;
+use codelet_runtime::tile::Code;
 use codelet_testsuite::case::Case;
 use codelet_testsuite::compare::Comparison;
-use codelet_testsuite::engine::{Engine, Output};
-use codelet_testsuite::program::Program;
-use codelet_testsuite::tile::Code;
-use codelet_testsuite::{difference, number};
+use codelet_testsuite::difference;
 use serde_json::Value;
 
 /// A path in the `testsuite` folder.

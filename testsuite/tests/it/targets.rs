@@ -4,11 +4,11 @@ use codelet_backend_ipu::assembler::{self, Source};
 use codelet_compiler::tile::Options;
 use codelet_ir::layout::StateLayout;
 use codelet_ir::target::Target;
+use codelet_runtime::placement::Placement;
+use codelet_runtime::program::Program;
+use codelet_runtime::tile::Code;
 use codelet_testsuite::case::Case;
 use codelet_testsuite::compare::{Comparison, Original};
-use codelet_testsuite::placement::Placement;
-use codelet_testsuite::program::Program;
-use codelet_testsuite::tile::Code;
 use serde_json::json;
 
 use crate::support::{agreed, case, for_each, program_for, run};

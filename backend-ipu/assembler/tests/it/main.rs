@@ -9,7 +9,7 @@ mod robustness;
 mod warnings;
 
 use codelet_assembler::{Assembly, Error, Options, Source};
-use codelet_ir::image::Image;
+use codelet_machine::image::Image;
 
 fn assemble_with(text: &str, options: &Options) -> Result<Assembly, Error> {
     Assembly::new(&[Source::new("t.S", text)], options)

@@ -3,9 +3,8 @@
 use std::str::FromStr;
 
 use codelet_ir::arguments::{self, Argument, Data};
-use codelet_testsuite::difference::result_type;
-use codelet_testsuite::engine::{self, Failure, Launch, Settings};
-use codelet_testsuite::{fields, number};
+use codelet_runtime::engine::{self, Failure, Launch, Settings};
+use codelet_runtime::{fields, number};
 
 use super::with_stack;
 use crate::{Error, Kernel, Value};
@@ -121,7 +120,7 @@ impl<'a> Call<'a> {
         let (result, slots) = outcome.map_err(|failure| Error::failure(kernel.program, failure))?;
         Ok(Outcome {
             slots,
-            result: result_type(kernel.signature()).zip(result).map(|(ty, bits)| number::value(ty, bits)),
+            result: kernel.signature().result_type().zip(result).map(|(ty, bits)| number::value(ty, bits)),
         })
     }
 }

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use codelet_backend_ipu::assembler;
+use codelet_runtime::tile::Code;
 use codelet_testsuite::case::CaseFile;
 use codelet_testsuite::compare::{self, Original};
 use codelet_testsuite::golden::Golden;
-use codelet_testsuite::tile::Code;
 
 use super::with_stack;
 use crate::{Error, Kernel};

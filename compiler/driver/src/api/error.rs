@@ -1,8 +1,8 @@
 //! The library's one error.
 
 use codelet_ir::arguments::{Fault, FaultKind};
-use codelet_testsuite::engine::Failure;
-use codelet_testsuite::program::Program;
+use codelet_runtime::engine::Failure;
+use codelet_runtime::program::Program;
 
 /// Why a compilation, a run or a comparison could not be made. Displays as the command line would print it.
 ///

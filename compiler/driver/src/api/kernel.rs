@@ -4,7 +4,7 @@ use std::fmt;
 
 use codelet_ir::signature::{self, Signature};
 use codelet_ir::types;
-use codelet_testsuite::program::Program;
+use codelet_runtime::program::Program;
 
 use crate::{Call, Compare};
 
@@ -33,7 +33,7 @@ impl<'m> Kernel<'m> {
 
     /// The type that a function returns, if it returns anything.
     pub fn result_type(&self) -> Option<Type> {
-        codelet_testsuite::difference::result_type(self.signature()).map(Type::of)
+        self.signature().result_type().map(Type::of)
     }
 
     /// Starts to set up a run.

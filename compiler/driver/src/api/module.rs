@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use codelet_compiler::tile;
 use codelet_ir::target;
-use codelet_testsuite::program::Program;
+use codelet_runtime::program::Program;
 
 use super::with_stack;
 use crate::{Error, Kernel};

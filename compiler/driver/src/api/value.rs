@@ -2,7 +2,7 @@
 
 use codelet_ir::arguments::{Argument, Bytes};
 use codelet_ir::signature::{Field, Shape};
-use codelet_testsuite::number::Number;
+use codelet_runtime::number::Number;
 use half::f16;
 
 use crate::Type;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use codelet_backend_native::host::{self, Platform};
 use codelet_ir::target::Target;
-use codelet_testsuite::engine::Failure;
-use codelet_testsuite::program::Program;
+use codelet_runtime::engine::Failure;
+use codelet_runtime::program::Program;
 
 use crate::error::{Error, Result};
 use crate::options::{self, CpuOption, SizeOption, fail};

@@ -2,7 +2,7 @@
 
 use super::{Builder, Facts};
 use crate::tile::mir::{Arg, Class, Op, Value};
-use codelet_ir::arith::permute::{self, Permute};
+use codelet_ir::arith::permute::Permute;
 use codelet_ir::isa::Opcode;
 
 /// Some byte of a value, or `None` for zero.
@@ -11,16 +11,13 @@ type Byte = Option<(Value, u8)>;
 /// How many instructions deep to look for where a byte came from.
 const DEPTH: u32 = 4;
 
+/// The permutes that bytes are followed through.
 pub(super) fn permutation(opcode: Opcode) -> Option<Permute> {
-    Some(match opcode {
-        Opcode::Sort4x16lo => permute::SORT4X16LO,
-        Opcode::Sort4x16hi => permute::SORT4X16HI,
-        Opcode::Roll16 => permute::ROLL16,
-        Opcode::Roll8l => permute::ROLL8L,
-        Opcode::Roll8r => permute::ROLL8R,
-        Opcode::Shuf8x8lo => permute::SHUF8X8LO,
-        _ => return None,
-    })
+    use Opcode::*;
+    match opcode {
+        Sort4x16lo | Sort4x16hi | Roll16 | Roll8l | Roll8r | Shuf8x8lo => opcode.permute(),
+        _ => None,
+    }
 }
 
 impl Builder {

@@ -126,27 +126,7 @@ impl Facts {
 }
 
 fn evaluate(opcode: Opcode, a: u32, b: u32) -> Option<u32> {
-    use Opcode::*;
-    Some(match opcode {
-        Add => a.wrapping_add(b),
-        Sub => a.wrapping_sub(b),
-        Mul => a.wrapping_mul(b),
-        And => a & b,
-        Andc => a & !b,
-        Or => a | b,
-        Xor => a ^ b,
-        Xnor => !(a ^ b),
-        Shl => a.checked_shl(b)?,
-        Shr => a.checked_shr(b)?,
-        Shrs => (a as i32).checked_shr(b)? as u32,
-        Min => (a as i32).min(b as i32) as u32,
-        Max => (a as i32).max(b as i32) as u32,
-        Cmpeq => (a == b).into(),
-        Cmpne => (a != b).into(),
-        Cmpult => (a < b).into(),
-        Cmpslt => ((a as i32) < b as i32).into(),
-        _ => return None,
-    })
+    opcode.word_op()?.fold(a, b)
 }
 
 #[cfg(test)]

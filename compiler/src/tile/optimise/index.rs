@@ -99,20 +99,9 @@ pub struct Plain {
 
 impl Plain {
     pub fn of(inst: &Inst) -> Option<Plain> {
-        use Opcode::*;
         let Op::Machine(opcode) = inst.op else { return None };
-        let (width, stepping) = match opcode {
-            Ldz8 => (1, Ldz8step),
-            Lds8 => (1, Lds8step),
-            Ldz16 => (2, Ldz16step),
-            Lds16 => (2, Lds16step),
-            Ldb16 => (2, Ldb16step),
-            Ld32 => (4, Ld32step),
-            St32 => (4, St32step),
-            Ld64 => (8, Ld64step),
-            St64 => (8, St64step),
-            _ => return None,
-        };
+        let isa::Addressing { bytes: width, stepping, .. } =
+            isa::Addressing::of(opcode).filter(|form| form.plain == opcode)?;
         Some(Plain { width, base: inst.args.len() - 3, stepping })
     }
 

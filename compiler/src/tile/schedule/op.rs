@@ -9,6 +9,8 @@ use codelet_ir::types::Position;
 use smallvec::SmallVec;
 use std::ops::Range;
 
+pub use codelet_ir::isa::Addressing;
+
 pub type Cell = usize;
 
 /// The first cell that is not a register.
@@ -175,37 +177,6 @@ pub struct Op {
     /// In a kernel: it issues together with the next instruction.
     pub is_paired: bool,
     pub at: Position,
-}
-
-const STEP_FORMS: [(Opcode, Opcode, i32); 10] = {
-    use Opcode::*;
-    [
-        (Ldz8, Ldz8step, 1),
-        (Lds8, Lds8step, 1),
-        (Ldz16, Ldz16step, 2),
-        (Lds16, Lds16step, 2),
-        (Ldb16, Ldb16step, 2),
-        (Ld32, Ld32step, 4),
-        (Ld64, Ld64step, 8),
-        (Ld128, Ld128step, 16),
-        (St32, St32step, 4),
-        (St64, St64step, 8),
-    ]
-};
-
-/// A load or store of the form `data, base, delta, offset or stride`.
-#[derive(Clone, Copy, Debug)]
-pub struct Addressing {
-    pub plain: Opcode,
-    pub stepping: Opcode,
-    pub bytes: i32,
-}
-
-impl Addressing {
-    pub fn of(opcode: Opcode) -> Option<Addressing> {
-        let &(plain, stepping, bytes) = STEP_FORMS.iter().find(|form| form.0 == opcode || form.1 == opcode)?;
-        Some(Addressing { plain, stepping, bytes })
-    }
 }
 
 impl Op {

@@ -10,8 +10,8 @@ mod sparse_product;
 
 use codelet_compiler::tile::Options;
 use codelet_ir::target::Target;
+use codelet_runtime::program::Program;
 use codelet_testsuite::compare::Comparison;
-use codelet_testsuite::program::Program;
 use codelet_testsuite::random::Lcg;
 use serde_json::Value;
 

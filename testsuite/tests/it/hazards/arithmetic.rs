@@ -1,8 +1,8 @@
 //! Ranges of draws, rounding to `f16`, accumulators and division.
 
+use codelet_runtime::engine::Settings;
 use codelet_testsuite::case::Case;
 use codelet_testsuite::compare::Comparison;
-use codelet_testsuite::engine::Settings;
 use codelet_testsuite::random::Lcg;
 use half::f16;
 use serde_json::json;

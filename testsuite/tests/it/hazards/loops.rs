@@ -3,9 +3,9 @@
 use codelet_backend_ipu::simulator::Profile;
 use codelet_compiler::tile::Options;
 use codelet_ir::target::Target;
+use codelet_runtime::engine::Settings;
 use codelet_testsuite::case::{Case, generate};
 use codelet_testsuite::compare::Comparison;
-use codelet_testsuite::engine::Settings;
 use serde_json::json;
 
 use super::{UNWRITTEN, numbers};

@@ -1,10 +1,10 @@
 //! Banks, over-reads and range checks.
 
 use codelet_ir::target::Target;
+use codelet_runtime::engine::Settings;
+use codelet_runtime::placement::Placement;
 use codelet_testsuite::case::Case;
 use codelet_testsuite::compare::Comparison;
-use codelet_testsuite::engine::Settings;
-use codelet_testsuite::placement::Placement;
 use serde_json::json;
 
 use super::numbers;

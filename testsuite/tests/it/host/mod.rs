@@ -13,9 +13,9 @@ use codelet_ir::arguments::{self, Data, Fault};
 use codelet_ir::arith::Generator;
 use codelet_ir::interp;
 use codelet_ir::loops::Kernel;
+use codelet_runtime::engine::Output;
 use codelet_testsuite::case::{Case, FieldSpec, Fill};
 use codelet_testsuite::difference;
-use codelet_testsuite::engine::Output;
 
 /// The fields and the generators after a run.
 type Ending = Result<(Output, [Generator; 6]), Fault>;

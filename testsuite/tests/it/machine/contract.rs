@@ -4,8 +4,8 @@ use super::{STATE, convention, image, launch};
 use codelet_backend_ipu::simulator::Simulator;
 use codelet_ir::signature::{Access, Convention, Slot};
 use codelet_ir::target::Target;
-use codelet_ir::tile::{Buffer, Contract, Launch, Mode, Tile};
 use codelet_ir::types::Type;
+use codelet_machine::{Buffer, Contract, Launch, Mode, Tile};
 
 /// The message from `code`, on line 2. `$m0` is 4 bytes below `x`, a 10-byte input; `$m1` is `y`, a 10-byte output.
 fn run(mode: Mode, code: &str) -> Option<String> {

@@ -8,7 +8,7 @@ use codelet_ir::arith::{FpControl, Generator};
 use codelet_ir::isa::{Class, Form, Immediate, Instr, Lane, Opcode, Operand, OperandForm, Reg, RegFile};
 use codelet_ir::signature::Slot;
 use codelet_ir::target::Target;
-use codelet_ir::tile::Tile;
+use codelet_machine::Tile;
 
 const SINGLES: [u32; 12] = [
     0,
@@ -76,8 +76,9 @@ impl Dice {
 
 #[test]
 fn the_jit_agrees_with_the_simulator_on_every_form() {
-    let plain =
-        Opcode::ALL.iter().filter(|opcode| opcode.class() == Class::Plain && !opcode.mnemonic().ends_with("putcs"));
+    let plain = Opcode::ALL
+        .iter()
+        .filter(|opcode| opcode.class() == Class::Plain && !matches!(opcode, Opcode::Ld64putcs | Opcode::Ld128putcs));
     let forms = plain.flat_map(|&opcode| opcode.forms().iter().map(move |form| (opcode, form)));
     let (main, aux): (Vec<_>, Vec<_>) = forms.partition(|(_, form)| form.lane == Lane::Main);
     let mut dice = Dice(Generator::for_workers(7)[0]);
@@ -107,7 +108,7 @@ fn the_jit_agrees_with_the_simulator_on_every_form() {
             );
             if expected.is_ok() {
                 let [a, b] = [&simulated, &native].map(|tile| &tile.contexts[0]);
-                let state = |worker: &codelet_ir::tile::Context| {
+                let state = |worker: &codelet_machine::Context| {
                     (worker.registers[..32].to_vec(), worker.accumulators, worker.generator)
                 };
                 assert_eq!(state(a), state(b), "{bundle} with {:x?}", launch.mode);

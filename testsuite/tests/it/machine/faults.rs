@@ -6,7 +6,7 @@ use codelet_backend_native::vliw::Jit;
 use codelet_ir::arith::FpControl;
 use codelet_ir::signature::Slot;
 use codelet_ir::target::Target;
-use codelet_ir::tile::{FaultKind, Launch, Mode, Tile};
+use codelet_machine::{FaultKind, Launch, Mode, Tile};
 
 /// The message from `code`, which is on line 2, with `$m0` to `$m2` given and packed into `$m4:5`.
 fn fault(code: &str, addresses: [u32; 3]) -> Option<String> {
@@ -96,6 +96,11 @@ fn what_cannot_run_is_named() {
         ("exitz $mzero", "a function must return"),
     ] {
         assert_fault(code, [0x4_C002, 0, 0], cause);
+    }
+    for code in ["f8v2tof16 $a0, $a1", "f16v2tof8 $a0, $a1", "f16v8tof8 $a4:5, $a0:3"] {
+        let image = image_for(Target::Ipu21, code);
+        let fault = run_both(&image, &mut Tile::new(Target::Ipu21), &launch(&image, Mode::Vertex)).unwrap_err();
+        assert!(fault.to_string().contains("8-bit floating point is not modelled"), "{fault}");
     }
     let image = image("nop");
     let fault = run_both(&image, &mut Tile::new(Target::Ipu2), &launch(&image, Mode::Vertex)).unwrap_err();

@@ -2,11 +2,11 @@
 
 use super::{function, image_for, launch, run_both};
 use codelet_ir::arith::Generator;
-use codelet_ir::isa::{Form, Opcode, Reg};
+use codelet_ir::isa::{Form, Meaning, Opcode, Reg};
 use codelet_ir::signature::Slot;
 use codelet_ir::target::Target;
-use codelet_ir::tile::Tile;
-use codelet_ir::tile::step::Register;
+use codelet_machine::Tile;
+use codelet_machine::step::Register;
 use half::f16;
 
 const NAMES: [(&str, u32); 5] =
@@ -57,14 +57,17 @@ fn check(code: &str, before: &str, changes: &str) -> Vec<(Opcode, &'static Form)
     let image = image_for(Target::Ipu21, &format!("{code}\nbr $m10\nentry: {prologue}"));
     let slots: Vec<Slot> = (0..10).map(Slot::Main).chain((0..8).map(Slot::Aux)).collect();
     let registers = |tile: &Tile| -> Vec<_> {
-        slots.iter().map(|&slot| (slot, tile.contexts[0].get(slot.register().unwrap()))).collect()
+        slots.iter().map(|&slot| (slot, tile.contexts[0].get(Register::of_slot(slot).unwrap()))).collect()
     };
 
     let mut tile = Tile::new(Target::Ipu21);
     for (n, (_, address)) in NAMES[..3].iter().enumerate() {
         tile.memory.write(*address, &std::array::from_fn::<u8, 64, _>(|byte| (64 * n + byte) as u8)).unwrap();
     }
-    slots.iter().zip(0x5555_0000..).for_each(|(slot, pattern)| tile.contexts[0].set(slot.register().unwrap(), pattern));
+    slots
+        .iter()
+        .zip(0x5555_0000..)
+        .for_each(|(&slot, pattern)| tile.contexts[0].set(Register::of_slot(slot).unwrap(), pattern));
     apply(&mut tile, before);
     let mut expected = tile.clone();
     apply(&mut expected, changes);
@@ -140,9 +143,10 @@ fn every_form_does_what_its_description_says() {
         tested.extend(choices(code).iter().flat_map(|code| check(code, before, changes)));
     }
     // The tests of launches and of faults have the rest.
-    let elsewhere = ["exit", "run", "sync", "trap", "putcs", "amp", "slic", "f8"];
+    let elsewhere = [Opcode::Run, Opcode::Runall, Opcode::Sync, Opcode::Trap, Opcode::Ld64putcs, Opcode::Ld128putcs];
     for &opcode in Opcode::ALL {
-        let is_elsewhere = elsewhere.iter().any(|part| opcode.mnemonic().replace("clamp", "").contains(part));
+        let is_modelled = !matches!(opcode.meaning(), Meaning::Matrix | Meaning::Fp8);
+        let is_elsewhere = opcode.is_exit() || elsewhere.contains(&opcode) || !is_modelled;
         for form in opcode.forms() {
             assert!(is_elsewhere || tested.contains(&(opcode, form)), "no row runs {opcode} as {form:?}");
         }

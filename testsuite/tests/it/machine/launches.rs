@@ -5,7 +5,7 @@ use codelet_backend_ipu::simulator::Simulator;
 use codelet_ir::arith::FpControl;
 use codelet_ir::signature::Access;
 use codelet_ir::target::Target;
-use codelet_ir::tile::{Buffer, Contract, Launch, Mode, Outcome, Tile};
+use codelet_machine::{Buffer, Contract, Launch, Mode, Outcome, Tile};
 
 const ID: &str = "get $m0, $WSR; and $m0, $m0, 7";
 

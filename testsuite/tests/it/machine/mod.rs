@@ -11,10 +11,10 @@ mod observers;
 use codelet_backend_ipu::assembler::{Options, Source, assemble};
 use codelet_backend_ipu::simulator::Simulator;
 use codelet_backend_native::vliw::Jit;
-use codelet_ir::image::Image;
 use codelet_ir::signature::{Convention, Slot};
 use codelet_ir::target::Target;
-use codelet_ir::tile::{Fault, Launch, Mode, Outcome, Tile};
+use codelet_machine::image::Image;
+use codelet_machine::{Fault, Launch, Mode, Outcome, Tile};
 
 const STATE: u32 = 0x5_4000;
 const WORKER_BASES: [u32; 6] = [0x5_4800, 0x5_5000, 0x5_5800, 0x5_6000, 0x5_6800, 0x5_7000];

@@ -4,7 +4,7 @@ use super::{image, launch};
 use codelet_backend_ipu::simulator::{Profile, Simulator, Trace};
 use codelet_ir::isa::Opcode;
 use codelet_ir::target::Target;
-use codelet_ir::tile::{Mode, Tile};
+use codelet_machine::{Mode, Tile};
 
 const CODE: &str = "setzi $m0, 5
 rpt 2, 1

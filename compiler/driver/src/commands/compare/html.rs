@@ -1,8 +1,8 @@
 //! A comparison as one self-contained page: a chart, the cases, and both listings with their profiles.
 
 use codelet_ir::vliw::Bundle;
+use codelet_runtime::tile::Code;
 use codelet_testsuite::compare::{CaseReport, Comparison, KernelReport, Original};
-use codelet_testsuite::tile::Code;
 
 use super::{chart, text};
 use crate::output::count;
@@ -77,8 +77,8 @@ fn listings(comparison: &Comparison, report: &KernelReport) -> String {
 
 fn listing(code: &Code, comparison: &Comparison, case: &CaseReport) -> Option<String> {
     let (image, signature) = (code.image(), &comparison.program.kernel(comparison.kernel).signature);
-    let settings = codelet_testsuite::engine::Settings { lenient: true, ..comparison.settings };
-    let profile = code.profile(signature, &case.case, &settings).ok()?;
+    let settings = codelet_runtime::engine::Settings { lenient: true, ..comparison.settings };
+    let profile = case.case.profile(code, signature, &settings).ok()?;
     let lines: Vec<_> = profile
         .bundles()
         .map(|(address, bundle, runs)| (address, bundle, runs * u64::from(bundle.slots(image.target))))

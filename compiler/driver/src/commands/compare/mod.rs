@@ -7,10 +7,10 @@ mod text;
 
 use std::path::PathBuf;
 
+use codelet_runtime::program::Program;
 use codelet_testsuite::case::CaseFile;
 use codelet_testsuite::compare::{Comparison, KernelReport, Original};
 use codelet_testsuite::golden::Golden;
-use codelet_testsuite::program::Program;
 use codelet_testsuite::stored;
 
 use crate::error::{Error, Result};
@@ -73,7 +73,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result {
         let mut program = options::load(&self.file, self.size.for_target(self.target.target))?;
-        program.cpu = self.cpu.cpu;
+        program.set_cpu(self.cpu.cpu);
         let kernels = options::select(&program, self.vertex.as_deref())?;
         program.assembled().map_err(|failure| fail(&program, failure))?;
         let assembly = self.preprocessor.assemble(&self.against, self.target.target)?;

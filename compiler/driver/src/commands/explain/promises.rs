@@ -7,10 +7,10 @@ use codelet_compiler::tile::KernelReport;
 use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, Module};
 use codelet_ir::signature::{Extent, FieldId, Shape, Signature};
 use codelet_ir::types::{Position, Type};
+use codelet_runtime::engine::{Engine, Settings};
+use codelet_runtime::program::Program;
 use codelet_testsuite::case::{Case, generate};
 use codelet_testsuite::compare::{Comparison, Original};
-use codelet_testsuite::engine::{Engine, Settings};
-use codelet_testsuite::program::Program;
 
 /// A short case shows entry code and tails, and a long one the loops.
 const CASES: [&str; 2] = ["n24", "n1000"];

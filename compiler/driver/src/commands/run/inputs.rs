@@ -5,8 +5,8 @@ use std::path::Path;
 use codelet_ir::arguments::Data;
 use codelet_ir::signature::{Access, Field, Shape, Signature};
 use codelet_ir::types::Type;
-use codelet_testsuite::fields::{self, Budget};
-use codelet_testsuite::number::Literal;
+use codelet_runtime::fields::{self, Budget};
+use codelet_runtime::number::Literal;
 
 use crate::error::{Error, Result};
 use crate::npy::Array;

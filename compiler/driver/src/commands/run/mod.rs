@@ -9,9 +9,9 @@ use std::path::PathBuf;
 use codelet_backend_ipu::simulator::{Profile, Trace};
 use codelet_ir::arguments::{self, Data, Fault, FaultKind};
 use codelet_ir::signature::Signature;
-use codelet_testsuite::engine::{Engine, Failure, Launch, Output, Settings};
-use codelet_testsuite::program::Program;
-use codelet_testsuite::tile::Code;
+use codelet_runtime::engine::{Engine, Failure, Launch, Output, Settings};
+use codelet_runtime::program::Program;
+use codelet_runtime::tile::Code;
 
 use crate::error::{Error, Result};
 use crate::options::{self, CpuOption, Execution, Preprocessor, SizeOption, TargetOption, fail};
@@ -93,7 +93,7 @@ impl Args {
     pub fn run(self) -> Result {
         let engine = self.engine()?;
         let mut program = options::load(&self.file, self.size.for_target(self.target.target))?;
-        program.cpu = self.cpu.cpu;
+        program.set_cpu(self.cpu.cpu);
         let [index] = options::select(&program, self.vertex.as_deref())?[..] else {
             return Err(Error::Usage(format!("choose a kernel with --vertex: {}", program.names())));
         };

@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use codelet_ir::arguments::Data;
 use codelet_ir::signature::{Field, Shape, Signature};
 use codelet_ir::types::Type;
-use codelet_testsuite::difference::result_type;
-use codelet_testsuite::engine::Output;
-use codelet_testsuite::{fields, number};
+use codelet_runtime::engine::Output;
+use codelet_runtime::{fields, number};
 
 use crate::error::{Error, Result};
 use crate::{npy, output};
@@ -44,7 +43,7 @@ pub fn write(
     let outputs: Vec<_> =
         printed.map(|(index, field)| (&field.name[..], list(field, &result.fields[index], show))).collect();
     let extras = [
-        result_type(signature).zip(result.result).map(|(ty, bits)| ("result", show(ty, bits))),
+        signature.result_type().zip(result.result).map(|(ty, bits)| ("result", show(ty, bits))),
         result.slots.map(|slots| ("slots", slots.to_string())),
         result.failed.then(|| ("exit_status", "false".into())),
     ];

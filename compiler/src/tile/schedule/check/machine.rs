@@ -7,7 +7,7 @@ use super::symbols::{Hidden, Origin, Quality, Word, Words};
 use super::trace::{Trace, Transfer};
 use super::{Case, Claims};
 use crate::tile::mir::Test;
-use codelet_ir::isa::{Broadcast, Instr, Label, Opcode, Operand, Reg, RegSet, Role, State};
+use codelet_ir::isa::{Broadcast, Instr, Label, Meaning, Opcode, Operand, Reg, RegSet, Role, State};
 use codelet_ir::signature::Slot;
 use codelet_ir::target::Target;
 use codelet_ir::vliw::{self, Bundle, Item};
@@ -206,15 +206,12 @@ impl Machine<'_> {
         };
         let addresses = self.packed.get(&low.bits).filter(|_| high == Word::of(Origin::Packed, [low]));
         let mut addresses = *addresses.ok_or("the addresses were not packed")?;
-        let used: &[usize] = match opcode {
-            Opcode::Ld2x64pace => &[0, 1],
-            Opcode::Ldst64pace => &[0, 2],
-            _ => &[2],
-        };
+        let Meaning::Paced(accesses) = opcode.meaning() else { return Err("the access is not packed".to_owned()) };
+        let used = accesses.into_iter().enumerate().filter_map(|(which, access)| Some((which, access?.bytes.into())));
         let mut words = Words::new();
-        for (turn, (&which, source)) in used.iter().zip([Some(first), second]).enumerate() {
+        for (turn, ((which, bytes), source)) in used.zip([Some(first), second]).enumerate() {
             let (opcode, data) = if which == 2 { (Opcode::St64, data.into()) } else { (Opcode::Ld64, smallvec![]) };
-            let transfer = Transfer { opcode, address: addresses[which], data, bytes: 8 };
+            let transfer = Transfer { opcode, address: addresses[which], data, bytes };
             words.extend(self.access(
                 source.ok_or("an access has no counterpart")?,
                 &transfer,
@@ -226,7 +223,7 @@ impl Machine<'_> {
                 1 if strides.bits >> 30 != 0 => strides,
                 field => Word::number(((strides.bits >> (10 * (field - 1))) as i32) << 22 >> 22),
             };
-            addresses[which] = addresses[which].plus(stride.times(Word::number(8)));
+            addresses[which] = addresses[which].plus(stride.times(Word::number(bytes)));
         }
         words.extend(self.pack(addresses));
         Ok(words)

@@ -26,7 +26,7 @@ impl Transfer {
         let (form, data, base, delta, units) = match (opcode, sources) {
             (Opcode::Stm32 | Opcode::Stm32step, [data @ .., base, units]) => {
                 let stepping = Opcode::Stm32step;
-                (Addressing { plain: Opcode::St32, stepping, bytes: 4 }, data, Word::ZERO, *base, *units)
+                (Addressing { stepping, ..Addressing::of(Opcode::St32)? }, data, Word::ZERO, *base, *units)
             }
             (_, [data @ .., base, delta, units]) => (Addressing::of(opcode)?, data, *base, *delta, *units),
             _ => return None,

@@ -72,7 +72,7 @@ impl Importer<'_> {
         match arg {
             Arg::Value(value) => Operand::Read(self.place(value)),
             Arg::BroadcastLow(value) => {
-                let kind = if opcode.mnemonic().starts_with("f32") { Broadcast::Word } else { Broadcast::Low };
+                let kind = if opcode.takes_broadcast(Broadcast::Word) { Broadcast::Word } else { Broadcast::Low };
                 Operand::Broadcast(self.place(value), kind)
             }
             Arg::BroadcastHigh(value) => Operand::Broadcast(self.place(value), Broadcast::High),

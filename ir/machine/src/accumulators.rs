@@ -2,7 +2,7 @@
 //!
 //! Since these move bits and compute nothing, they serve equally to follow which bits are defined.
 
-use crate::arith::permute::{SORT4X16HI, SORT4X16LO};
+use codelet_ir::arith::permute::{SORT4X16HI, SORT4X16LO};
 
 /// Two sets of 16 entries. Lane `n` of an ordinary instruction is entry `2n`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,10 +1,9 @@
 //! Decoded bundles: what each half does, with the spelling of its instruction gone.
 
-use super::{FaultKind, WordOp};
-use crate::arith::Rounding;
-use crate::arith::elementary::Function;
-use crate::isa::{Broadcast, Opcode, Reg, RegFile, RegSet};
-use crate::loops::CompareOp;
+use super::FaultKind;
+use codelet_ir::arith::Rounding;
+use codelet_ir::isa::{AccessKind, Broadcast, LaneOp, Opcode, Reg, RegFile, RegSet, WordOp};
+use codelet_ir::signature::Slot;
 
 /// `$m0` to `$m15`, then `$a0` to `$a15`, then a sink for writes that are dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +20,15 @@ impl Register {
     /// The lowest register of the group.
     pub const fn of(reg: Reg) -> Register {
         Register(reg.number % 16 + if matches!(reg.file, RegFile::Aux) { 16 } else { 0 })
+    }
+
+    /// `None` for a word on the stack.
+    pub fn of_slot(slot: Slot) -> Option<Register> {
+        match slot {
+            Slot::Main(number) => Some(Register::of(Reg::m(number))),
+            Slot::Aux(number) => Some(Register::of(Reg::a(number))),
+            Slot::Stack(_) => None,
+        }
     }
 
     #[inline(always)]
@@ -208,15 +216,6 @@ pub struct Access {
     pub bytes: u8,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AccessKind {
-    Load,
-    LoadSigned,
-    /// A half, into both halves of the register.
-    LoadBroadcast,
-    Store,
-}
-
 impl Access {
     /// The register's value after a load of one or two bytes, given zero-extended.
     #[inline(always)]
@@ -274,20 +273,4 @@ pub enum FloatOp {
     Round(Rounding),
     /// Whatever mixes lanes, changes their type, or uses the accumulators or the generator.
     Other(Opcode),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LaneOp {
-    Add,
-    Sub,
-    Mul,
-    AbsAdd,
-    Min,
-    Max,
-    AbsMax,
-    /// Every lane has the same bounds, the first two lanes of `y`.
-    Clamp,
-    Compare(CompareOp),
-    Elementary(Function),
-    Centred,
 }

@@ -3,14 +3,13 @@
 //! Nothing is refused here: an instruction that cannot run becomes a step that faults when it is reached.
 
 use super::step::*;
-use super::{DataMap, Fault, FaultKind, WordOp};
-use crate::arith::elementary::Function;
-use crate::arith::{Rounding, permute};
+use super::{DataMap, Fault, FaultKind};
 use crate::image::Image;
-use crate::isa::{self, Class, Instr, Lane, Opcode, Operand, Reg, RegSet};
-use crate::loops::CompareOp;
-use crate::target::Target;
-use crate::vliw::Bundle;
+use codelet_ir::arith::Rounding;
+use codelet_ir::arith::permute::Permute;
+use codelet_ir::isa::{self, Broadcast, Class, Instr, Lane, Meaning, Opcode, Operand, Reg, RegSet, WordOp};
+use codelet_ir::target::Target;
+use codelet_ir::vliw::Bundle;
 
 /// `$m14` and `$a8` to `$a13`. Guess: reading one is an error.
 const EMPTY_REGISTERS: RegSet = RegSet(0x3F00_4000);
@@ -122,72 +121,24 @@ impl Operands<'_> {
         self.0.registers().find(|(_, role)| role.writes()).map(|(reg, _)| reg)
     }
 
-    fn access(self, at: usize, kind: AccessKind, bytes: u8) -> Access {
-        Access { kind, register: self.register(at), bytes }
-    }
-
-    /// A load of as many bytes as operand `at` holds.
-    fn load(self, at: usize) -> Access {
-        self.access(at, AccessKind::Load, 4 * self.reg(at).map_or(1, |reg| reg.width))
-    }
-
-    fn store(self, at: usize) -> Access {
-        Access { kind: AccessKind::Store, ..self.load(at) }
-    }
-
     /// An operation on words, for either lane.
     fn word(self) -> Option<(WordOp, Source, Source)> {
-        use Opcode::*;
         let (a, b) = (self.source(1), self.source(2));
-        let op = match self.0.opcode {
+        let op = match self.0.opcode.word_op()? {
             // These give 0 whatever the register holds, even if it is unset.
-            Sub | Xor | Andc | Andc64 if a == b => return Some((WordOp::Or, 0.into(), 0.into())),
-            Add => WordOp::Add,
-            Sub => WordOp::Sub,
-            Mul => WordOp::Mul,
-            Min => WordOp::Min,
-            Max => WordOp::Max,
-            Cmpeq => WordOp::Equal,
-            Cmpne => WordOp::NotEqual,
-            Cmpslt => WordOp::Less,
-            Cmpult => WordOp::Below,
-            Shl => WordOp::ShiftLeft,
-            Shr => WordOp::ShiftRight,
-            Shrs => WordOp::ShiftRightSigned,
-            And | And64 => WordOp::And,
-            Andc | Andc64 => WordOp::AndNot,
-            Or | Or64 | Setzi | Atom => WordOp::Or,
-            Xor => WordOp::Xor,
-            Xnor | Not | Not64 => WordOp::Xnor,
-            Abs => WordOp::Abs,
-            Clz => WordOp::LeadingZeros,
-            Cms => WordOp::LeadingSigns,
-            Popc => WordOp::CountOnes,
-            Bitrev8 => WordOp::ReverseInBytes,
-            _ => WordOp::Permute(self.permute()?),
+            WordOp::Sub | WordOp::Xor | WordOp::AndNot if a == b => return Some((WordOp::Or, 0.into(), 0.into())),
+            WordOp::Permute(permute) if let Some(kind) = self.broadcast() => {
+                // A broadcast puts one half of the first operand in both.
+                let half = if kind == Broadcast::High { 2 } else { 0 };
+                WordOp::Permute(Permute(permute.0.map(|byte| if byte < 4 { half + byte % 2 } else { byte })))
+            }
+            op => op,
         };
         Some((op, a, b))
     }
 
-    fn permute(self) -> Option<permute::Permute> {
-        use Opcode::*;
-        let is_broadcast = matches!(self.0.operands.get(1), Some(Operand::Broadcast(..)));
-        Some(match self.0.opcode {
-            Sort4x16lo if is_broadcast => permute::ROLL16,
-            Sort4x16hi if is_broadcast => permute::Permute([0, 1, 6, 7]),
-            Sort4x16lo => permute::SORT4X16LO,
-            Sort4x16hi => permute::SORT4X16HI,
-            Roll16 => permute::ROLL16,
-            Roll8l => permute::ROLL8L,
-            Roll8r => permute::ROLL8R,
-            Shuf8x8lo => permute::SHUF8X8LO,
-            Shuf8x8hi => permute::SHUF8X8HI,
-            Sort8x8lo => permute::SORT8X8LO,
-            Sort8x8hi => permute::SORT8X8HI,
-            Sort8 => permute::SORT8,
-            Swap8 => permute::SWAP8,
-            _ => return None,
-        })
+    fn broadcast(self) -> Option<Broadcast> {
+        if let Some(&Operand::Broadcast(_, kind)) = self.0.operands.get(1) { Some(kind) } else { None }
     }
 
     fn main(self, image: &Image, next: u32) -> Result<Main, FaultKind> {
@@ -233,45 +184,42 @@ impl Operands<'_> {
     }
 
     fn data(self) -> Result<Data, FaultKind> {
-        use {AccessKind::*, Opcode::*};
+        use Opcode::*;
         let [r0, r1, r2, r3] = [0, 1, 2, 3].map(|at| self.register(at));
         if let Some((op, a, b)) = self.word() {
             return Ok(Data::Word { op, to: r0, a, b });
         }
-        let steps = self.0.opcode.mnemonic().ends_with("step");
-        let single = |access| Data::Single { access, base: r1, delta: r2, offset: self.source(3), steps };
-        let sparse = |dense, sparse, shift| Data::Sparse { dense, sparse, pointer: r1, base: r2, delta: r3, shift };
-        let next_delta = |bytes| self.access(3, Load, bytes);
-        let part = |at, bytes| Access { kind: Load, register: r0.plus(at), bytes };
-        Ok(match self.0.opcode {
-            Movnz => Data::MoveIf { to: r0, condition: r1, value: r2 },
-            Tapack => Data::Pack { to: r0, addresses: [r1, r2, r3] },
-            Ldz8 | Ldz8step => single(self.access(0, Load, 1)),
-            Lds8 | Lds8step => single(self.access(0, LoadSigned, 1)),
-            Ldz16 | Ldz16step => single(self.access(0, Load, 2)),
-            Lds16 | Lds16step => single(self.access(0, LoadSigned, 2)),
-            Ldb16 | Ldb16step => single(self.access(0, LoadBroadcast, 2)),
-            Ld32 | Ld32step | Ld64 | Ld64step | Ld128 | Ld128step => single(self.load(0)),
-            St32 | St32step | St64 | St64step => single(self.store(0)),
-            Stm32 | Stm32step => {
-                Data::Single { access: self.store(0), base: Register::ZERO, delta: r1, offset: r2.into(), steps }
+        let with = |isa::Access { kind, bytes }, register| Access { kind, register, bytes };
+        Ok(match (self.0.opcode, self.0.opcode.meaning()) {
+            (Movnz, _) => Data::MoveIf { to: r0, condition: r1, value: r2 },
+            (Tapack, _) => Data::Pack { to: r0, addresses: [r1, r2, r3] },
+            (Stm32 | Stm32step, Meaning::Single { access, steps }) => {
+                Data::Single { access: with(access, r0), base: Register::ZERO, delta: r1, offset: r2.into(), steps }
             }
-            Ld2x64pace | Ld64a32pace | Ld64b16pace
+            (_, Meaning::Single { access, steps }) => {
+                Data::Single { access: with(access, r0), base: r1, delta: r2, offset: self.source(3), steps }
+            }
+            (_, Meaning::Paced([Some(_), Some(_), None]))
                 if self.reg(0).zip(self.reg(1)).is_some_and(|(a, b)| a.overlaps(b)) =>
             {
                 return Err(FaultKind::Invalid("the two destinations of a dual load must differ"));
             }
-            Ld2x64pace | Ld64a32pace => self.paced([Some(self.load(0)), Some(self.load(1)), None]),
-            Ld64b16pace => self.paced([Some(self.load(0)), Some(self.access(1, LoadBroadcast, 2)), None]),
-            Ldst64pace => self.paced([Some(self.load(0)), None, Some(self.store(1))]),
-            Ld2xst64pace => self.paced([Some(part(0, 8)), Some(part(2, 8)), Some(self.store(1))]),
-            St64pace => self.paced([None, None, Some(self.store(0))]),
-            Ld64a32 => sparse(part(2, 8), part(1, 4), 0),
-            Ldd16a32 | Ldd16a64 => sparse(next_delta(2), self.load(0), 0),
-            Ldd16b16 => sparse(next_delta(2), self.access(0, LoadBroadcast, 2), 0),
-            Ldd16v2a32 => sparse(next_delta(4), self.load(0), 16),
-            Ldb16b16 => Data::TwoHalves { to: r0, base: r1, deltas: r2, steps: r3 },
-            Ld64putcs | Ld128putcs => return Err(FaultKind::NotModelled("loading weights for the matrix units")),
+            (opcode, Meaning::Paced(accesses)) => {
+                let registers = match opcode {
+                    Ld2xst64pace => [r0, r0.plus(2), r1],
+                    St64pace => [r0; 3],
+                    _ => [r0, r1, r1],
+                };
+                self.paced([0, 1, 2].map(|at| Some(with(accesses[at]?, registers[at]))))
+            }
+            (opcode, Meaning::Sparse { dense, sparse }) => {
+                let (dense_to, sparse_to) = if opcode == Ld64a32 { (r0.plus(2), r0.plus(1)) } else { (r3, r0) };
+                let (dense, sparse) = (with(dense, dense_to), with(sparse, sparse_to));
+                let shift = if opcode == Ldd16v2a32 { 16 } else { 0 };
+                Data::Sparse { dense, sparse, pointer: r1, base: r2, delta: r3, shift }
+            }
+            (Ldb16b16, _) => Data::TwoHalves { to: r0, base: r1, deltas: r2, steps: r3 },
+            (Ld64putcs | Ld128putcs, _) => return Err(FaultKind::NotModelled("loading weights for the matrix units")),
             _ => return Err(FaultKind::NotModelled("this instruction")),
         })
     }
@@ -312,71 +260,33 @@ impl Operands<'_> {
     fn float(self, target: Target) -> Result<Float, FaultKind> {
         use Opcode::*;
         let (opcode, immediate) = (self.0.opcode, self.number());
-        let name = opcode.mnemonic();
-        let op = match opcode {
-            F32int => {
+        let with_flags_below = |known: u32| match immediate < known {
+            true => Ok(FloatOp::Other(opcode)),
+            false => Err(FaultKind::NotModelled("this flag value")),
+        };
+        let op = match (opcode, opcode.meaning()) {
+            (_, Meaning::Singles(op)) => FloatOp::Singles(op),
+            (_, Meaning::Halves(op)) => FloatOp::Halves(op),
+            (_, Meaning::Matrix) => return Err(FaultKind::NotModelled("the matrix unit (AMP and SLIC)")),
+            (_, Meaning::Fp8) => return Err(FaultKind::NotModelled("8-bit floating point")),
+            (F32int, _) => {
                 FloatOp::Round(Rounding::from_code(immediate).ok_or(FaultKind::Invalid("no such rounding mode"))?)
             }
-            F16v2gina | F32v2gina if immediate > 1 && target == Target::Ipu1 => {
+            (F16v2gina | F32v2gina, _) if immediate > 1 && target == Target::Ipu1 => {
                 return Err(FaultKind::Invalid("this tile has one set of accumulators"));
             }
-            F16v2gina | F32v2gina | F32v2aop | F16v4stacc | F16v4istacc => {
-                let known = if opcode == F32v2aop {
-                    1
-                } else if name.ends_with("gina") {
-                    4
-                } else {
-                    2
-                };
-                (immediate < known)
-                    .then_some(FloatOp::Other(opcode))
-                    .ok_or(FaultKind::NotModelled("this flag value"))?
-            }
-            _ if let Some(op) = lanewise(name) => op,
-            _ if name.ends_with("amp") || name.ends_with("slic") => {
-                return Err(FaultKind::NotModelled("the matrix unit (AMP and SLIC)"));
-            }
-            _ if name.starts_with("f8") => return Err(FaultKind::NotModelled("8-bit floating point")),
+            (F16v2gina | F32v2gina, _) => with_flags_below(4)?,
+            (F16v4stacc | F16v4istacc, _) => with_flags_below(2)?,
+            (F32v2aop, _) => with_flags_below(1)?,
             _ => FloatOp::Other(opcode),
         };
         let mut sources = self.0.registers().filter(|(_, role)| role.reads());
         let mut source = || sources.next().map_or((Register::ZERO, 0), |(reg, _)| (Register::of(reg), reg.width));
-        let broadcast = if let Some(&Operand::Broadcast(_, kind)) = self.0.operands.get(1) { Some(kind) } else { None };
+        let broadcast = self.broadcast();
         let words = self.destination().map_or(0, |reg| reg.width);
         let (x, y) = (source(), source());
         let pairs = [x, y].map(|(first, count)| [first, if count > 1 { first.plus(1) } else { Register::ZERO }]);
         let has_short_cut = op.has_short_cut();
         Ok(Float { op, x, y, pairs, has_short_cut, broadcast, words, immediate: immediate as u16 })
     }
-}
-
-/// A lanewise mnemonic is a type, perhaps a number of lanes, and an operation.
-fn lanewise(mnemonic: &str) -> Option<FloatOp> {
-    let (ty, rest) = mnemonic.split_at_checked(3)?;
-    let op = match rest.trim_start_matches("v2").trim_start_matches("v4") {
-        "add" => LaneOp::Add,
-        "sub" => LaneOp::Sub,
-        "mul" => LaneOp::Mul,
-        "absadd" => LaneOp::AbsAdd,
-        "min" => LaneOp::Min,
-        "max" => LaneOp::Max,
-        "absmax" => LaneOp::AbsMax,
-        "clamp" => LaneOp::Clamp,
-        "cmpeq" => LaneOp::Compare(CompareOp::Eq),
-        "cmpne" => LaneOp::Compare(CompareOp::Ne),
-        "cmplt" => LaneOp::Compare(CompareOp::Lt),
-        "cmple" => LaneOp::Compare(CompareOp::Le),
-        "cmpgt" => LaneOp::Compare(CompareOp::Gt),
-        "cmpge" => LaneOp::Compare(CompareOp::Ge),
-        "exp" => LaneOp::Elementary(Function::Exp),
-        "exp2" => LaneOp::Elementary(Function::Exp2),
-        "ln" => LaneOp::Elementary(Function::Ln),
-        "log2" => LaneOp::Elementary(Function::Log2),
-        "tanh" => LaneOp::Elementary(Function::Tanh),
-        "sigm" => LaneOp::Elementary(Function::Sigmoid),
-        "oorx" => LaneOp::Elementary(Function::Rsqrt),
-        "sufromui" => LaneOp::Centred,
-        _ => return None,
-    };
-    Some(if ty == "f32" { FloatOp::Singles(op) } else { FloatOp::Halves(op) })
 }

@@ -4,9 +4,9 @@
 //! and Cranelift values when it is compiled. Every operand is read, and every address checked,
 //! before anything is written.
 
-use super::WordOp::{self, Add, And, Or, ShiftLeft, ShiftRight, ShiftRightSigned};
-use super::step::AccessKind::{Load, Store};
-use super::step::{Access, AccessKind, Data, Register, Source};
+use super::step::{Access, Data, Register, Source};
+use codelet_ir::isa::AccessKind::{self, Load, Store};
+use codelet_ir::isa::WordOp::{self, Add, And, Or, ShiftLeft, ShiftRight, ShiftRightSigned};
 
 const ADDRESS_BITS: u32 = 21;
 const ADDRESS_MASK: u32 = (1 << ADDRESS_BITS) - 1;

@@ -1,17 +1,17 @@
-//! Runs one kernel on one input, in any of the four engines.
+//! The four engines, what a run in any of them is given, and how it ends.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use codelet_compiler::diagnostics::Code;
 use codelet_compiler::tile;
-use codelet_ir::arguments::{self, Argument, Data, Fault, Outcome, Unspecified};
+use codelet_ir::arguments::{self, Data, Fault, Outcome, Unspecified};
 use codelet_ir::arith::Generator;
 use codelet_ir::interp;
 use codelet_ir::loops::Kernel;
 use codelet_ir::types::Position;
 
-use crate::placement::{Arrangement, Footprint, Map};
-use crate::program::Program;
+use crate::placement::Arrangement;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Engine {
@@ -139,6 +139,14 @@ impl Failure {
     }
 }
 
+/// Makes some code on first use, and keeps it or its failure.
+pub(crate) fn cached<T>(
+    cell: &OnceLock<Result<T, Failure>>,
+    make: impl FnOnce() -> Result<T, Failure>,
+) -> Result<&T, Failure> {
+    cell.get_or_init(make).as_ref().map_err(Clone::clone)
+}
+
 pub fn interpret(
     kernel: &Kernel,
     mut fields: Vec<Data>,
@@ -147,57 +155,4 @@ pub fn interpret(
 ) -> Result<Output, Fault> {
     let outcome = interp::run(kernel, &mut arguments::borrow(&mut fields), &mut launch.options(settings))?;
     Ok(Output::new(fields, outcome))
-}
-
-impl Program {
-    /// Tile code carries no checks, so `vliw` and `sim` should be given only what `check` has accepted.
-    pub fn run(
-        &self,
-        index: usize,
-        engine: Engine,
-        fields: &[Data],
-        launch: &Launch,
-        settings: &Settings,
-    ) -> Result<Output, Failure> {
-        let kernel = self.kernel(index);
-        if !engine.is_on_tile() || kernel.body.is_none() {
-            let mut fields = fields.to_vec();
-            let outcome =
-                self.run_in_place(index, engine, &mut arguments::borrow(&mut fields), &mut launch.options(settings))?;
-            return Ok(Output::new(fields, outcome));
-        }
-        let output = self.code(engine)?.run(&kernel.signature, engine, fields, launch, settings)?;
-        if output.failed { Err(Failure::Tile("a worker exited with a false status".into())) } else { Ok(output) }
-    }
-
-    /// What `vliw` or `sim` runs.
-    pub fn code(&self, engine: Engine) -> Result<&crate::tile::Code, Failure> {
-        if engine == Engine::Sim { self.assembled() } else { self.linked() }
-    }
-
-    /// Runs `host`, or for any other engine the interpreter, on the caller's memory.
-    pub fn run_in_place(
-        &self,
-        index: usize,
-        engine: Engine,
-        arguments: &mut [Argument],
-        options: &mut arguments::Options,
-    ) -> Result<Outcome, Failure> {
-        match self.kernel(index) {
-            kernel if engine != Engine::Host || kernel.body.is_none() => Ok(interp::run(kernel, arguments, options)?),
-            _ => Ok(self.native(index)?.run(arguments, options)?),
-        }
-    }
-
-    /// Passes an input for the tile through the interpreter, which names the line of any fault.
-    pub fn check(&self, index: usize, fields: &[Data], launch: &Launch, settings: &Settings) -> Result<(), Failure> {
-        let (kernel, mut fields) = (self.kernel(index), fields.to_vec());
-        arguments::validate_for_tile(&kernel.signature, &arguments::borrow(&mut fields))?;
-        let map = Map::new(&kernel.signature, &fields, &launch.arrangement, self.options.target, Footprint::default());
-        map.map_err(Failure::Setup)?;
-        if kernel.body.is_some() {
-            interpret(kernel, fields, launch, settings)?;
-        }
-        Ok(())
-    }
 }

@@ -1,6 +1,6 @@
 //! Integer, logical and permuting operations on 32-bit words.
 
-use crate::arith::permute::Permute;
+use crate::arith::permute::{self, Permute};
 
 /// Those of one operand ignore the second.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +58,16 @@ impl WordOp {
             WordOp::LeadingSigns => (a ^ (a as i32 >> 31) as u32).leading_zeros() - 1,
             WordOp::CountOnes => a.count_ones(),
             WordOp::ReverseInBytes => a.reverse_bits().swap_bytes(),
+        }
+    }
+
+    /// The result, unless it rests on a guess about the hardware. A compiler may fold only these.
+    pub fn fold(self, a: u32, b: u32) -> Option<u32> {
+        match self {
+            WordOp::ShiftLeft | WordOp::ShiftRight | WordOp::ShiftRightSigned if b >= 32 => None,
+            WordOp::Abs if a as i32 == i32::MIN => None,
+            WordOp::Permute(permute::SORT8 | permute::SORT8X8HI) => None,
+            _ => Some(self.apply(a, b)),
         }
     }
 }

@@ -1,10 +1,12 @@
-//! One tile: its state, what each instruction does to it, and how a launch unfolds.
+//! Internal to codelet: an emulated tile. Its state, what each instruction does to it, and how a launch unfolds.
 //!
-//! In:  an [`Image`](crate::image::Image), decoded once into a [`Program`], and a [`Launch`].
+//! In:  an [`Image`](image::Image), decoded once into a [`Program`], and a [`Launch`].
 //! Out: an [`Outcome`] or a [`Fault`], with the results left in the tile's memory.
 //!
 //! The simulator and the `vliw` engine are each an [`Engine`]: they differ only in how they get a
 //! context from one [`Event`] to the next.
+
+#![forbid(unsafe_code)]
 
 pub mod accumulators;
 mod context;
@@ -13,12 +15,12 @@ mod decode;
 mod execute;
 mod fault;
 mod float;
+pub mod image;
 mod launch;
 mod memory;
 mod ordinary;
 mod schedule;
 pub mod step;
-mod word;
 
 pub use context::{Context, Event};
 pub use decode::Program;
@@ -26,9 +28,8 @@ pub use fault::{Fault, FaultKind, Stop, Use};
 pub use launch::{Buffer, Contract, Launch, Mode, Outcome};
 pub use memory::{DataMap, Memory};
 pub use schedule::Engine;
-pub use word::WordOp;
 
-use crate::target::Target;
+use codelet_ir::target::Target;
 
 pub const WORKERS: usize = Target::WORKERS as usize;
 /// The supervisor's place in `Tile::contexts`.

@@ -1,8 +1,8 @@
 //! What to run on a tile, and what came of it. The simulator and the `vliw` engine share both.
 
 use super::WORKERS;
-use crate::arith::{FpControl, Generator};
-use crate::signature::{Access, Convention, Slot};
+use codelet_ir::arith::{FpControl, Generator};
+use codelet_ir::signature::{Access, Convention, Slot};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Launch {

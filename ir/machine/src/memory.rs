@@ -1,7 +1,7 @@
 //! Tile memory, and the hardware's rules for reaching it.
 
 use super::{FaultKind, Stop};
-use crate::target::Target;
+use codelet_ir::target::Target;
 use std::ops::Range;
 
 #[derive(Clone)]

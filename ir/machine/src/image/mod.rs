@@ -7,10 +7,10 @@ mod flow;
 
 pub use flow::{Node, needed_after};
 
-use crate::isa::{Label, Lane, Operand};
-use crate::target::Target;
-use crate::types::Position;
-use crate::vliw::{Bundle, Function, Item, Module, Op};
+use codelet_ir::isa::{Label, Lane, Operand};
+use codelet_ir::target::Target;
+use codelet_ir::types::Position;
+use codelet_ir::vliw::{Bundle, Function, Item, Module, Op};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 

@@ -3,8 +3,8 @@
 use super::accumulators::Accumulators;
 use super::step::{Register, Source};
 use super::{FaultKind, SUPERVISOR, Stop, WORKERS};
-use crate::arith::{FpControl, Fpu, Generator, flag};
-use crate::isa::csr;
+use codelet_ir::arith::{FpControl, Fpu, Generator, flag};
+use codelet_ir::isa::csr;
 
 /// Why a context has stopped running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -115,7 +115,7 @@ impl<'de> Deserialize<'de> for Literal {
     }
 }
 
-pub(crate) struct LiteralVisitor;
+pub struct LiteralVisitor;
 
 impl<'de> Visitor<'de> for LiteralVisitor {
     type Value = Literal;

@@ -1,8 +1,8 @@
 //! The graph of control flow between an image's slots, and which registers matter along it.
 
 use super::Image;
-use crate::isa::{Class, Opcode, RegSet};
-use crate::vliw::Bundle;
+use codelet_ir::isa::{Class, Opcode, RegSet};
+use codelet_ir::vliw::Bundle;
 use rustc_hash::FxHashSet;
 
 /// One slot of the graph.

@@ -5,10 +5,10 @@
 
 use super::step::Register;
 use super::{Context, Event, Fault, FaultKind, Launch, Mode, Outcome, Program, SUPERVISOR, Tile, WORKERS};
-use crate::arith::{FpControl, Fpu, Generator};
-use crate::isa::{Reg, RegSet};
-use crate::signature::{Convention, Slot};
-use crate::target::Target;
+use codelet_ir::arith::{FpControl, Fpu, Generator};
+use codelet_ir::isa::{Reg, RegSet};
+use codelet_ir::signature::{Convention, Slot};
+use codelet_ir::target::Target;
 use std::ops::Range;
 
 /// A way to run contexts.
@@ -20,17 +20,6 @@ pub trait Engine {
     fn run(&mut self, tile: &mut Tile, ids: Range<usize>) -> Result<(), Fault>;
 }
 
-impl Slot {
-    /// `None` for a word on the stack.
-    pub fn register(self) -> Option<Register> {
-        match self {
-            Slot::Main(number) => Some(Register::of(Reg::m(number))),
-            Slot::Aux(number) => Some(Register::of(Reg::a(number))),
-            Slot::Stack(_) => None,
-        }
-    }
-}
-
 impl Launch {
     /// The stack and the scratch area of a context, and where its stack pointer starts.
     pub fn private_memory(&self, id: usize) -> (Range<u32>, u32) {
@@ -40,7 +29,7 @@ impl Launch {
             mode => {
                 let base = self.worker_bases[id % WORKERS];
                 let arguments = if let Mode::Function { arguments, .. } = mode { arguments.as_slice() } else { &[] };
-                let words = arguments.iter().filter(|(slot, _)| slot.register().is_none()).count() as u32;
+                let words = arguments.iter().filter(|(slot, _)| matches!(slot, Slot::Stack(_))).count() as u32;
                 (base.saturating_add(Target::SCRATCH_BYTES), base.saturating_sub((4 * words).next_multiple_of(8)))
             }
         };
@@ -176,7 +165,7 @@ impl Run<'_> {
     fn function(&mut self, convention: &Convention, arguments: &[(Slot, u32)]) -> Result<(), Fault> {
         self.call(0, Reg::m(convention.link), convention.has_stack)?;
         for &(slot, value) in arguments {
-            if let Some(register) = slot.register() {
+            if let Some(register) = Register::of_slot(slot) {
                 self.tile.contexts[0].set(register, value);
             } else if let Slot::Stack(word) = slot {
                 let address = self.launch.private_memory(0).1.saturating_add(word.saturating_mul(4));
@@ -190,7 +179,8 @@ impl Run<'_> {
         if after.event != Some(Event::Return) {
             return Err(self.fault(FaultKind::ExitFromFunction, 0));
         }
-        self.outcome.result = convention.result.and_then(|(_, slot)| slot.register()).map(|result| after.get(result));
+        self.outcome.result =
+            convention.result.and_then(|(_, slot)| Register::of_slot(slot)).map(|result| after.get(result));
         let stack = if convention.has_stack { Reg::SP.into() } else { RegSet::EMPTY };
         let declared = RegSet(u32::from(convention.preserves_main) | u32::from(convention.preserves_aux) << 16);
         self.check_preserved(&before, declared | stack)

@@ -6,23 +6,21 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use codelet_backend_ipu::assembler::{self, Source};
-use codelet_backend_ipu::simulator::{Observer, Profile, Simulator};
+use codelet_backend_ipu::simulator::{Observer, Simulator};
 use codelet_backend_native::vliw::Jit;
 use codelet_ir::arguments::Data;
 use codelet_ir::arith::FpControl;
-use codelet_ir::image::Image;
 use codelet_ir::layout::{StateLayout, pack_delta_list, pack_delta_row};
 use codelet_ir::signature::{Access, Field, FieldId, Kind, Layout, Shape, Signature};
 use codelet_ir::target::Target;
-use codelet_ir::tile::{self, Buffer, Contract, FaultKind, Mode, Tile};
 use codelet_ir::types::Type;
 use codelet_ir::vliw;
+use codelet_machine::image::Image;
+use codelet_machine::{self as machine, Buffer, Contract, FaultKind, Mode, Tile};
 
-use crate::case::Case;
-use crate::engine::{Engine, Failure, Launch, Output, Settings};
+use crate::engine::{Engine, Failure, Launch, Output, Settings, cached};
 use crate::fields::lengths;
 use crate::placement::{Footprint, Map};
-use crate::program::cached;
 
 const GUARD_BYTES: u32 = 32;
 const STATE: &str = "the vertex state";
@@ -103,15 +101,6 @@ impl Code {
         })
     }
 
-    /// The profile of every launch of a case.
-    pub fn profile(&self, signature: &Signature, case: &Case, settings: &Settings) -> Result<Profile<'_>, String> {
-        let ((fields, launches), mut profile) = (case.build(signature)?, Profile::new(self.image()));
-        for launch in &launches {
-            self.observe(signature, &fields, launch, settings, &mut profile).map_err(|failure| failure.to_string())?;
-        }
-        Ok(profile)
-    }
-
     /// Sets a tile up for `execute`, and reads the results.
     fn run_with(
         &self,
@@ -119,7 +108,7 @@ impl Code {
         fields: &[Data],
         launch: &Launch,
         settings: &Settings,
-        execute: impl FnOnce(&mut Tile, &tile::Launch) -> Result<tile::Outcome, tile::Fault>,
+        execute: impl FnOnce(&mut Tile, &machine::Launch) -> Result<machine::Outcome, machine::Fault>,
     ) -> Result<Output, Failure> {
         let target = self.image().target;
         let symbol = self.image().symbols.get(&vliw::symbol(signature));
@@ -140,7 +129,7 @@ impl Code {
                 Mode::Function { convention: convention.clone(), arguments }
             }
         };
-        let mut start = tile::Launch::new(symbol.address, mode, map.vertex_base, map.worker_bases);
+        let mut start = machine::Launch::new(symbol.address, mode, map.vertex_base, map.worker_bases);
         start.generators = Some(launch.generators);
         start.junk = launch.junk;
         start.fp_control = launch.options(settings).control();
@@ -166,7 +155,7 @@ impl Code {
     }
 }
 
-fn failure(fault: tile::Fault) -> Failure {
+fn failure(fault: machine::Fault) -> Failure {
     match fault.kind {
         FaultKind::OverRead { .. } | FaultKind::Undefined(_) | FaultKind::Race { .. } => {
             Failure::Contract(fault.to_string())

@@ -1,9 +1,9 @@
 //! Why a launch stopped early.
 
 use super::SUPERVISOR;
-use crate::arith::flag;
-use crate::isa::Reg;
-use crate::target::Target;
+use codelet_ir::arith::flag;
+use codelet_ir::isa::Reg;
+use codelet_ir::target::Target;
 use std::fmt;
 
 /// A fault on its way out of an instruction. Boxed, so that success costs one register.

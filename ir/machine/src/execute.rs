@@ -1,8 +1,9 @@
 //! Runs one bundle on one context.
 
 use super::datapath::{self, Datapath};
-use super::step::{Access, AccessKind, Aux, Control, Main, Register, Source, Step};
-use super::{Context, DataMap, Event, FaultKind, Memory, Program, SUPERVISOR, Stop, WordOp};
+use super::step::{Access, Aux, Control, Main, Register, Source, Step};
+use super::{Context, DataMap, Event, FaultKind, Memory, Program, SUPERVISOR, Stop};
+use codelet_ir::isa::{AccessKind, WordOp};
 
 impl Program {
     /// The step that `context` is to run next.

@@ -1,37 +1,38 @@
 //! A source file, compiled for each engine when that engine is first asked for.
 
+#[cfg(feature = "engines")]
+mod engines;
+
 use std::path::Path;
 use std::sync::OnceLock;
 
-use codelet_backend_ipu::assembler::{self, Source};
-use codelet_backend_native::{Cpu, host};
 use codelet_compiler::diagnostics::{Diagnostic, Report};
 use codelet_compiler::{front, tile};
-use codelet_ir::image::Image;
 use codelet_ir::loops::{Kernel, Module, lockstep};
 use codelet_ir::signature::Signature;
 
-use crate::engine::Failure;
-use crate::tile::Code;
+use crate::engine::{Failure, cached};
 
 pub struct Program {
     pub module: Module,
     /// The sources, and any warnings.
     pub report: Report,
     pub options: tile::Options,
-    /// The instructions that the `host` engine may use; by default, the best of this machine.
-    pub cpu: Option<Cpu>,
     compiled: OnceLock<Result<tile::Compiled, Failure>>,
-    assembled: OnceLock<Result<Code, Failure>>,
-    linked: OnceLock<Result<Code, Failure>>,
-    native: Vec<OnceLock<Result<host::Compiled, Failure>>>,
+    #[cfg(feature = "engines")]
+    engines: engines::Engines,
 }
 
 impl Program {
     pub fn new(module: Module, report: Report, options: tile::Options) -> Program {
-        let native = module.kernels.iter().map(|_| OnceLock::new()).collect();
-        let (compiled, assembled, linked) = Default::default();
-        Program { module, report, options, cpu: None, compiled, assembled, linked, native }
+        Program {
+            module,
+            report,
+            options,
+            compiled: OnceLock::new(),
+            #[cfg(feature = "engines")]
+            engines: Default::default(),
+        }
     }
 
     /// `name` is for messages, and imports are found from it.
@@ -80,39 +81,6 @@ impl Program {
         printed.map_err(|error| tile::Error::Refused { at: error.at, message: error.message }.into())
     }
 
-    /// The name that `assembled` gives to the printed text.
-    fn assembly_name(&self) -> String {
-        let source = self.module.files.first().map_or("kernel", String::as_str);
-        Path::new(source).with_extension("S").display().to_string()
-    }
-
-    /// The printed assembly, read back: all that the simulator sees of the compiler.
-    pub fn assembled(&self) -> Result<&Code, Failure> {
-        cached(&self.assembled, || {
-            let source = Source::new(self.assembly_name(), self.assembly()?);
-            let options = assembler::Options { target: self.options.target, ..Default::default() };
-            let image = assembler::assemble(&[source], &options);
-            image
-                .map(Code::new)
-                .map_err(|error| Failure::setup(format!("internal error: our assembly is refused: {error}")))
-        })
-    }
-
-    /// The VLIW IR, linked without passing through text.
-    pub fn linked(&self) -> Result<&Code, Failure> {
-        cached(&self.linked, || {
-            let module = &self.compiled()?.module;
-            Image::from_module(module).map(Code::new).map_err(Failure::setup)
-        })
-    }
-
-    pub fn native(&self, index: usize) -> Result<&host::Compiled, Failure> {
-        cached(&self.native[index], || {
-            let cpu = self.cpu.map_or_else(Cpu::best, Ok).map_err(Failure::setup)?;
-            host::Compiled::new(codelet_compiler::host::prepare(self.kernel(index)), cpu).map_err(Failure::setup)
-        })
-    }
-
     /// The failure as a diagnostic with an excerpt, if it has a place in the source.
     pub fn diagnose(&self, failure: &Failure) -> Option<Report> {
         let (code, at) = failure.place().filter(|_| !self.report.sources.files.is_empty())?;
@@ -123,13 +91,6 @@ impl Program {
         }
         Some(Report { sources: self.report.sources.clone(), diagnostics: vec![diagnostic] })
     }
-}
-
-pub(crate) fn cached<T>(
-    cell: &OnceLock<Result<T, Failure>>,
-    make: impl FnOnce() -> Result<T, Failure>,
-) -> Result<&T, Failure> {
-    cell.get_or_init(make).as_ref().map_err(Clone::clone)
 }
 
 pub fn is_named(signature: &Signature, name: &str) -> bool {

@@ -1,10 +1,10 @@
 //! Short cuts through float instructions, for ordinary numbers.
 //!
-//! Each gives `None` unless the result is that of `crate::arith` and no flag is raised. They test all lanes at once.
+//! Each gives `None` unless the result is that of `codelet_ir::arith` and no flag is raised. They test all lanes at once.
 
 use super::float::{halves, words};
-use super::step::LaneOp;
-use crate::arith::Fpu;
+use codelet_ir::arith::Fpu;
+use codelet_ir::isa::LaneOp;
 use half::f16;
 use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 use std::sync::LazyLock;
@@ -86,7 +86,7 @@ pub fn combine_halves(op: LaneOp, x: [u32; 2], y: [u32; 2]) -> Option<[u32; 2]> 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::arith::{Generator, NAN_32};
+    use codelet_ir::arith::{Generator, NAN_32};
 
     #[test]
     fn conversions_are_those_of_the_definition() {

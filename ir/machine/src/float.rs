@@ -1,9 +1,9 @@
 //! What the floating-point, accumulator and random instructions do.
 
-use super::step::{Float, FloatOp, LaneOp, Register};
+use super::step::{Float, FloatOp, Register};
 use super::{Context, ordinary};
-use crate::arith::{self, Fpu};
-use crate::isa::{Broadcast, Opcode};
+use codelet_ir::arith::{self, Fpu};
+use codelet_ir::isa::{Broadcast, LaneOp, Opcode};
 
 const ONE: u32 = 1f32.to_bits();
 const MAGNITUDE: u32 = !(1 << 31);
