@@ -4,6 +4,7 @@ mod build;
 mod lower;
 pub mod mir;
 mod optimise;
+mod patterns;
 mod prepare;
 mod report;
 pub mod schedule;

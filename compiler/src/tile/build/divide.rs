@@ -116,7 +116,15 @@ impl Builder {
         let doubled = self.op_with(Shl, misses, 1);
         let next = vec![self.op(Or, doubled, missed), self.select(missed, rest, reduced), self.op_with(Shr, step, 1)];
         let done_edge = Edge { to: done, args: Vec::new() };
-        let repeat = Repeat { count, trips: (1, 33), next, done: done_edge, independent: true, apart: Vec::new() };
+        let repeat = Repeat {
+            count,
+            trips: (1, 33),
+            next,
+            done: done_edge,
+            independent: true,
+            streams: Vec::new(),
+            apart: Vec::new(),
+        };
         self.end(Exit::Repeat(Box::new(repeat)));
 
         self.block = done;

@@ -49,6 +49,11 @@ impl Builder {
         self.pure(Op::Machine(opcode), Class::Main, args)
     }
 
+    /// The `next` of a stream, which must stay an addition of its step.
+    pub fn advance(&mut self, pointer: Value, step: Value) -> Value {
+        self.encode(Opcode::Add, pointer, step)
+    }
+
     /// The other operand and the constant, if `value` is `opcode` of those.
     pub fn as_op_with(&mut self, value: Value, opcode: Opcode) -> Option<(Value, u32)> {
         let (_, a, b) = self.as_binary(value).filter(|found| found.0 == opcode)?;

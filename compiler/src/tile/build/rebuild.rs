@@ -3,6 +3,7 @@
 use super::{Builder, Facts};
 use crate::tile::mir::{Arg, BlockId, Class, Exit, Function, Graph, Inst, Op, Test, Value};
 use codelet_ir::isa::{Opcode, State};
+use rustc_hash::FxHashSet;
 
 pub fn rebuild(old: &Function) -> Function {
     let graph = Graph::new(old);
@@ -21,11 +22,17 @@ pub fn rebuild(old: &Function) -> Function {
         for &param in &old[id].params {
             values[param.index()] = builder.param(builder.block, old.class(param), Facts::UNKNOWN);
         }
+        let advanced: FxHashSet<Value> = old[id]
+            .repeat()
+            .iter()
+            .flat_map(|repeat| repeat.streams.iter().map(|&stream| repeat.next[stream]))
+            .collect();
         for inst in &old[id].insts {
             let mut new = inst.clone();
             new.rename(&mut |value| *value = values[value.index()]);
             let classes: Vec<Class> = inst.results.iter().map(|&result| old.class(result)).collect();
             let results = match classes[..] {
+                [_] if advanced.contains(&inst.results[0]) => vec![builder.advance_again(&new)],
                 [class] => vec![builder.again(new, class)],
                 _ => builder.verbatim(new, &classes),
             };
@@ -54,6 +61,19 @@ impl Builder {
         results
     }
 
+    fn integer_operands(&mut self, inst: &Inst) -> [Value; 2] {
+        [inst.args[0], inst.args[1]].map(|arg| match arg {
+            Arg::Imm(number) => self.int(number as u32),
+            _ => arg.value().expect("what is no immediate is a value"),
+        })
+    }
+
+    fn advance_again(&mut self, inst: &Inst) -> Value {
+        self.at = inst.at;
+        let [pointer, step] = self.integer_operands(inst);
+        self.advance(pointer, step)
+    }
+
     /// Emits an instruction that has one result.
     fn again(&mut self, inst: Inst, class: Class) -> Value {
         use Opcode::*;
@@ -61,10 +81,7 @@ impl Builder {
         match (inst.op, inst.memory) {
             (Op::Const(_) | Op::Undefined | Op::VertexBase | Op::Locals, _) => self.leaf(inst.op, class),
             (Op::Machine(opcode @ (Add | Sub | Mul | Shl | Shr)), _) => {
-                let [a, b] = [inst.args[0], inst.args[1]].map(|arg| match arg {
-                    Arg::Imm(number) => self.int(number as u32),
-                    _ => arg.value().expect("what is no immediate is a value"),
-                });
+                let [a, b] = self.integer_operands(&inst);
                 self.op(opcode, a, b)
             }
             (Op::Machine(opcode), Some(memory)) if memory.regions == 0 => {

@@ -4,8 +4,8 @@ use super::Lowering;
 use super::counted::Counted;
 use crate::tile::build::Facts;
 use crate::tile::mir::{Class, Op, Value};
-use crate::tile::optimise::accumulate::{self, Context};
-use crate::tile::optimise::gathers::with_next_offset;
+use crate::tile::patterns::gathers::with_next_offset;
+use crate::tile::patterns::{Context, accumulators};
 use codelet_ir::isa::{Opcode, State};
 use codelet_ir::loops::walk_exprs;
 use rustc_hash::FxHashSet;
@@ -76,7 +76,7 @@ impl Lowering<'_> {
                 continue;
             }
             let fused =
-                inst.results.first().filter(|_| may_fuse).and_then(|&value| accumulate::scaled(&context, value));
+                inst.results.first().filter(|_| may_fuse).and_then(|&value| accumulators::scaled(&context, value));
             live.retain(|value| !inst.results.contains(value));
             match fused {
                 Some(fused) => live.extend(fused.operands),

@@ -118,12 +118,25 @@ impl Lowering<'_> {
         }
     }
 
+    /// The bytes by which a group of trips moves each stream that has a pointer of its own, if it moves at all.
+    fn steps_of_streams(&mut self, each: &Counted, width: u32) -> Vec<(StreamId, Value)> {
+        let mut steps = Vec::new();
+        for &id in each.streams.iter().filter(|&&id| self.streams[id].base.is_none()) {
+            let bytes = self.b.op_with(Mul, self.streams[id].step, width * each.gap);
+            if self.b.as_const(bytes) != Some(0) {
+                steps.push((id, bytes));
+            }
+        }
+        steps
+    }
+
     pub(super) fn hardware_loop(&mut self, each: &Counted, width: u32, count: Value, apart: Option<[StreamId; 2]>) {
         let (before, bounds) = (self.b.block, self.b.facts(count));
+        let steps = self.steps_of_streams(each, width);
         let header = self.open_trips(each, width, None);
         let at_top = self.state.clone();
         self.trip(each, width);
-        let next = self.header_args(&header);
+        let mut next = self.header_args(&header);
 
         let stores_parts = self.b.function[header.block].insts.iter().filter_map(|inst| inst.memory);
         let stores_parts = stores_parts.into_iter().any(|memory| memory.regions & super::memory::PART_WORDS != 0);
@@ -140,6 +153,12 @@ impl Lowering<'_> {
         let pairs: Vec<_> =
             self.declared_apart(each).into_iter().filter(|pair| pair.iter().all(fits)).chain(apart).collect();
         let apart = pairs.into_iter().filter_map(|[a, b]| Some((position(self, a)?, position(self, b)?))).collect();
+        let mut streams = Vec::new();
+        for (id, step) in steps {
+            let Some(position) = position(self, id) else { continue };
+            next[position] = self.b.advance(self.b.function[header.block].params[position], step);
+            streams.push(position);
+        }
         let after = self.b.new_block(before);
         let done = Edge { to: after, args: Vec::new() };
         self.b.end(Exit::Repeat(Box::new(Repeat {
@@ -148,6 +167,7 @@ impl Lowering<'_> {
             next,
             done,
             independent,
+            streams,
             apart,
         })));
         self.b.block = after;

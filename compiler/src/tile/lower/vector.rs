@@ -254,6 +254,7 @@ impl Lowering<'_> {
             next,
             done,
             independent: true,
+            streams: Vec::new(),
             apart: Vec::new(),
         })));
         self.b.block = after;

@@ -175,6 +175,8 @@ pub struct Memory {
     /// In a `Repeat`, on the loads of a stream of offsets and on those that gather by them: the two lie in
     /// different banks, and the stream goes on past the last trip.
     pub may_accompany: bool,
+    /// The elements are `bool`s, so a load of one byte gives 0 or 1.
+    pub holds_bools: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -217,10 +219,6 @@ pub const PACED_STEP_BYTES: u32 = 4096;
 /// become `next`. Later code sees the last values of the parameters, but none of the block's results.
 ///
 /// Exactly one `Jump` enters the block. It holds no `get`, `put`, `uget` or `uput`.
-///
-/// A *stream* is a parameter whose `next` is `add(parameter, step)`, with a constant or invariant step,
-/// and which otherwise serves as the delta of plain loads and stores with an immediate offset. The
-/// scheduler chooses which access carries the post-increment, and rewrites the offsets of the rest.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Repeat {
     /// Defined before the block.
@@ -231,6 +229,11 @@ pub struct Repeat {
     pub done: Edge,
     /// No trip touches memory that another writes.
     pub independent: bool,
+    /// The pointers that every trip advances by the same step, as positions among the parameters. The `next` of
+    /// each is `add(parameter, step)` in that order, where the step is a constant or is made before the block.
+    /// If one serves only as the delta of plain accesses with immediate offsets, the scheduler folds its step
+    /// into them.
+    pub streams: Vec<usize>,
     /// Pairs of streams, as positions among the parameters, whose accesses never share a bank. Trips of
     /// theirs may share a `pace` instruction if they are at most 4 apart and neither is read-ahead.
     /// A step that is not a constant is below `PACED_STEP_BYTES`.

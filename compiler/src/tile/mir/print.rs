@@ -116,6 +116,7 @@ impl Function {
         if repeat.independent {
             notes.push("independent".to_owned());
         }
+        notes.extend(repeat.streams.iter().map(|&stream| format!("stream {}", param(stream))));
         notes.extend(repeat.apart.iter().map(|&(a, b)| format!("{} apart from {}", param(a), param(b))));
         let (count, next, done) = (self.name(repeat.count), self.names(&repeat.next), self.edge_text(&repeat.done));
         with_notes(format!("repeat {count} with ({next}) then {done}"), notes)

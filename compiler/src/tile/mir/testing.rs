@@ -103,7 +103,18 @@ impl Builder {
     /// Makes the current block a loop of independent trips with tag 0, and continues after it.
     pub fn repeat(&mut self, count: Value, next: Vec<Value>, adjust: impl FnOnce(&mut Repeat)) {
         let done = Edge { to: self.function.new_block(), args: Vec::new() };
-        let mut repeat = Repeat { count, trips: (0, 4095), next, done, independent: true, apart: Vec::new() };
+        let block = &self.function[self.block];
+        let is_made_here =
+            |value| block.params.contains(&value) || block.insts.iter().any(|inst| inst.results.contains(&value));
+        let advances = |inst: &Inst, position: usize| {
+            inst.op == Op::Machine(Opcode::Add)
+                && inst.results[0] == next[position]
+                && inst.args[0] == block.params[position].into()
+                && !inst.args[1].value().is_some_and(is_made_here)
+        };
+        let streams =
+            (0..next.len()).filter(|&position| block.insts.iter().any(|inst| advances(inst, position))).collect();
+        let mut repeat = Repeat { count, trips: (0, 4095), next, done, independent: true, streams, apart: Vec::new() };
         adjust(&mut repeat);
         let body = std::mem::replace(&mut self.block, repeat.done.to);
         (self.function[body].exit, self.function[body].tag) = (Exit::Repeat(Box::new(repeat)), Some(0));

@@ -88,6 +88,7 @@ fn delete_dead(function: &mut Function) {
         if let Exit::Repeat(repeat) = &mut block.exit {
             thin(&mut repeat.next, own);
             let moved = |position: usize| own[position].then(|| own[..position].iter().filter(|&&kept| kept).count());
+            repeat.streams = repeat.streams.iter().filter_map(|&stream| moved(stream)).collect();
             repeat.apart = repeat.apart.iter().filter_map(|&(a, b)| moved(a).zip(moved(b))).collect();
         }
     }

@@ -1,18 +1,9 @@
 //! Makes one instruction of a gather by a 16-bit byte offset and the load of the next offset.
 
 use super::index::{Index, Plain};
-use crate::tile::mir::{Arg, BlockId, Class, Function, Inst, Op, Value};
-use codelet_ir::isa::Opcode::{self, *};
-
-/// The form of `inst` that also loads an offset, if it gathers at the byte offset `offset`.
-pub fn with_next_offset(inst: &Inst, class: Class, offset: Value) -> Option<Opcode> {
-    let fits = class == Class::Aux && inst.args.get(1..) == Some(&[offset.into(), Arg::Imm(0)]);
-    match inst.op {
-        Op::Machine(Ld32) if fits => Some(Ldd16a32),
-        Op::Machine(Ldb16) if fits => Some(Ldd16b16),
-        _ => None,
-    }
-}
+use crate::tile::mir::{Arg, BlockId, Class, Function, Inst, Op};
+use crate::tile::patterns::gathers::with_next_offset;
+use codelet_ir::isa::Opcode::*;
 
 pub fn load_offsets_alongside(function: &mut Function) {
     let index = Index::new(function);
@@ -65,6 +56,7 @@ fn fuse(function: &mut Function, index: &Index, id: BlockId, position: usize) ->
         state = new;
     }
     function.args_mut(id, id)[position] = state[0];
+    function.streams_mut(id).retain(|&stream| stream != position);
     function.args_mut(id, id).push(state[1]);
     // The group after the loop finds its first offset loaded.
     let (after, offset) = (function[id].exit.edges()[0].to, function[id].params[function[id].params.len() - 1]);

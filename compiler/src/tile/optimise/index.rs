@@ -154,6 +154,13 @@ impl Function {
         }
     }
 
+    pub(super) fn streams_mut(&mut self, id: BlockId) -> &mut Vec<usize> {
+        match &mut self[id].exit {
+            Exit::Repeat(repeat) => &mut repeat.streams,
+            _ => unreachable!("only a hardware loop has streams"),
+        }
+    }
+
     /// Has the code after the hardware loop `id` see another value in place of its parameter `old`. That is what
     /// `compute` gives, by the main instructions that it emits.
     pub(super) fn redefine_after(

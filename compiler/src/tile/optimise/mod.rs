@@ -1,9 +1,9 @@
 //! Improves the machine IR between lowering and scheduling.
 
-pub mod accumulate;
+mod accumulate;
 mod clean;
 mod files;
-pub mod gathers;
+mod gathers;
 mod index;
 mod motion;
 mod pointers;

@@ -42,6 +42,7 @@ fn rewrite(function: &mut Function, index: &Index, id: BlockId, at: usize) -> Op
     function.args_mut(preheader, id).push(zero);
     let [stepped, pending] = [(); 2].map(|()| function.new_value(Class::Main));
     function.args_mut(id, id)[stream] = stepped;
+    function.streams_mut(id).retain(|&other| other != stream);
     function.args_mut(id, id).push(test);
     let block = &mut function[id];
     block.params.push(pending);

@@ -203,7 +203,7 @@ b3(m7, m8):  ; loop 0
     st64 p11, m0, m8, 0  ; regions 1
     m12 = add m7, 8
     m13 = add m8, 8
-    repeat m2 with (m12, m13) then b4  ; 0 to 4095 trips, independent, m7 apart from m8
+    repeat m2 with (m12, m13) then b4  ; 0 to 4095 trips, independent, stream m7, stream m8, m7 apart from m8
 b4:
     jump b5(m7)
 b2:

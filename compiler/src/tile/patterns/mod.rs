@@ -1,0 +1,15 @@
+//! Selection patterns: the instructions that do the work of several, each with its scalar meaning.
+//!
+//! This module only matches. Lowering counts the matches to price a loop, and the optimiser applies them.
+
+pub mod accumulators;
+pub mod gathers;
+
+use super::mir::{Args, Op, Value};
+
+/// What a pattern may ask about a value.
+pub struct Context<'a> {
+    pub definition: &'a dyn Fn(Value) -> Option<(Op, Args)>,
+    /// Whether a value changes from trip to trip.
+    pub varies: &'a dyn Fn(Value) -> bool,
+}
