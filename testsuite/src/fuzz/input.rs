@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use codelet_ir::signature::{Access, Field, Shape, Signature};
-use codelet_ir::target::Target;
+use codelet_ir::types::Type;
 use codelet_runtime::number::Number;
 use codelet_runtime::placement::Placement;
 
 use super::dice::Dice;
 use crate::case::{Case, FieldSpec, Fill, Offsets};
+
+/// The short size is never more than this.
+pub const MOST_SHORT: u32 = 20;
 
 /// What a length is a multiple of: the long size, the short one, or their product.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,24 +71,18 @@ pub struct Input {
 }
 
 impl Input {
-    /// Short lengths for heads and tails, and longer ones for the versions that need many trips.
-    pub fn choose(dice: &mut Dice, target: Target) -> Vec<Input> {
-        let mut spans = vec![(0, 1), (1, 3), (2, 7), (4, 12), (8, 24), (16, 70), (16, 70), (160, 400)];
-        spans.extend(dice.chance(35).then_some((330, 2040)));
-        if dice.chance(if target == Target::Ipu1 { 4 } else { 0 }) {
-            spans.push(dice.pick(&[(4094, 4100), (8188, 8200), (16_380, 16_400)]));
-        }
-        let input = |(least, most)| Input {
+    /// One with `least` to `most` elements, and special values in `special` of a hundred.
+    pub fn choose(dice: &mut Dice, (least, most): (u32, u32), special: u32) -> Input {
+        Input {
             n: dice.between(least, most),
             m: if most > 100 { dice.between(1, 2) } else { dice.pick(&[0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 8, 9, 17]) },
             seed: dice.word() >> 8,
             placement: dice.pick(&Placement::ALL),
             is_skewed: dice.chance(if most > 100 { 40 } else { 85 }),
-            is_special: dice.chance(25),
+            is_special: dice.chance(special),
             nan_on_overflow: dice.chance(15),
             is_spread: most > 100 && dice.chance(75),
-        };
-        spans.into_iter().map(input).collect()
+        }
     }
 
     pub fn case(self, sizes: &Sizes, signature: &Signature) -> Case {
@@ -104,7 +101,11 @@ impl Input {
             _ if let Some(choices) = sizes.choices.get(&field.name) => {
                 Fill::Choose(choices.iter().map(|&bits| Number::Bits(bits)).collect())
             }
-            0..4 if self.is_special => Fill::Special,
+            0..3 if self.is_special => Fill::Special,
+            3..7 if self.is_special && field.ty.is_float() => few_values(&mut dice, field.ty),
+            4 if field.ty.is_float() && field.shape != Shape::Member => {
+                Fill::Ramp { start: dice.pick(&[-4.0, 0.0, 4.0]), step: dice.pick(&[0.03125, -0.03125]) }
+            }
             0 => Fill::Grid { bits: 3, step: 1.0, exponent_bits: 0 },
             1 | 2 if field.ty.is_integer() => Fill::Range([0.0, 12.0]),
             3 if field.ty.is_integer() => Fill::Special,
@@ -132,4 +133,17 @@ impl Input {
         spec.offsets = (self.is_skewed && offset > 0).then(|| Offsets::Each(vec![offset]));
         spec
     }
+}
+
+/// Floats from a handful, so that the extreme is often a tie, a zero of either sign, a subnormal or a NaN. One of them
+/// may be so common that the others come late or never.
+fn few_values(dice: &mut Dice, ty: Type) -> Fill {
+    let (sign, magnitudes) = match ty {
+        Type::F16 => (1 << 15, [0, 0, 0, 1, 0x03FF, 0x3C00, 0x7BFF, 0x7C00, 0x7E00, 0x7E00]),
+        _ => (1 << 31, [0, 0, 0, 1, 0x007F_FFFF, 0x3F80_0000, 0x7F7F_FFFF, 0x7F80_0000, 0x7FC0_0000, 0x7FC0_0000]),
+    };
+    let mut values: Vec<u32> =
+        (0..dice.between(1, 5)).map(|_| dice.pick(&magnitudes) | dice.pick(&[0, sign])).collect();
+    values.extend(vec![values[0]; dice.pick(&[0, 0, 8, 40])]);
+    Fill::Choose(values.into_iter().map(Number::Bits).collect())
 }

@@ -1,13 +1,19 @@
 //! Random programs, compared in every engine.
 //!
 //! In:  a seed.
-//! Out: a count of what the programs reached, and each kind of fault as a small filetest.
+//! Out: a count of what the programs reached, the spread of slots between spellings, and each kind of fault as a
+//!      small filetest.
 
 mod coverage;
 mod dice;
+mod forms;
 mod generate;
 mod input;
+mod reproducer;
+mod respell;
+mod sample;
 mod shrink;
+mod spread;
 mod tree;
 mod trial;
 
@@ -15,15 +21,17 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use codelet_backend_native::Cpu;
-use codelet_compiler::{front, tile};
 use codelet_runtime::engine::Engine;
-use codelet_runtime::program::Program;
 
 pub use coverage::Coverage;
 pub use dice::Dice;
+pub use respell::File;
+pub use sample::Family;
+pub use spread::{Gap, Ratios, Spread};
 
-use generate::Sample;
-use trial::{Fault, Stage, Verdict, examine};
+use respell::Spelling;
+use sample::Sample;
+use trial::{Fault, Stage, Stages, Verdict, examine};
 
 /// How many faults with one kind of message are shrunk. Wrong results all look alike, whatever their cause.
 const SHRUNK_OF_A_KIND: u64 = 4;
@@ -35,27 +43,30 @@ pub fn seeds(seed: u64) -> impl Iterator<Item = u64> {
 
 /// The source of the program with this seed.
 pub fn source(seed: u64) -> String {
-    tidy(&Sample::new(seed))
+    reproducer::tidy(&Sample::new(seed).tree.to_string())
 }
 
-fn tidy(sample: &Sample) -> String {
-    let text = sample.tree.to_string().replace(", )", ")");
-    front::format("sample.vtx", &text).unwrap_or(text)
+/// Each spelling of the program with this seed, with a case file for `codelet compare`.
+pub fn spellings(seed: u64) -> Vec<File> {
+    reproducer::spellings(seed, &Sample::new(seed))
 }
 
 #[derive(Clone, Debug)]
 pub struct Finding {
-    pub seed: u64,
-    pub filetest: String,
+    /// A filetest, and then any files that it imports.
+    pub files: Vec<File>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Campaign {
-    pub agreed: u64,
+    pub agreed: BTreeMap<Family, u64>,
+    /// Of those, the programs that also agreed with imports, and with each kind of parameter.
+    pub packaged: BTreeMap<&'static str, u64>,
     /// Programs by the reason that they proved nothing, and by the kind of their fault.
     pub discarded: BTreeMap<String, u64>,
     pub failed: BTreeMap<String, u64>,
     pub coverage: Coverage,
+    pub spread: Spread,
 }
 
 impl Campaign {
@@ -63,16 +74,27 @@ impl Campaign {
     pub fn try_program(&mut self, seed: u64) -> Option<Finding> {
         let sample = Sample::new(seed);
         match examine(&sample, &stages(seed), &mut self.coverage) {
-            Verdict::Agreed => self.agreed += 1,
+            Verdict::Agreed(slots) => {
+                *self.agreed.entry(sample.family).or_default() += 1;
+                for name in sample.spellings.iter().flat_map(|spelling| spelling.package.names()) {
+                    *self.packaged.entry(name).or_default() += 1;
+                }
+                if sample.family == Family::Respelt {
+                    self.spread.add(seed, &sample.spellings, &slots);
+                }
+            }
             Verdict::Discarded(reason) => *self.discarded.entry(reason).or_default() += 1,
             Verdict::Failed(fault) => {
-                let engine = fault.stage.to_string();
-                let count = self.failed.entry(format!("{engine}: {}", fault.kind())).or_default();
+                let count = self.failed.entry(format!("{}: {}", fault.at.stage, fault.kind())).or_default();
                 *count += 1;
-                return (*count <= SHRUNK_OF_A_KIND).then(|| Finding { seed, filetest: shrunk(seed, sample, fault) });
+                return (*count <= SHRUNK_OF_A_KIND).then(|| shrunk(seed, sample, fault));
             }
         }
         None
+    }
+
+    pub fn agreements(&self) -> u64 {
+        self.agreed.values().sum()
     }
 
     pub fn failures(&self) -> u64 {
@@ -81,56 +103,59 @@ impl Campaign {
 }
 
 /// The simulator goes first, since it says most about a fault. The levels of the host take turns.
-fn stages(seed: u64) -> Vec<Stage> {
+fn stages(seed: u64) -> Stages {
     let tile = [Engine::Sim, Engine::Vliw].map(|engine| [false, true].map(|is_small| Stage::Tile { engine, is_small }));
-    let levels = Cpu::available();
-    let host = levels.get(Dice(!seed).below(levels.len() as u32) as usize).map(|&cpu| Stage::Host(cpu));
-    tile.into_iter().flatten().chain(host).collect()
+    let (levels, mut dice) = (Cpu::available(), Dice(!seed));
+    let host = levels.get(dice.below(levels.len() as u32) as usize).map(|&cpu| Stage::Host(cpu));
+    let mut respelt = vec![tile[0][0]];
+    if dice.chance(50) {
+        respelt.extend(host);
+    }
+    Stages { generated: tile.into_iter().flatten().chain(host).collect(), respelt }
 }
 
-fn shrunk(seed: u64, mut sample: Sample, mut fault: Fault) -> String {
-    sample.inputs = fault.input.map_or(sample.inputs, |input| vec![input]);
-    let (stage, kind) = (fault.stage, fault.kind());
-    let sample =
-        shrink::shrink(sample, &mut |candidate| match examine(candidate, &[stage], &mut Coverage::default()) {
-            Verdict::Failed(found) if found.stage == stage && found.kind() == kind => {
-                fault = found;
-                Some(fault.input)
-            }
-            _ => None,
-        });
-    filetest(seed, &sample, &fault)
+/// Keeps only the spelling, the stage and the input that failed, and makes them smaller.
+fn shrunk(seed: u64, mut sample: Sample, mut fault: Fault) -> Finding {
+    sample.inputs = fault.at.input.map_or(sample.inputs, |input| vec![input]);
+    let (stage, kind) = (fault.at.stage, fault.kind());
+    let stages = if fault.at.spelling == 0 {
+        sample.spellings.truncate(1);
+        Stages { generated: vec![stage], respelt: Vec::new() }
+    } else {
+        sample.spellings = vec![Spelling::default(), sample.spellings.swap_remove(fault.at.spelling)];
+        fault.at.spelling = 1;
+        Stages { generated: Vec::new(), respelt: vec![stage] }
+    };
+    let sample = shrink::shrink(sample, &mut |candidate| match examine(candidate, &stages, &mut Coverage::default()) {
+        Verdict::Failed(found) if found.at.stage == stage && found.kind() == kind => {
+            fault = found;
+            Some(fault.at.input)
+        }
+        _ => None,
+    });
+    Finding { files: reproducer::filetest(seed, &sample, &fault) }
 }
 
-fn filetest(seed: u64, sample: &Sample, fault: &Fault) -> String {
-    let (source, input) = (tidy(sample), fault.input.unwrap_or(sample.inputs[0]));
-    let mut options = vec![sample.target.name()];
-    options.extend(matches!(fault.stage, Stage::Tile { is_small: true, .. }).then_some("-Os"));
-    options.extend(input.nan_on_overflow.then_some("nan-on-overflow"));
-    let lower =
-        || Program::from_source("sample.vtx", &source, tile::Options { target: sample.target, ..Default::default() });
-    let program = std::panic::catch_unwind(lower).ok().and_then(Result::ok);
-    let case = program
-        .and_then(|program| serde_json::to_string(&input.case(&sample.sizes, &program.kernel(0).signature)).ok());
-    let claim = case.map_or("test: compile".to_owned(), |case| format!("case: {case}"));
-    let detail: String = fault.detail.lines().take(6).map(|line| format!("// {line}\n")).collect();
-    format!(
-        "// From `codelet fuzz --seed {seed} --programs 1`, in {}:\n{detail}//\n// options: {}\n// {claim}\n\n{source}",
-        fault.stage,
-        options.join(", ")
-    )
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.files[0].text)?;
+        self.files[1..].iter().try_for_each(|File { path, text }| write!(f, "\n// The file {path}:\n{text}"))
+    }
 }
 
 impl fmt::Display for Campaign {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (agreed, failed, discarded) = (self.agreed, self.failures(), self.discarded.values().sum::<u64>());
-        writeln!(
-            f,
-            "{} programs: {agreed} agreed, {failed} failed, {discarded} discarded",
-            agreed + failed + discarded
-        )?;
+        let (agreed, failed, discarded) = (self.agreements(), self.failures(), self.discarded.values().sum::<u64>());
+        let all = agreed + failed + discarded;
+        writeln!(f, "{all} programs: {agreed} agreed, {failed} failed, {discarded} discarded")?;
         self.failed.iter().try_for_each(|(kind, count)| writeln!(f, "{count} failed in {kind}"))?;
         self.discarded.iter().try_for_each(|(reason, count)| writeln!(f, "{count} discarded: {reason}"))?;
-        self.coverage.fmt(f)
+        let families: Vec<String> = self.agreed.iter().map(|(family, count)| format!("{count} {family}")).collect();
+        let packages: Vec<String> = self.packaged.iter().map(|(name, count)| format!("{count} with {name}")).collect();
+        for counts in [families, packages].iter().filter(|counts| !counts.is_empty()) {
+            writeln!(f, "{}", counts.join(", "))?;
+        }
+        self.coverage.fmt(f)?;
+        self.spread.fmt(f)
     }
 }

@@ -1,12 +1,13 @@
-//! Makes a failing program and its input as small as they can be while they fail in the same way.
+//! Makes a failing program, its spelling and its input as small as they can be while they fail in the same way.
 //!
 //! A step need not keep the program valid: the front end and the interpreter turn down any that does not.
 
 use codelet_ir::types::Type;
 use codelet_runtime::placement::Placement;
 
-use super::generate::Sample;
 use super::input::Input;
+use super::respell::Spelling;
+use super::sample::Sample;
 use super::tree::{Node, Sort};
 
 /// The most candidates that are tried.
@@ -26,6 +27,10 @@ pub fn shrink(mut best: Sample, fails: &mut dyn FnMut(&Sample) -> Option<Option<
         let before = (best.tree.clone(), best.inputs.clone());
         while simpler_inputs(best.inputs[0]).into_iter().any(|input| {
             let candidate = Sample { inputs: reseeded(input), ..best.clone() };
+            adopt(&mut best, candidate)
+        }) {}
+        while best.spellings.get(1).map(Spelling::simpler).into_iter().flatten().any(|spelling| {
+            let candidate = Sample { spellings: vec![Spelling::default(), spelling], ..best.clone() };
             adopt(&mut best, candidate)
         }) {}
         let mut position = 0;
@@ -69,7 +74,7 @@ fn simpler_inputs(input: Input) -> Vec<Input> {
 /// What could stand in a node's place, each shorter than it, and the shortest first.
 fn replacements(node: &Node) -> Vec<Node> {
     let mut choices = match node.sort {
-        Sort::Fixed => return Vec::new(),
+        Sort::Fixed | Sort::Terms => return Vec::new(),
         Sort::Optional | Sort::Statement => vec![Node::optional("")],
         Sort::Expr(Type::Bool) => vec![Node::expr(Type::Bool, "true", []), Node::expr(Type::Bool, "false", [])],
         Sort::Expr(ty) => ["0", "1"].map(|digit| Node::expr(ty, format!("{digit}{ty}"), [])).into(),
@@ -88,11 +93,13 @@ fn replacements(node: &Node) -> Vec<Node> {
 mod tests {
     use super::*;
     use crate::fuzz::coverage::Coverage;
-    use crate::fuzz::trial::{Verdict, examine};
+    use crate::fuzz::trial::{Stages, Verdict, examine};
 
     #[test]
     fn all_goes_but_what_the_fault_needs() {
-        let is_valid = |sample: &Sample| matches!(examine(sample, &[], &mut Coverage::default()), Verdict::Agreed);
+        let is_valid = |sample: &Sample| {
+            matches!(examine(sample, &Stages::default(), &mut Coverage::default()), Verdict::Agreed(_))
+        };
         let has_fault = |sample: &Sample| sample.tree.to_string().contains("tanh(") && is_valid(sample);
         let large = (0..).map(Sample::new).filter(|sample| sample.tree.to_string().len() > 600 && has_fault(sample));
         for sample in large.take(3) {

@@ -1,12 +1,14 @@
-//! Compiles one random program and runs it in every engine, against the interpreter.
+//! Compiles one random program in each of its spellings, and runs it in every engine, against the interpreter.
 
 use std::fmt;
+use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Component, Path, PathBuf};
 
 use codelet_backend_ipu::simulator::Profile;
 use codelet_backend_native::Cpu;
-use codelet_compiler::diagnostics::Severity;
-use codelet_compiler::tile;
+use codelet_compiler::diagnostics::{Report, Severity};
+use codelet_compiler::{front, tile};
 use codelet_ir::arguments::{self, Data, FaultKind};
 use codelet_ir::loops;
 use codelet_runtime::engine::{Engine, Failure, Launch, Output, Settings, interpret};
@@ -14,8 +16,9 @@ use codelet_runtime::placement::{Footprint, Map};
 use codelet_runtime::program::Program;
 
 use super::coverage::Coverage;
-use super::generate::Sample;
 use super::input::Input;
+use super::respell::File;
+use super::sample::Sample;
 use crate::difference;
 
 /// Nested loops over a long input would take most of the time, and find nothing more.
@@ -23,8 +26,12 @@ const TRIPS: u64 = 3000;
 const TRIPS_PER_ELEMENT: u64 = 3;
 /// Far more than so few trips can need, so that only an endless loop reaches it.
 const SLOTS: u64 = 20_000_000;
+/// Slots are compared between spellings on inputs at least this long.
+pub const MEASURED: u32 = 16;
 /// Room that an input must leave for the code and the stacks.
 const FOOTPRINT: Footprint = Footprint { image_end: 0, stack_bytes: 4096 };
+
+const UNSPECIFIED: &str = "the result is unspecified";
 
 /// One way of running a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,11 +55,25 @@ impl fmt::Display for Stage {
     }
 }
 
+/// What is run after the front end: on the program as it was generated, and on its other spellings.
+#[derive(Default)]
+pub struct Stages {
+    pub generated: Vec<Stage>,
+    pub respelt: Vec<Stage>,
+}
+
+/// How far a trial has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    pub spelling: usize,
+    pub stage: Stage,
+    /// `None` until something runs.
+    pub input: Option<Input>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Fault {
-    pub stage: Stage,
-    /// `None` if it did not get as far as running.
-    pub input: Option<Input>,
+    pub at: Progress,
     pub detail: String,
 }
 
@@ -70,7 +91,8 @@ fn gist(message: &str) -> String {
 }
 
 pub enum Verdict {
-    Agreed,
+    /// With the slots of each spelling on each measured input.
+    Agreed(Vec<Vec<u64>>),
     /// The program proves nothing, for this reason.
     Discarded(String),
     Failed(Fault),
@@ -83,19 +105,6 @@ struct Run {
     launch: Launch,
     settings: Settings,
     expected: Output,
-}
-
-/// Runs `step`, for which a panic is a fault like any other.
-fn guarded<T>(stage: Stage, step: impl FnOnce(&mut Option<Input>) -> Result<T, Stop>) -> Result<T, Verdict> {
-    let mut input = None;
-    let result = catch_unwind(AssertUnwindSafe(|| step(&mut input))).unwrap_or_else(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(Stop::Fault(format!("a panic: {}", message.unwrap_or_default())))
-    });
-    result.map_err(|stop| match stop {
-        Stop::Discard(reason) => Verdict::Discarded(reason),
-        Stop::Fault(detail) => Verdict::Failed(Fault { stage, input, detail }),
-    })
 }
 
 enum Stop {
@@ -112,56 +121,167 @@ impl From<Failure> for Stop {
     }
 }
 
-pub fn examine(sample: &Sample, stages: &[Stage], coverage: &mut Coverage) -> Verdict {
-    let all = |coverage: &mut Coverage| {
-        let (fast, runs) = guarded(Stage::Front, |input| prepare(sample, input, coverage))?;
+/// A panic is a fault like any other.
+pub fn examine(sample: &Sample, stages: &Stages, coverage: &mut Coverage) -> Verdict {
+    let mut trial = Trial { sample, coverage, at: Progress { spelling: 0, stage: Stage::Front, input: None } };
+    let result = catch_unwind(AssertUnwindSafe(|| trial.run(stages))).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(Stop::Fault(format!("a panic: {}", message.unwrap_or_default())))
+    });
+    match result {
+        Ok(slots) => Verdict::Agreed(slots),
+        Err(Stop::Discard(reason)) => Verdict::Discarded(reason),
+        Err(Stop::Fault(detail)) => Verdict::Failed(Fault { at: trial.at, detail }),
+    }
+}
+
+/// Lowers the first file, which may import the others.
+pub fn lower(files: &[File], options: tile::Options) -> Result<Program, Report> {
+    let load = |path: &Path| {
+        let mut plain = PathBuf::new();
+        for part in path.components() {
+            if part == Component::ParentDir {
+                plain.pop();
+            } else {
+                plain.push(part);
+            }
+        }
+        let file = files.iter().find(|file| Path::new(&file.path) == plain);
+        file.map(|file| file.text.clone()).ok_or(io::ErrorKind::NotFound.into())
+    };
+    let front::Lowered { module, report } = front::lower(&files[0].path, &files[0].text, &load, &options.target);
+    match module {
+        Some(module) => Ok(Program::new(module, report, options)),
+        None => Err(report),
+    }
+}
+
+struct Trial<'a> {
+    sample: &'a Sample,
+    coverage: &'a mut Coverage,
+    at: Progress,
+}
+
+impl Trial<'_> {
+    fn run(&mut self, stages: &Stages) -> Result<Vec<Vec<u64>>, Stop> {
+        let programs = (0..self.sample.spellings.len()).map(|spelling| self.lower(spelling));
+        let programs = programs.collect::<Result<Vec<_>, _>>()?;
+        let (runs, mut slots) = (self.accepted_inputs(&programs)?, Vec::new());
+        for (spelling, program) in programs.iter().enumerate() {
+            self.at.spelling = spelling;
+            slots.push(self.run_stages(
+                program,
+                if spelling == 0 { &stages.generated } else { &stages.respelt },
+                &runs,
+            )?);
+        }
+        Ok(slots)
+    }
+
+    fn lower(&mut self, spelling: usize) -> Result<Program, Stop> {
+        self.at.spelling = spelling;
+        let options = tile::Options { target: self.sample.target, ..Default::default() };
+        let program = lower(&self.sample.files(spelling, "sample"), options).map_err(|report| {
+            let error = report.diagnostics.iter().find(|found| found.severity == Severity::Error);
+            let message = error.map(|error| error.message.as_str()).unwrap_or_default();
+            match spelling {
+                0 => Stop::Discard(format!("refused: {}", gist(message))),
+                _ => Stop::Fault(format!("only one spelling is refused: {message}")),
+            }
+        })?;
+        let module = &program.module;
+        loops::verify_module(module).map_err(|error| Stop::Fault(format!("the Loop IR is invalid: {error}")))?;
+        if loops::parse(&module.to_string()).as_ref() != Ok(module) {
+            return Err(Stop::Fault("the text of the Loop IR does not parse back".into()));
+        }
+        Ok(program)
+    }
+
+    /// The inputs on which the program has one meaning. The interpreter must find the same in every spelling.
+    fn accepted_inputs(&mut self, programs: &[Program]) -> Result<Vec<Run>, Stop> {
+        let (mut runs, mut reason) = (Vec::new(), "");
+        for &input in &self.sample.inputs {
+            self.at = Progress { spelling: 0, stage: Stage::Front, input: Some(input) };
+            reason = match judge(&programs[0], self.sample, input) {
+                Ok(run) if self.is_specified_in_all(programs, &run)? => {
+                    runs.push(run);
+                    continue;
+                }
+                Ok(_) => UNSPECIFIED,
+                Err(why) => why,
+            };
+            self.coverage.skip_input(reason);
+        }
+        if runs.is_empty() { Err(Stop::Discard(format!("no input is left: {reason}"))) } else { Ok(runs) }
+    }
+
+    fn is_specified_in_all(&mut self, programs: &[Program], run: &Run) -> Result<bool, Stop> {
+        for (spelling, program) in programs.iter().enumerate().skip(1) {
+            self.at.spelling = spelling;
+            let output = program.run(0, Engine::Interp, &run.fields, &run.launch, &run.settings)?;
+            if output.unspecified.is_some() {
+                return Ok(false);
+            }
+            run.check(program, &output)?;
+        }
+        Ok(true)
+    }
+
+    /// Gives the slots of the code for speed.
+    fn run_stages(&mut self, fast: &Program, stages: &[Stage], runs: &[Run]) -> Result<Vec<u64>, Stop> {
         let copy = |options| Program::new(fast.module.clone(), fast.report.clone(), options);
-        let small = copy(tile::Options { optimise_for_size: true, ..fast.options });
-        stages.iter().try_for_each(|&stage| {
-            guarded(stage, |input| match stage {
-                Stage::Front => Ok(()),
+        let (small, mut slots) = (copy(tile::Options { optimise_for_size: true, ..fast.options }), Vec::new());
+        for &stage in stages {
+            self.at = Progress { stage, input: None, ..self.at };
+            match stage {
+                Stage::Front => {}
                 Stage::Host(cpu) => {
                     let mut program = copy(fast.options);
                     program.set_cpu(Some(cpu));
-                    compare(&program, Engine::Host, &runs, input, coverage)
+                    self.compare(&program, Engine::Host, runs)?;
                 }
                 // The same code would only do the same again.
                 Stage::Tile { is_small: true, .. }
-                    if stages.len() > 1 && small.compiled()?.module == fast.compiled()?.module =>
-                {
-                    Ok(())
-                }
-                Stage::Tile { engine, is_small } => {
-                    compare(if is_small { &small } else { &fast }, engine, &runs, input, coverage)
-                }
-            })
-        })
-    };
-    all(coverage).err().unwrap_or(Verdict::Agreed)
-}
-
-fn prepare(sample: &Sample, current: &mut Option<Input>, coverage: &mut Coverage) -> Result<(Program, Vec<Run>), Stop> {
-    let options = tile::Options { target: sample.target, ..Default::default() };
-    let program = Program::from_source("sample.vtx", &sample.tree.to_string(), options).map_err(|report| {
-        let error = report.diagnostics.iter().find(|found| found.severity == Severity::Error);
-        Stop::Discard(format!("refused: {}", error.map(|error| gist(&error.message)).unwrap_or_default()))
-    })?;
-    loops::verify_module(&program.module).map_err(|error| Stop::Fault(format!("the Loop IR is invalid: {error}")))?;
-    if loops::parse(&program.module.to_string()).as_ref() != Ok(&program.module) {
-        return Err(Stop::Fault("the text of the Loop IR does not parse back".into()));
-    }
-    let (mut runs, mut reason) = (Vec::new(), "");
-    for &input in &sample.inputs {
-        *current = Some(input);
-        match judge(&program, sample, input) {
-            Ok(run) => runs.push(run),
-            Err(why) => {
-                coverage.skip_input(why);
-                reason = why;
+                    if stages.len() > 1 && small.compiled()?.module == fast.compiled()?.module => {}
+                Stage::Tile { engine, is_small: true } => drop(self.compare(&small, engine, runs)?),
+                Stage::Tile { engine, is_small: false } => slots.extend(self.compare(fast, engine, runs)?),
             }
         }
+        Ok(slots)
     }
-    if runs.is_empty() { Err(Stop::Discard(format!("no input is left: {reason}"))) } else { Ok((program, runs)) }
+
+    /// Gives the slots on the measured inputs, if the engine counts them.
+    fn compare(&mut self, program: &Program, engine: Engine, runs: &[Run]) -> Result<Vec<u64>, Stop> {
+        let (signature, mut slots) = (&program.kernel(0).signature, Vec::new());
+        let is_profiled = engine == Engine::Sim && self.at.spelling == 0;
+        let mut profiled =
+            is_profiled.then(|| program.assembled()).transpose()?.map(|code| (code, Profile::new(code.image())));
+        for run @ Run { input, fields, launch, settings, .. } in runs {
+            self.at.input = Some(*input);
+            let output = match &mut profiled {
+                Some((code, profile)) => code.observe(signature, fields, launch, settings, profile)?,
+                None => program.run(0, engine, fields, launch, settings)?,
+            };
+            run.check(program, &output)?;
+            if input.n >= MEASURED {
+                slots.extend(output.slots);
+            }
+        }
+        if let Some((_, profile)) = &profiled {
+            self.coverage.add(&program.compiled()?.reports[0], profile, program.options.optimise_for_size);
+        }
+        Ok(slots)
+    }
+}
+
+impl Run {
+    fn check(&self, program: &Program, output: &Output) -> Result<(), Stop> {
+        if output.failed {
+            return Err(Stop::Fault("a worker exited with a false status".into()));
+        }
+        let difference = difference::first(&program.kernel(0).signature, &self.expected, output, None);
+        difference.map_or(Ok(()), |detail| Err(Stop::Fault(detail)))
+    }
 }
 
 fn judge(program: &Program, sample: &Sample, input: Input) -> Result<Run, &'static str> {
@@ -183,35 +303,8 @@ fn judge(program: &Program, sample: &Sample, input: Input) -> Result<Run, &'stat
     })?;
     settings.trip_limit = Some(SLOTS);
     if expected.unspecified.is_some() {
-        Err("the result is unspecified")
+        Err(UNSPECIFIED)
     } else {
         Ok(Run { input, fields, launch, settings, expected })
     }
-}
-
-fn compare(
-    program: &Program,
-    engine: Engine,
-    runs: &[Run],
-    current: &mut Option<Input>,
-    coverage: &mut Coverage,
-) -> Result<(), Stop> {
-    let signature = &program.kernel(0).signature;
-    let simulated = (engine == Engine::Sim).then(|| program.assembled()).transpose()?;
-    let mut profiled = simulated.map(|code| (code, Profile::new(code.image())));
-    for Run { input, fields, launch, settings, expected } in runs {
-        *current = Some(*input);
-        let output = match &mut profiled {
-            Some((code, profile)) => code.observe(signature, fields, launch, settings, profile)?,
-            None => program.run(0, engine, fields, launch, settings)?,
-        };
-        let status = output.failed.then(|| "a worker exited with a false status".to_owned());
-        status
-            .or_else(|| difference::first(signature, expected, &output, None))
-            .map_or(Ok(()), |detail| Err(Stop::Fault(detail)))?;
-    }
-    if let Some((_, profile)) = &profiled {
-        coverage.add(&program.compiled()?.reports[0], profile, program.options.optimise_for_size);
-    }
-    Ok(())
 }

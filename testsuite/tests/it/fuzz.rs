@@ -7,9 +7,9 @@ use codelet_ir::loops;
 use codelet_ir::target::Target;
 use codelet_runtime::engine::Settings;
 use codelet_runtime::program::Program;
-use codelet_testsuite::case::of_length;
+use codelet_testsuite::case::{CaseFile, of_length};
 use codelet_testsuite::compare::{Comparison, Culprit};
-use codelet_testsuite::fuzz::{self, Campaign, Dice};
+use codelet_testsuite::fuzz::{self, Campaign, Dice, Family};
 
 const PROGRAMS: u64 = 1000;
 
@@ -18,14 +18,33 @@ fn random_programs_agree_in_every_engine() {
     let mut campaign = Campaign::default();
     for seed in fuzz::seeds(0).take(PROGRAMS as usize) {
         if let Some(finding) = campaign.try_program(seed) {
-            panic!("{}", finding.filetest);
+            panic!("{finding}");
         }
     }
     // Programs that were all refused, or all plain, would agree too.
     let coverage = &campaign.coverage;
     let reached = [coverage.vectorised, coverage.pipelined, coverage.spilled];
-    assert!(campaign.agreed > PROGRAMS * 19 / 20 && reached.iter().all(|&count| count > PROGRAMS / 20), "{campaign}");
+    assert!(
+        campaign.agreements() > PROGRAMS * 19 / 20 && reached.iter().all(|&count| count > PROGRAMS / 20),
+        "{campaign}"
+    );
     assert!(coverage.bundles.ran > coverage.bundles.emitted * 4 / 5 && coverage.forms_run() > 150, "{campaign}");
+    let kinds = [Family::Small, Family::Idiom, Family::Respelt, Family::Packaged, Family::Large];
+    let counts: Vec<u64> =
+        kinds.iter().map(|kind| campaign.agreed[kind]).chain(campaign.packaged.values().copied()).collect();
+    assert!(counts.len() == 8 && counts.iter().all(|&count| count >= PROGRAMS / 200), "{campaign}");
+    assert!(campaign.spread.all.count > PROGRAMS / 4 && campaign.spread.by_rewrite.len() > 20, "{campaign}");
+}
+
+#[test]
+fn written_spellings_run_on_their_case_files() {
+    let mut respelt = fuzz::seeds(2).map(fuzz::spellings).filter(|files| files.len() == 8);
+    for pair in respelt.next().unwrap().chunks(2) {
+        let program = lowered(&pair[0].text).unwrap();
+        let cases = serde_json::from_str::<CaseFile>(&pair[1].text).unwrap().cases;
+        let agrees = |case| Comparison::new(&program, 0).case(case).findings.is_empty();
+        assert!(cases.len() >= 2 && cases.iter().all(agrees), "{}", pair[0].text);
+    }
 }
 
 fn rounds(usual: u64) -> u64 {

@@ -1,10 +1,10 @@
 //! `codelet fuzz`: random programs in every engine.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use codelet_testsuite::fuzz::{self, Campaign, Finding};
+use codelet_testsuite::fuzz::{self, Campaign, File, Finding};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::error::{Error, Result};
@@ -14,7 +14,7 @@ use crate::output;
 const PATIENCE: Duration = Duration::from_secs(300);
 const STACK_BYTES: usize = 16 << 20;
 
-/// Compare the engines on random programs, and shrink any that differ
+/// Compare the engines on random programs in several spellings, and shrink any that differ
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  codelet fuzz\n  codelet fuzz --seed 7 --programs 100000 -o findings")]
 pub struct Args {
@@ -27,6 +27,9 @@ pub struct Args {
     /// Also write each finding to this folder, as SEED.vtx
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// Write the programs whose spellings differ most in slots to this folder, as SEED-N.vtx with case files
+    #[arg(long, value_name = "DIR")]
+    spellings: Option<PathBuf>,
 }
 
 enum Event {
@@ -37,7 +40,7 @@ enum Event {
 
 impl Args {
     pub fn run(self) -> Result {
-        if let Some(folder) = &self.output {
+        for folder in self.output.iter().chain(&self.spellings) {
             std::fs::create_dir_all(folder).map_err(|cause| Error::file(folder, cause))?;
         }
         let style = ProgressStyle::with_template("{bar:30} {pos}/{len} programs, {eta} left, seed {msg}");
@@ -61,6 +64,9 @@ impl Args {
         };
         bar.finish_and_clear();
         output::print(campaign.to_string())?;
+        if let Some(folder) = &self.spellings {
+            campaign.spread.widest.iter().try_for_each(|gap| write_files(folder, &fuzz::spellings(gap.seed)))?;
+        }
         if campaign.failures() == 0 { Ok(()) } else { Err(Error::Reported) }
     }
 
@@ -82,10 +88,20 @@ impl Args {
         Ok(events)
     }
 
-    fn show(&self, Finding { seed, filetest }: &Finding) -> Result {
+    fn show(&self, finding: &Finding) -> Result {
         if let Some(folder) = &self.output {
-            output::write_file(&folder.join(format!("{seed}.vtx")), filetest.as_bytes())?;
+            write_files(folder, &finding.files)?;
         }
-        output::print(format!("{filetest}\n"))
+        output::print(format!("{finding}\n"))
     }
+}
+
+fn write_files(folder: &Path, files: &[File]) -> Result {
+    for File { path, text } in files {
+        let path = folder.join(path);
+        let inner = path.parent().unwrap_or(folder);
+        std::fs::create_dir_all(inner).map_err(|cause| Error::file(inner, cause))?;
+        output::write_file(&path, text.as_bytes())?;
+    }
+    Ok(())
 }

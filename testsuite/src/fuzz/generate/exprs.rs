@@ -95,7 +95,7 @@ impl Generator {
             return echo.clone();
         }
         let node = self.fresh_expr(ty, depth);
-        if node.all().len() < 6 && !node.to_string().contains("parallel") {
+        if node.all().len() < 8 && !node.to_string().contains("parallel") {
             self.scope.echoes.push(node.clone());
         }
         node
@@ -106,7 +106,7 @@ impl Generator {
             return self.leaf(ty);
         }
         let (mixes, selects) = (if self.types.len() > 1 { 22 } else { 1 }, self.with(Feature::Selects, 18));
-        let rules: [(u32, Rule<(Type, u32)>); 7] = [
+        let rules: [(u32, Rule<(Type, u32)>); 8] = [
             (60, |this, (ty, depth)| this.operation(ty, depth)),
             (mixes, |this, (ty, depth)| this.conversion(ty, depth)),
             (if ty == Type::Bool { 90 } else { 0 }, |this, (_, depth)| this.comparison(depth)),
@@ -114,6 +114,7 @@ impl Generator {
             (self.with(Feature::Bits, 8), |this, (ty, depth)| this.bit_cast(ty, depth)),
             (self.with(Feature::Reductions, 3), |this, (ty, _)| this.reduction(ty)),
             (self.with(Feature::Calls, 10), |this, (ty, depth)| this.call(ty, depth)),
+            (self.with(Feature::Calls, 8), |this, (ty, depth)| this.generic_call(ty, depth)),
         ];
         self.apply(&rules, (ty, depth)).unwrap_or_else(|| self.leaf(ty))
     }
@@ -183,7 +184,7 @@ impl Generator {
         Some(Node::expr(Type::Bool, format!("$ {} $", self.dice.pick(relations)), [left, right]))
     }
 
-    fn leaf(&mut self, ty: Type) -> Node {
+    pub(super) fn leaf(&mut self, ty: Type) -> Node {
         let rules: [(u32, Rule<Type>); 4] = [
             (if self.scope.loops > 0 { 60 } else { 10 }, Generator::load),
             (45, |this, ty| this.variable(ty, false).map(|name| Node::expr(ty, name, []))),

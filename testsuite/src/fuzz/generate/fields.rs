@@ -3,11 +3,13 @@
 use codelet_ir::target::Target;
 use codelet_ir::types::Type;
 
+use super::places::Use;
 use super::{Array, Bound, Element, Feature, Generator, Kind, Variable};
 use crate::fuzz::input::{Length, Side};
 use crate::fuzz::tree::{Node, Sort};
 
 const MOST_ARRAYS: usize = 9;
+const MOST_ARRAYS_IF_LARGE: usize = 14;
 /// The room that each worker has in a field of final values.
 pub const RESULTS: u32 = 32;
 
@@ -168,7 +170,8 @@ impl Generator {
         ]))
     }
 
-    pub(super) fn new_array(&mut self, ty: Type, is_written: bool) -> Option<Array> {
+    pub(super) fn new_array(&mut self, ty: Type, usage: Use) -> Option<Array> {
+        let is_written = usage != Use::Read;
         let is_divided = is_written && matches!(self.kind, Kind::Shared { .. });
         let (length, has_rows) = self.suitable_length(is_written)?;
         let is_record = self.record.contains(&ty) && self.sometimes(Feature::Records, 50);
@@ -176,21 +179,28 @@ impl Generator {
         if is_divided && by_hand && !has_rows && ty.size() < 4 {
             return None;
         }
-        self.declare_array(if is_record { Element::Record } else { Element::Scalar(ty) }, length, has_rows, is_written)
+        self.declare_array(if is_record { Element::Record } else { Element::Scalar(ty) }, length, has_rows, usage)
     }
 
+    /// A new field, if there is room for one.
     pub(super) fn declare_array(
         &mut self,
         element: Element,
         length: Length,
         has_rows: bool,
-        is_writable: bool,
+        usage: Use,
     ) -> Option<Array> {
-        if self.scope.is_helper || self.arrays.len() >= MOST_ARRAYS {
+        let most = if self.is_large { MOST_ARRAYS_IF_LARGE } else { MOST_ARRAYS };
+        if self.scope.is_helper || self.arrays.len() >= most {
             return None;
         }
+        Some(self.add_array(element, length, has_rows, usage))
+    }
+
+    pub(super) fn add_array(&mut self, element: Element, length: Length, has_rows: bool, usage: Use) -> Array {
+        let is_writable = usage != Use::Read;
         let is_divided = is_writable && matches!(self.kind, Kind::Shared { .. });
-        let is_readable = !is_writable || self.dice.chance(55);
+        let is_readable = usage != Use::Write || self.dice.chance(40);
         let access = if is_writable { ["out", "inout"][usize::from(is_readable)] } else { "in" };
         let (name, text) = (self.name(if is_writable { "y" } else { "x" }), self.length(length));
         let (inside, word, mut has_len) = self.dimension(Some(text).filter(|_| !(has_rows && self.sizes.is_ragged)));
@@ -217,8 +227,9 @@ impl Generator {
         };
         self.declare(&name, &format!("{access} {ty}"), words);
         self.sizes.lengths.insert(name.clone(), length);
-        self.arrays.push(Array { name, element, length, has_rows, has_len, is_readable, is_writable, is_divided });
-        self.arrays.last().cloned()
+        let array = Array { name, element, length, has_rows, has_len, is_readable, is_writable, is_divided };
+        self.arrays.push(array.clone());
+        array
     }
 
     pub(super) fn apart(&mut self) -> Option<Node> {

@@ -4,10 +4,11 @@ use codelet_ir::types::Type;
 
 use super::places::Use;
 use super::{Bound, Element, Feature, Generator, Index, Kind, Variable};
+use crate::fuzz::forms;
 use crate::fuzz::input::{Length, Side};
 use crate::fuzz::tree::{Node, Sort};
 
-const DEEPEST: u32 = 3;
+pub const DEEPEST: u32 = 3;
 
 type Body<'a> = &'a mut dyn FnMut(&mut Generator) -> Node;
 
@@ -39,8 +40,9 @@ impl Generator {
     }
 
     /// Opens the scope of a loop, and gives its label.
-    fn enter(&mut self, index: Option<Index>, can_break: bool) -> String {
+    pub(super) fn enter(&mut self, index: Option<Index>, can_break: bool) -> String {
         self.scope.loops += 1;
+        self.deepest = self.deepest.max(self.scope.loops);
         self.scope.long_loops += u32::from(
             index.as_ref().is_some_and(|index| !matches!(index.bound, Bound::Constant(_) | Bound::Side(Side::Short))),
         );
@@ -114,13 +116,13 @@ impl Generator {
                 this.scope.variables.push(Variable { name: name.clone(), ty: Type::I32, is_mutable: false });
             }
             let label = this.enter(Some(index), true);
-            Node::stmt(format!("{label}for {name} in {range} {{\n$}}"), [body(this)])
+            forms::for_loop(&label, &name, &range, body(this))
         })
     }
 
     fn ragged_field(&mut self) -> Option<String> {
         let (element, length) = (Element::Scalar(self.any_type()), Length::of(Side::Long));
-        self.declare_array(element, length, true, false).filter(|array| array.has_len).map(|array| array.name)
+        self.declare_array(element, length, true, Use::Read).filter(|array| array.has_len).map(|array| array.name)
     }
 
     /// A loop whose index is a variable that the body steps.
@@ -181,12 +183,12 @@ impl Generator {
                     .pick(&[format!("{first}..{first} + {trips}"), format!("{first} / 2..={first} / 2 + {trips}")]);
                 return Node::stmt(format!("${label}for {name} in {range} {{\n$}}"), [bound, body(this)]);
             }
-            let end = match this.dice.chance(30) {
-                true => Node::expr(Type::U32, format!("min($, {trips})"), [this.expr(Type::U32, 0)]),
-                false => Node::expr(Type::U32, format!("{trips}u32"), []),
-            };
+            let end = this.dice.chance(30).then(|| this.expr(Type::U32, 0));
             let label = this.enter(Some(Index { text: name.clone(), bound: Bound::Constant(trips) }), true);
-            Node::stmt(format!("{label}for {name} in 0..$ {{\n$}}"), [end, body(this)])
+            match end {
+                Some(end) => Node::stmt(format!("{label}for {name} in 0..min($, {trips}) {{\n$}}"), [end, body(this)]),
+                None => forms::for_loop(&label, &name, &format!("0..{trips}u32"), body(this)),
+            }
         })
     }
 
@@ -203,7 +205,7 @@ impl Generator {
         let prefix = if is_shared && self.dice.chance(80) { "parallel " } else { "" };
         let terms = if name == "dot" || self.dice.chance(40) {
             let slices = (0..1 + u32::from(name == "dot")).map(|_| self.slice(of, Use::Read).map(|slice| slice.0));
-            Node::new(Sort::Fixed, slices.collect::<Option<Vec<_>>>()?.join(", "), [])
+            Node::new(Sort::Terms, slices.collect::<Option<Vec<_>>>()?.join(", "), [])
         } else {
             self.scoped(|this| {
                 let (index, end) = (this.name("i"), this.scope.n.clone());
@@ -212,7 +214,7 @@ impl Generator {
                 this.scope.jumps.clear();
                 let before = if this.dice.chance(20) { this.statement() } else { None };
                 let parts = [Node::list(Sort::Statement, before.into_iter().collect()), this.operand(of)];
-                Node::new(Sort::Fixed, format!("for {index} in {range} {{ $$ }}"), parts)
+                Node::new(Sort::Terms, format!("for {index} in {range} {{ $$ }}"), parts)
             })
         };
         let reduced = format!("{prefix}{name}($)");

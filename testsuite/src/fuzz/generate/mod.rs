@@ -6,6 +6,7 @@
 mod calls;
 mod exprs;
 mod fields;
+mod groups;
 mod guards;
 mod idioms;
 mod loops;
@@ -16,15 +17,30 @@ use codelet_ir::target::Target;
 use codelet_ir::types::Type;
 
 use super::dice::Dice;
-use super::input::{Input, Length, Side, Sizes};
+use super::forms::{FILE, KERNEL};
+use super::input::{Length, Side, Sizes};
 use super::tree::{Node, Sort};
 
-#[derive(Clone, Debug)]
-pub struct Sample {
+/// What to write.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Brief {
+    /// 10 to 40 statements, with a nest three deep.
+    pub is_large: bool,
+    /// Built around a loop that the middle end looks for, or a near miss of one.
+    pub has_idiom: bool,
+    /// Fit to be respelt: with no draws, whose order follows the spelling, and no slices that alias a field.
+    pub is_respellable: bool,
+    /// With functions to put in other files.
+    pub has_helpers: bool,
+}
+
+pub struct Generated {
+    /// Of the form `forms::FILE`.
     pub tree: Node,
     pub sizes: Sizes,
     pub target: Target,
-    pub inputs: Vec<Input>,
+    /// The type that it uses most surely.
+    pub ty: Type,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,6 +54,7 @@ enum Feature {
     Gathers,
     Groups,
     Guards,
+    Idioms,
     Jumps,
     Layouts,
     Locals,
@@ -141,10 +158,13 @@ struct Generator {
     /// One bit for each `Feature`.
     features: u32,
     types: Vec<Type>,
+    is_large: bool,
     /// How deep expressions go.
     depth: u32,
     /// Statements that may still be added.
     budget: u32,
+    /// The loops in the deepest nest so far.
+    deepest: u32,
     /// Of the members of the record; the last is an array of two.
     record: Vec<Type>,
     items: Vec<Node>,
@@ -159,39 +179,70 @@ struct Generator {
 /// One way to write something, which gives `None` where the scope lacks what it needs.
 type Rule<A> = fn(&mut Generator, A) -> Option<Node>;
 
-impl Sample {
-    pub fn new(seed: u64) -> Sample {
-        // Most faults show in a small program, and a large one takes as long as twenty of those.
-        let mut dice = Dice(seed);
-        let most = dice.weighted(&[(70, 10), (24, 18), (5, 40), (1, usize::MAX)]);
-        loop {
-            let mut generator = Generator::new(Dice(u64::from(dice.word()) << 32 | u64::from(dice.word())));
-            let tree = generator.program();
-            let is_work = |node: &&Node| matches!(node.sort, Sort::Expr(_)) || node.template.ends_with('\n');
-            if (most.min(80) / 3..=most).contains(&tree.all().into_iter().filter(is_work).count().saturating_sub(1)) {
-                let Generator { target, sizes, .. } = generator;
-                return Sample { tree, sizes, target, inputs: Input::choose(&mut dice, target) };
-            }
+pub fn generate(dice: &mut Dice, brief: Brief) -> Generated {
+    // Most faults show in a small program, and a large one takes as long as twenty of those.
+    let most = if brief.has_idiom { 70 } else { dice.weighted(&[(66, 12), (28, 20), (6, 42)]) };
+    let least = if brief.has_idiom { 0 } else { most / 3 };
+    loop {
+        let mut generator = Generator::new(Dice(u64::from(dice.word()) << 32 | u64::from(dice.word())), brief);
+        let tree = generator.program();
+        let nodes = tree.all();
+        let statements = nodes.iter().filter(|node| node.sort == Sort::Statement && !node.is_list()).count();
+        let fits = if brief.is_large {
+            (10..=40).contains(&statements) && generator.deepest >= loops::DEEPEST
+        } else {
+            (least..=most).contains(&(statements + nodes.iter().filter(|node| node.ty().is_some()).count()))
+        };
+        if fits {
+            return Generated { tree, sizes: generator.sizes, target: generator.target, ty: generator.types[0] };
         }
     }
 }
 
+impl Feature {
+    fn bit(self, is_set: bool) -> u32 {
+        u32::from(is_set) << self as u32
+    }
+}
+
+fn choose_features(dice: &mut Dice, brief: Brief) -> u32 {
+    use Feature::*;
+    let richness = if brief.has_idiom { dice.pick(&[0, 3, 8]) } else { dice.pick(&[3, 5, 8, 12, 18, 30]) };
+    let chance = |bit| richness + if bit == Matrices as u32 { 8 } else { 0 };
+    let mut features: u32 = (0..=Whiles as u32).map(|bit| u32::from(dice.chance(chance(bit))) << bit).sum();
+    features &= !Idioms.bit(true);
+    features |= Idioms.bit(brief.has_idiom) | Nests.bit(brief.is_large) | Calls.bit(brief.has_helpers);
+    if brief.is_respellable || brief.is_large {
+        features |=
+            [Branches, Jumps, Matrices, Selects, Variables].map(|each| each.bit(dice.chance(30))).iter().sum::<u32>();
+    }
+    features & !Draws.bit(brief.is_respellable) & !Slices.bit(brief.is_respellable)
+}
+
 impl Generator {
-    fn new(mut dice: Dice) -> Generator {
+    fn new(mut dice: Dice, brief: Brief) -> Generator {
         use Type::*;
-        let richness = dice.pick(&[3, 5, 8, 12, 18, 30]);
-        let chance = |bit| richness + if bit == Feature::Matrices as u32 { 8 } else { 0 };
-        let features = (0..=Feature::Whiles as u32).map(|bit| u32::from(dice.chance(chance(bit))) << bit).sum();
+        let features = choose_features(&mut dice, brief);
         let weights = [(8, F32), (8, F16), (4, U32), (3, I32), (2, U16), (2, I16), (2, U8), (2, I8), (1, Bool)];
         let types: Vec<Type> = (0..dice.pick(&[1, 1, 2, 2, 2, 3, 4])).map(|_| dice.weighted(&weights)).collect();
         let side = if dice.chance(25) { Side::Short } else { Side::Long };
         let shared = Kind::Shared { side, is_by_hand: dice.chance(15) };
         Generator {
             target: dice.weighted(&[(3, Target::Ipu2), (1, Target::Ipu1), (1, Target::Ipu21)]),
-            kind: dice.weighted(&[(6, Kind::Vertex), (3, shared), (1, Kind::Function)]),
+            kind: dice.weighted(&[
+                (6, Kind::Vertex),
+                (if brief.has_idiom { 0 } else { 3 }, shared),
+                (1, Kind::Function),
+            ]),
             features,
-            depth: dice.pick(&[1, 1, 1, 1, 2, 2, 2, 3]),
-            budget: dice.pick(&[2, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 8]),
+            is_large: brief.is_large,
+            depth: if brief.is_large || brief.has_idiom {
+                dice.pick(&[1, 1, 1, 2])
+            } else {
+                dice.pick(&[1, 1, 1, 1, 2, 2, 2, 3])
+            },
+            budget: if brief.is_large { dice.between(8, 32) } else { dice.pick(&[2, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 8]) },
+            deepest: 0,
             record: (0..dice.between(2, 4)).map(|_| dice.pick(&types)).collect(),
             types,
             items: Vec::new(),
@@ -250,13 +301,14 @@ impl Generator {
         let body = self.body(result);
         requires.extend([self.apart(), self.short_multiple()].into_iter().flatten());
         let (keyword, clauses, export) = match self.kind {
-            Kind::Function => ("fn", self.convention(), "export Sample;\n"),
-            _ => ("vertex", Node::optional(""), ""),
+            Kind::Function => ("fn", self.convention(), format!("export {KERNEL};\n")),
+            _ => ("vertex", Node::optional(""), String::new()),
         };
         let result = result.map_or(String::new(), |ty| format!(" -> {ty}"));
         let [items, fields, requires] =
             [self.items.clone(), self.fields.clone(), requires].map(|nodes| Node::list(Sort::Optional, nodes));
-        let template = format!("${keyword} Sample($){result}$$ {{\n$}}\n{export}");
-        Node::new(Sort::Fixed, template, [items, fields, requires, clauses, body])
+        let template = format!("{keyword} {KERNEL}($){result}$$ {{\n$}}\n");
+        let kernel = Node::new(Sort::Fixed, template, [fields, requires, clauses, body]);
+        Node::new(Sort::Fixed, FILE, [items, kernel, Node::fixed(export)])
     }
 }

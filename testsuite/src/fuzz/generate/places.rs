@@ -2,8 +2,9 @@
 
 use codelet_ir::types::Type;
 
-use super::idioms::MEMBER;
+use super::groups::MEMBER;
 use super::{Array, Bound, Element, Feature, Generator, Index};
+use crate::fuzz::forms::{self, number};
 use crate::fuzz::input::{Length, Side};
 use crate::fuzz::tree::{Node, Sort};
 
@@ -34,13 +35,9 @@ impl Array {
     }
 }
 
-fn linear(scale: u32, index: &str, offset: u32) -> String {
+pub fn linear(scale: u32, index: &str, offset: u32) -> String {
     let multiple = if scale == 1 { index.to_owned() } else { format!("{scale} * {index}") };
     if offset == 0 { multiple } else { format!("{multiple} + {offset}") }
-}
-
-fn number(text: String) -> Node {
-    Node::expr(Type::U32, text, [])
 }
 
 impl Generator {
@@ -67,7 +64,7 @@ impl Generator {
             let is_apt = |array: &Array| self.scope.group.is_none_or(|count| array.length.scale == count);
             let is_new = self.dice.below(known.len() as u32 + 2) < 1 || !known.iter().any(is_apt);
             let old = self.dice.recent(&known).filter(|_| !is_new);
-            let array = old.or_else(|| self.new_array(ty, usage != Use::Read)).filter(|array| array.allows(usage))?;
+            let array = old.or_else(|| self.new_array(ty, usage))?;
             let element = self.element(&array)?;
             if array.element != Element::Record {
                 let is_echoed = usage != Use::Read && array.is_readable;
@@ -105,13 +102,14 @@ impl Generator {
         } else {
             self.index(array.length)?
         };
-        Some(Node::new(Sort::Fixed, format!("{name}[$]"), [index]))
+        Some(forms::element(&name, index))
     }
 
     fn index(&mut self, length: Length) -> Option<Node> {
         let Length { side, scale, extra } = length;
         let plain = match side {
             _ if scale == 0 => None,
+            Side::Both if self.index_below(side).is_some() && self.dice.chance(60) => self.index_below(side),
             Side::Both => {
                 let (i, j, n) = (self.index_below(Side::Long)?, self.index_below(Side::Short)?, &self.scope.n);
                 Some(if self.dice.chance(65) { format!("({j} * {n} + {i})") } else { format!("({i} * m + {j})") })
@@ -159,7 +157,7 @@ impl Generator {
     fn gather(&mut self, length: Length) -> Node {
         let ty = self.dice.pick(&[Type::U32, Type::U32, Type::U16, Type::U8]);
         let features = self.features;
-        self.features &= !(u32::from(self.dice.chance(85)) << Feature::Gathers as u32);
+        self.features &= !Feature::Gathers.bit(self.dice.chance(85));
         let depth = self.dice.below(2);
         let (value, len) = (self.expr(ty, depth), self.length(length));
         self.features = features;
@@ -182,7 +180,7 @@ impl Generator {
             let has_rows = self.has(Feature::Rows) && self.index_below(Side::Short).is_some();
             let length =
                 Length { extra: if has_rows { 0 } else { self.dice.pick(&[0, 0, 3]) }, ..Length::of(Side::Long) };
-            (usage == Use::Read).then(|| self.declare_array(Element::Scalar(ty), length, has_rows, false))?
+            (usage == Use::Read).then(|| self.declare_array(Element::Scalar(ty), length, has_rows, usage))?
         })?;
         let (name, n) = (&array.name, self.scope.n.clone());
         let text = match (array.length.side, self.dice.below(array.length.extra + 1)) {

@@ -5,6 +5,7 @@ use codelet_ir::types::Type;
 use super::fields::RESULTS;
 use super::places::Use;
 use super::{Array, Element, Feature, Generator, Kind, Rule, Variable};
+use crate::fuzz::forms;
 use crate::fuzz::input::{Length, Side};
 use crate::fuzz::tree::{Node, Sort};
 
@@ -12,17 +13,21 @@ impl Generator {
     /// Variables, loops that work on them and on the fields, and stores that show what the variables came to.
     pub(super) fn body(&mut self, result: Option<Type>) -> Node {
         let is_crowded = self.dice.chance(3);
+        let has_loops = is_crowded || self.is_large || self.has(Feature::Idioms) || self.dice.chance(88);
         let count =
             if is_crowded { self.dice.between(6, 16) } else { self.dice.below(self.with(Feature::Variables, 5)) };
         let mut stmts: Vec<Node> = (0..count).map(|_| self.declaration(true)).collect();
         self.scope.jumps.extend(result.is_none().then(|| "return".to_owned()));
-        if !is_crowded && self.dice.chance(12) {
+        if !has_loops {
             stmts.extend(self.without_loops());
         }
         if is_crowded {
             stmts.extend(self.any_loop(&mut |this| this.update_all()));
         }
-        while self.budget > 0 {
+        if self.has(Feature::Idioms) {
+            stmts.push(self.idiom());
+        }
+        while self.budget > 0 && (self.is_large || !self.has(Feature::Idioms)) {
             self.budget -= 1;
             let rules: [(u32, Rule<()>); 3] = [
                 (30, |this, ()| this.any_loop(&mut Generator::block)),
@@ -31,12 +36,12 @@ impl Generator {
             ];
             stmts.extend(self.apply(&rules, ()));
             // One rich loop finds more than two plain ones, and costs less.
-            if !self.arrays.iter().all(|array| array.name == "x") && self.dice.chance(60) {
+            if !self.is_large && !self.arrays.iter().all(|array| array.name == "x") && self.dice.chance(60) {
                 break;
             }
         }
         for (number, Variable { name, ty, .. }) in (0..RESULTS).zip(self.scope.variables.clone()) {
-            stmts.push(Node::stmt(format!("{} = {name};", self.result_place(ty, number)), []));
+            stmts.push(forms::set(&self.result_place(ty, number), forms::leaf(ty, name)));
         }
         stmts.extend(result.map(|ty| Node::new(Sort::Fixed, "return $;\n", [self.operand(ty)])));
         Node::list(Sort::Statement, stmts)
@@ -44,7 +49,7 @@ impl Generator {
 
     /// Deep expressions and branches on a few values, for what the compiler knows about ranges and bits.
     fn without_loops(&mut self) -> Vec<Node> {
-        self.features |= 1 << Feature::Selects as u32 | 1 << Feature::Bits as u32;
+        self.features |= Feature::Selects.bit(true) | Feature::Bits.bit(true);
         (self.depth, self.budget) = (self.depth + 1, 0);
         let step = |_| if self.dice.chance(70) { self.declaration(true) } else { self.branch() };
         (0..4).map(step).collect()
@@ -67,7 +72,8 @@ impl Generator {
                 stmts.extend(this.statement());
             }
             this.budget = this.budget.saturating_sub(1);
-            let rules: [(u32, Rule<()>); 4] = [
+            let rules: [(u32, Rule<()>); 5] = [
+                (this.with(Feature::Branches, 4), |this, ()| this.conditional_effect()),
                 (this.with(Feature::Groups, 12), |this, ()| this.group()),
                 (this.with(Feature::Tables, 4), |this, ()| this.lookup()),
                 (3, |this, ()| this.store(None)),
@@ -75,6 +81,22 @@ impl Generator {
             ];
             stmts.extend(this.apply(&rules, ()));
             Node::list(Sort::Statement, stmts)
+        })
+    }
+
+    /// One store or assignment, under one test or two.
+    fn conditional_effect(&mut self) -> Option<Node> {
+        let effect = self.assignment().or_else(|| self.store(None))?;
+        let test = self.condition();
+        Some(match self.dice.below(5) {
+            0 => forms::when(test, forms::when(self.condition(), effect)),
+            1 => forms::when(Node::expr(Type::Bool, "$ && $", [test, self.condition()]), effect),
+            2 | 3 => {
+                let [place, _, value] = effect.parts(forms::ASSIGN)?;
+                let other = forms::assign(place.clone(), "=", self.leaf(value.ty()?));
+                forms::either(test, effect, other)
+            }
+            _ => forms::when(test, effect),
         })
     }
 
@@ -103,7 +125,7 @@ impl Generator {
     pub(super) fn bind(&mut self, ty: Type, is_mutable: bool, value: Node) -> (String, Node) {
         let name = self.name("v");
         self.scope.variables.push(Variable { name: name.clone(), ty, is_mutable });
-        let stmt = Node::stmt(format!("let {}{name}: {ty} = $;", if is_mutable { "mut " } else { "" }), [value]);
+        let stmt = if is_mutable { forms::let_mut(&name, ty, value) } else { forms::bind(&name, ty, value) };
         (name, stmt)
     }
 
@@ -114,7 +136,7 @@ impl Generator {
         self.bind(ty, is_mutable, value).1
     }
 
-    fn operator(&mut self, ty: Type) -> &'static str {
+    pub(super) fn operator(&mut self, ty: Type) -> &'static str {
         self.dice.pick(match ty {
             Type::Bool => &["|=", "&=", "^="][..],
             Type::F16 | Type::F32 => &["+=", "+=", "-=", "*="],
@@ -123,13 +145,15 @@ impl Generator {
     }
 
     fn update(&mut self, name: &str, ty: Type, depth: u32) -> Node {
-        let template = match self.dice.below(10) {
-            0 | 1 if ty != Type::Bool => format!("{name} = {}({name}, $);", self.dice.pick(&["min", "max"])),
-            2 | 3 => format!("{name} = $;"),
-            _ => format!("{name} {} $;", self.operator(ty)),
-        };
         let value = if self.dice.chance(15) { self.steady(ty) } else { self.expr(ty, depth) };
-        Node::stmt(template, [value])
+        let (operator, value) = match self.dice.below(10) {
+            0 | 1 if ty != Type::Bool => {
+                ("=", Node::expr(ty, self.dice.pick(&["min($, $)", "max($, $)"]), [forms::leaf(ty, name), value]))
+            }
+            2 | 3 => ("=", value),
+            _ => (self.operator(ty), value),
+        };
+        forms::assign(Node::fixed(name), operator, value)
     }
 
     fn assignment(&mut self) -> Option<Node> {
@@ -142,7 +166,7 @@ impl Generator {
         let usage = if self.dice.chance(25) { Use::Update } else { Use::Write };
         let place = self.place(ty, usage)?;
         let operator = if usage == Use::Update { self.operator(ty) } else { "=" };
-        Some(Node::stmt(format!("$ {operator} $;"), [place, value.map_or_else(|| self.operand(ty), |value| value.1)]))
+        Some(forms::assign(place, operator, value.map_or_else(|| self.operand(ty), |value| value.1)))
     }
 
     fn swap(&mut self) -> Option<Node> {
@@ -156,7 +180,7 @@ impl Generator {
         let condition = if self.dice.chance(15) { self.steady(Type::Bool) } else { self.condition() };
         let then = self.block();
         let otherwise = match self.dice.below(10) {
-            0..4 => Node::new(Sort::Optional, " else {\n$}", [self.block()]),
+            0..4 => Node::new(Sort::Optional, forms::ELSE, [self.block()]),
             4 => Node::new(Sort::Optional, " else if $ {\n$}", [self.condition(), self.block()]),
             _ => Node::optional(""),
         };
@@ -166,7 +190,7 @@ impl Generator {
     fn jump(&mut self) -> Option<Node> {
         let (jump, condition) = (self.dice.recent(&self.scope.jumps)?, self.condition());
         let before = if self.dice.chance(30) { self.block() } else { Node::optional("") };
-        Some(Node::stmt(format!("if $ {{\n${jump};\n}}"), [condition, before]))
+        Some(forms::when(condition, Node::sequence([before, forms::jump(&jump)])))
     }
 
     /// Stores a variable's value, unless the end of the body will.

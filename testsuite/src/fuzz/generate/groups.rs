@@ -1,18 +1,14 @@
-//! Shapes that the compilers look for, and that chance alone would not make.
+//! Groups of like stores, and look-ups in tables: shapes that chance alone would not make.
 
 use codelet_ir::types::Type;
 
+use super::places::Use;
 use super::{Bound, Element, Generator, Index};
 use crate::fuzz::input::{Length, Side};
 use crate::fuzz::tree::{Node, Sort};
 
 /// Stands for the number of a store in its group, until each gets its own.
-pub const MEMBER: &str = "§";
-
-fn numbered(node: &Node, number: u32) -> Node {
-    let children = node.children.iter().map(|child| numbered(child, number));
-    Node::new(node.sort, node.template.replace(MEMBER, &format!("{number}u32")), children)
-}
+pub const MEMBER: &str = "MEMBER";
 
 impl Generator {
     /// Like stores to two, three or four neighbouring elements, as for the channels of a pixel.
@@ -23,8 +19,9 @@ impl Generator {
             this.scope.group = Some(count);
             this.scope.indices.push(Index { text: MEMBER.into(), bound: Bound::Constant(count) });
             let model = this.store(None)?;
-            let mut stores: Vec<Node> = (0..count).map(|number| numbered(&model, number)).collect();
-            let last = &mut stores[count as usize - 1].children[1];
+            let mut stores: Vec<Node> =
+                (0..count).map(|number| model.renamed(MEMBER, &format!("{number}u32"))).collect();
+            let last = &mut stores[count as usize - 1].children[2];
             if let (Sort::Expr(ty), true) = (last.sort, this.dice.chance(25)) {
                 *last = this.literal(ty, false);
             }
@@ -36,7 +33,7 @@ impl Generator {
     pub(super) fn lookup(&mut self) -> Option<Node> {
         let (index, ty) = (self.index_below(Side::Long)?, self.dice.pick(&[Type::U16, Type::U16, Type::U32, Type::U8]));
         let (step, count) = (self.dice.pick(&[1, self.types[0].size(), 4]), self.dice.pick(&[4, 8]));
-        let field = self.declare_array(Element::Scalar(ty), Length::of(Side::Long), false, false)?.name;
+        let field = self.declare_array(Element::Scalar(ty), Length::of(Side::Long), false, Use::Read)?.name;
         self.sizes.choices.insert(field.clone(), (0..count).map(|number| number * step).collect());
         let name = self.name("g");
         let first = Node::stmt(format!("let {name} = u32({field}[{index}]);"), []);
