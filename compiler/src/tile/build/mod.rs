@@ -8,6 +8,7 @@ mod aux_file;
 mod bytes;
 mod condition;
 mod divide;
+mod dominators;
 mod facts;
 mod integer;
 mod rebuild;
@@ -18,8 +19,9 @@ pub use rebuild::rebuild;
 use super::mir::{Arg, Args, BlockId, Class, Edge, Exit, Function, Inst, Memory, Op, Value};
 use codelet_ir::isa::Opcode;
 use codelet_ir::types::Position;
+use dominators::{Dominators, Scoped};
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
 /// An instruction, and for a load the version of the memory that it reads.
 type Key = (Op, Class, Args, u32);
@@ -28,10 +30,9 @@ pub struct Builder {
     pub function: Function,
     pub block: BlockId,
     pub at: Position,
-    /// Each block's immediate dominator and depth.
-    tree: Vec<(BlockId, u32)>,
+    tree: Dominators,
     values: Vec<ValueInfo>,
-    available: FxHashMap<Key, SmallVec<[(BlockId, Value); 1]>>,
+    available: FxHashMap<Key, Scoped<Value>>,
     /// Words known to be all ones or all zeros.
     masks: FxHashSet<Value>,
 }
@@ -40,15 +41,14 @@ pub struct Builder {
 struct ValueInfo {
     definition: Option<(Op, Args)>,
     memory: Option<Memory>,
-    /// Each holds in the blocks that its block dominates.
-    facts: SmallVec<[(BlockId, Facts); 1]>,
+    facts: Scoped<Facts>,
 }
 
 impl Builder {
     pub fn new(at: Position) -> Builder {
         let mut function = Function::default();
         let block = function.new_block();
-        let tree = vec![(block, 0)];
+        let tree = Dominators::new();
         Builder {
             function,
             block,
@@ -61,27 +61,20 @@ impl Builder {
     }
 
     pub fn new_block(&mut self, dominator: BlockId) -> BlockId {
-        self.tree.push((dominator, self.tree[dominator.index()].1 + 1));
+        self.tree.add(dominator);
         self.function.new_block()
     }
 
-    pub fn common_dominator(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
-        while a != b {
-            let deeper = if self.tree[a.index()].1 >= self.tree[b.index()].1 { &mut a } else { &mut b };
-            *deeper = self.tree[deeper.index()].0;
-        }
-        a
+    pub fn common_dominator(&self, a: BlockId, b: BlockId) -> BlockId {
+        self.tree.common(a, b)
     }
 
     pub fn is_dominated_by(&self, block: BlockId) -> bool {
-        let mut here = self.block;
-        while block != BlockId::ENTRY && self.tree[here.index()].1 > self.tree[block.index()].1 {
-            here = self.tree[here.index()].0;
-        }
-        block == BlockId::ENTRY || here == block
+        self.tree.dominates(block, self.block)
     }
 
     pub fn end(&mut self, exit: Exit) {
+        self.tree.finish(self.block);
         let block = &mut self.function[self.block];
         (block.exit, block.at) = (exit, self.at);
     }
@@ -98,7 +91,7 @@ impl Builder {
     pub fn param(&mut self, block: BlockId, class: Class, facts: Facts) -> Value {
         let value = self.new_value(class);
         self.function[block].params.push(value);
-        self.values[value.index()].facts.push((BlockId::ENTRY, facts));
+        self.values[value.index()].facts.push(&self.tree, BlockId::ENTRY, facts);
         value
     }
 
@@ -107,15 +100,14 @@ impl Builder {
     }
 
     pub fn facts(&self, value: Value) -> Facts {
-        let known = self.values[value.index()].facts.iter().filter(|(block, _)| self.is_dominated_by(*block));
-        known.fold(Facts::UNKNOWN, |all, &(_, facts)| all.and_also(facts))
+        self.values[value.index()].facts.visible(&self.tree, self.block).fold(Facts::UNKNOWN, Facts::and_also)
     }
 
     /// Notes facts that hold from here on.
     pub fn learn(&mut self, value: Value, facts: Facts) {
         let old = self.facts(value);
         if old.and_also(facts) != old {
-            self.values[value.index()].facts.push((self.block, facts));
+            self.values[value.index()].facts.push(&self.tree, self.block, facts);
         }
     }
 
@@ -149,7 +141,7 @@ impl Builder {
     }
 
     fn lookup(&self, key: &Key) -> Option<Value> {
-        self.available.get(key)?.iter().rev().find(|(block, _)| self.is_dominated_by(*block)).map(|found| found.1)
+        self.available.get(key)?.visible(&self.tree, self.block).next_back()
     }
 
     /// Appends an instruction whatever came before: one with an effect.
@@ -172,7 +164,7 @@ impl Builder {
     fn shared(&mut self, key: Key, memory: Option<Memory>) -> Value {
         self.lookup(&key).unwrap_or_else(|| {
             let value = self.effect(key.0, Some(key.1), key.2.clone(), memory).expect("a result was asked for");
-            self.available.entry(key).or_default().push((self.block, value));
+            self.available.entry(key).or_default().push(&self.tree, self.block, value);
             value
         })
     }
@@ -193,7 +185,7 @@ impl Builder {
     /// Notes what a load would find.
     pub fn remember_load(&mut self, opcode: Opcode, address: Args, version: u32, value: Value) {
         let key = (Op::Machine(opcode), self.class(value), address, version);
-        self.available.entry(key).or_default().push((self.block, value));
+        self.available.entry(key).or_default().push(&self.tree, self.block, value);
     }
 
     /// A value without operands. It is made in the entry block; the optimiser moves it to its uses.

@@ -3,9 +3,8 @@
 use super::Lowering;
 use super::counted::Counted;
 use crate::tile::build::Facts;
-use crate::tile::mir::{Class, Op, Value};
-use crate::tile::patterns::gathers::with_next_offset;
-use crate::tile::patterns::{Context, accumulators};
+use crate::tile::mir::{BlockId, Class, Exit, Inst, Op, Value};
+use crate::tile::patterns::{Context, accumulators, gathers};
 use codelet_ir::isa::{Opcode, State};
 use codelet_ir::loops::walk_exprs;
 use rustc_hash::FxHashSet;
@@ -19,8 +18,8 @@ pub struct Cost {
     aux: u32,
     /// The slots for which long instructions hold both lanes.
     held: u32,
-    /// Loads at a 16-bit byte offset that is used for nothing else.
-    pub gathers: u32,
+    /// The loads of offsets that a gather can make instead.
+    pub fused_offsets: u32,
 }
 
 impl Cost {
@@ -53,11 +52,12 @@ impl Lowering<'_> {
         self.group_of(each, width, 0, None);
         let carried = self.header_args(&header);
         let cost = self.count(header.block, carried, each.facts.carried.is_empty());
+        self.b.end(Exit::Unreachable);
         (self.b.block, self.state) = (block, state);
         cost
     }
 
-    fn count(&self, block: crate::tile::mir::BlockId, carried: Vec<Value>, may_fuse: bool) -> Cost {
+    fn count(&self, block: BlockId, carried: Vec<Value>, may_fuse: bool) -> Cost {
         let block = &self.b.function[block];
         let has_effect = |op: Op| matches!(op, Op::Machine(opcode) if opcode.hidden_writes() != State::NONE);
         let mut varying: FxHashSet<Value> = block.params.iter().copied().collect();
@@ -68,7 +68,14 @@ impl Lowering<'_> {
         }
         let context =
             Context { definition: &|value| self.b.definition(value), varies: &|value| varying.contains(&value) };
-        let mut live: FxHashSet<Value> = carried.into_iter().collect();
+        // The values that something other than a gather needs.
+        let mut numbers: FxHashSet<Value> = carried.iter().copied().collect();
+        let aux_words = |value: Value| match self.b.class(value) {
+            class if class != Class::Main && varying.contains(&value) => class.words(),
+            _ => 0,
+        };
+        let mut live = numbers.clone();
+        let mut pressure: u32 = live.iter().map(|&value| aux_words(value)).sum();
         let (mut cost, mut peak) = (Cost::default(), 0);
         for inst in block.insts.iter().rev() {
             if !has_effect(inst.op) && !inst.results.iter().any(|value| live.contains(value) && varying.contains(value))
@@ -77,26 +84,19 @@ impl Lowering<'_> {
             }
             let fused =
                 inst.results.first().filter(|_| may_fuse).and_then(|&value| accumulators::scaled(&context, value));
-            live.retain(|value| !inst.results.contains(value));
-            match fused {
-                Some(fused) => live.extend(fused.operands),
-                None => live.extend(inst.uses()),
-            }
-            let in_aux = live.iter().filter(|&value| varying.contains(value) && self.b.class(*value) != Class::Main);
-            peak = peak.max(in_aux.map(|&value| self.b.class(value).words()).sum());
+            pressure -=
+                inst.results.iter().filter(|result| live.remove(result)).map(|&value| aux_words(value)).sum::<u32>();
+            let operands = fused.map_or_else(|| inst.uses().collect(), |fused| fused.operands);
+            pressure += operands.into_iter().filter(|&operand| live.insert(operand)).map(aux_words).sum::<u32>();
+            peak = peak.max(pressure);
             let is_main =
                 inst.memory.is_some() || inst.results.first().is_some_and(|&value| self.b.class(value) == Class::Main);
-            let loaded = |arg: usize, opcode: Opcode| {
-                let value = inst.args.get(arg).and_then(|arg| arg.value());
-                value.filter(|&value| self.b.definition(value).is_some_and(|made| made.0 == Op::Machine(opcode)))
-            };
-            let gather = loaded(1, Opcode::Ldz16).zip(inst.results.first());
-            cost.gathers += u32::from(
-                gather.and_then(|(offset, &result)| with_next_offset(inst, self.b.class(result), offset)).is_some(),
-            );
+            let gather = inst.results.first().and_then(|&result| gathers::gather(inst, self.b.class(result)));
+            numbers.extend(inst.uses().filter(|&value| gather.is_none_or(|(offset, _)| offset != value)));
+            cost.fused_offsets += u32::from(gathers::loads_offset(inst) && !numbers.contains(&inst.results[0]));
             match inst.op {
                 // The word will be loaded straight into the other file.
-                Op::ToAux | Op::Machine(Opcode::Atom) if loaded(0, Opcode::Ld32).is_some() => {}
+                Op::ToAux | Op::Machine(Opcode::Atom) if self.is_of_loaded_word(inst) => {}
                 Op::ToAux => cost.main += 2,
                 Op::Machine(_) if is_main => cost.main += 1,
                 Op::Machine(opcode) => {
@@ -109,6 +109,10 @@ impl Lowering<'_> {
         // A word too many is saved and reloaded, and gets in the way of the schedule. Some can be avoided by reordering.
         cost.main += 2 * peak.saturating_sub(AUX_REGISTERS + 1);
         cost
+    }
+
+    fn is_of_loaded_word(&self, inst: &Inst) -> bool {
+        inst.uses().all(|value| self.b.definition(value).is_some_and(|made| made.0 == Op::Machine(Opcode::Ld32)))
     }
 
     /// How many trips run side by side. If just one, `each` says why.

@@ -7,32 +7,50 @@ use codelet_ir::isa::Opcode::Add;
 use codelet_ir::loops::Array;
 
 impl Lowering<'_> {
-    /// The arrays of a loop that reads one stream of 16-bit numbers, and gathers only from arrays that are apart from it.
-    fn offsets_and_tables(&self, each: &Counted) -> Option<Vec<Array>> {
-        let streams = each.streams.iter().map(|&id| &self.streams[id]);
+    /// A stream of 16-bit offsets and the tables that lie apart from it, if gathers from those can load every offset.
+    pub(super) fn gathered_arrays(&mut self, each: &Counted, width: u32) -> Option<Vec<Array>> {
+        if self.options.optimise_for_size || each.gap != 1 || self.feed.is_some() {
+            return None;
+        }
         let narrow: Vec<_> =
-            streams.filter(|stream| stream.size == 2 && stream.is_read_only && stream.stride == Some(1)).collect();
-        let [offsets] = narrow[..] else { return None };
-        let is_apart = |table: Array| match (offsets.array, table) {
-            (Array::Field(a), Array::Field(b)) => self.kernel.signature.are_apart(a, b) && self.is_read_only(table),
-            _ => false,
-        };
-        let tables =
-            each.facts.accesses.iter().filter(|access| access.linear.is_none()).map(|access| access.place.array);
-        let arrays: Vec<Array> = [offsets.array].into_iter().chain(tables).collect();
-        (arrays.len() > 1 && arrays[1..].iter().all(|&table| is_apart(table))).then_some(arrays)
+            each.streams.iter().map(|&id| &self.streams[id]).filter(|stream| stream.size == 2).collect();
+        let gathered: Vec<Array> = each
+            .facts
+            .accesses
+            .iter()
+            .filter(|access| access.linear.is_none())
+            .map(|access| access.place.array)
+            .collect();
+        let mut choices = Vec::new();
+        for offsets in narrow.iter().filter(|stream| stream.is_read_only && stream.stride == Some(1)) {
+            // Loads are marked by their array, so no array may hold both offsets and what is gathered.
+            let is_table = |&table: &Array| {
+                self.are_apart(offsets.array, table)
+                    && self.is_read_only(table)
+                    && narrow.iter().all(|stream| stream.array != table)
+            };
+            let arrays: Vec<Array> = gathered.iter().copied().filter(is_table).chain([offsets.array]).collect();
+            if arrays.len() > 1 && !gathered.contains(&offsets.array) {
+                choices.push(arrays);
+            }
+        }
+        choices.into_iter().find(|arrays| {
+            self.accompanying = arrays.clone();
+            let cost = self.cost(each, width, false);
+            self.accompanying.clear();
+            cost.fused_offsets == width
+        })
     }
 
-    pub(super) fn gathers_by_offsets(&mut self, each: &Counted, width: u32) -> bool {
-        let may = !self.options.optimise_for_size && each.gap == 1 && self.feed.is_none();
-        may && self.offsets_and_tables(each).is_some() && self.cost(each, width, false).gathers == width
+    fn are_apart(&self, a: Array, b: Array) -> bool {
+        matches!((a, b), (Array::Field(a), Array::Field(b)) if self.kernel.signature.are_apart(a, b))
     }
 
     /// The last group stands alone, since an offset from past the end could lie in the table's bank.
-    pub(super) fn gather_loop(&mut self, each: &Counted, width: u32, count: Value) {
+    pub(super) fn gather_loop(&mut self, each: &Counted, width: u32, count: Value, arrays: Vec<Array>) {
         self.when(count, HAS_TRIPS, |this| {
             let others = this.b.op_with(Add, count, u32::MAX);
-            this.accompanying = this.offsets_and_tables(each).unwrap_or_default();
+            this.accompanying = arrays;
             this.in_chunks(each, width, others, &mut |this, count| this.hardware_loop(each, width, count, None));
             this.accompanying.clear();
             this.trip(each, width);

@@ -82,7 +82,7 @@ impl Lowering<'_> {
             Some(0) => {}
             Some(1) => self.trip(each, width),
             _ if !each.is_straight => self.count_down(each, width, count),
-            _ if self.gathers_by_offsets(each, width) => self.gather_loop(each, width, count),
+            _ if let Some(arrays) = self.gathered_arrays(each, width) => self.gather_loop(each, width, count, arrays),
             _ => {
                 self.look_ahead(each, width, true);
                 self.in_chunks(each, width, count, &mut |this, count| this.hardware_loop(each, width, count, apart));

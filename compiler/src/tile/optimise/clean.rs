@@ -1,10 +1,12 @@
-//! Deletes what is not needed: unreached blocks, dead instructions, idle parameters and jumps between two blocks.
+//! Dead code elimination: deletes unreached blocks, dead instructions, idle parameters and jumps between two blocks.
 
-use super::index::has_effect;
-use crate::tile::mir::{Block, BlockId, Exit, Function, Graph, Value};
+use super::Settings;
+use super::analysis::has_effect;
+use super::edit::Edits;
+use crate::tile::mir::{Block, BlockId, Edge, Exit, Function, Graph, Value};
 use rustc_hash::FxHashMap;
 
-pub fn clean(function: &mut Function) {
+pub fn eliminate_dead_code(function: &mut Function, _: &Settings) {
     loop {
         let graph = Graph::new(function);
         for id in function.block_ids().filter(|&id| !graph.is_reached(id)) {
@@ -36,18 +38,20 @@ fn sources(function: &Function) -> FxHashMap<Value, Vec<Value>> {
 fn replace_fixed_params(function: &mut Function) {
     let mut sources: Vec<(Value, Vec<Value>)> = sources(function).into_iter().collect();
     sources.sort_unstable_by_key(|entry| entry.0);
-    let mut same: FxHashMap<Value, Value> = FxHashMap::default();
+    let mut edits = Edits::default();
     loop {
-        let before = same.len();
-        sources.retain(|(param, args)| {
-            let resolve =
-                |&arg: &Value| std::iter::successors(Some(arg), |arg| same.get(arg).copied()).last().unwrap_or(arg);
-            let mut others = args.iter().map(resolve).filter(|arg| arg != param);
-            let only = others.next().filter(|&first| others.all(|arg| arg == first));
-            only.map(|only| same.insert(*param, only)).is_none()
+        let before = sources.len();
+        sources.retain(|&(param, ref args)| {
+            let mut others = args.iter().map(|&arg| edits.replacement(arg)).filter(|&arg| arg != param);
+            let Some(first) = others.next() else { return true };
+            let is_fixed = others.all(|arg| arg == first);
+            if is_fixed {
+                edits.replace(param, first);
+            }
+            !is_fixed
         });
-        if same.len() == before {
-            return function.replace_uses(&same);
+        if sources.len() == before {
+            return edits.apply(function);
         }
     }
 }
@@ -98,7 +102,7 @@ fn delete_dead(function: &mut Function) {
 fn drop_idle_control(function: &mut Function) -> bool {
     let mut found = false;
     for id in function.block_ids() {
-        let through = |edge: &crate::tile::mir::Edge| match &function[edge.to] {
+        let through = |edge: &Edge| match &function[edge.to] {
             Block { params, insts, exit: Exit::Jump(next), tag: None, .. } if params.is_empty() && insts.is_empty() => {
                 next.clone()
             }
@@ -121,18 +125,18 @@ fn drop_idle_control(function: &mut Function) -> bool {
 
 fn merge_blocks(function: &mut Function) {
     let graph = Graph::new(function);
-    let mut same = FxHashMap::default();
+    let mut edits = Edits::default();
     for &id in &graph.order {
         while let Exit::Jump(edge) = function[id].exit.clone()
             && graph.preds[edge.to.index()].len() == 1
             && function[edge.to].repeat().is_none()
         {
             let next = std::mem::take(&mut function[edge.to]);
-            same.extend(next.params.into_iter().zip(edge.args));
+            next.params.into_iter().zip(edge.args).for_each(|(param, arg)| edits.replace(param, arg));
             let block = &mut function[id];
             block.insts.extend(next.insts);
             (block.exit, block.at) = (next.exit, next.at);
         }
     }
-    function.replace_uses(&same);
+    edits.apply(function);
 }

@@ -1,68 +1,101 @@
-//! Makes one instruction of a gather by a 16-bit byte offset and the load of the next offset.
+//! Has the gathers of a hardware loop load its stream of offsets, by the forms of `patterns::gathers`.
+//!
+//! The loop then carries an offset that is one ahead. Lowering has left the last group of trips out of it, so that
+//! the offset is there to be loaded.
 
-use super::index::{Index, Plain};
-use crate::tile::mir::{Arg, BlockId, Class, Function, Inst, Op};
-use crate::tile::patterns::gathers::with_next_offset;
-use codelet_ir::isa::Opcode::*;
+use super::Settings;
+use super::analysis::{Access, Analysis, Induction, Invariant, Loop};
+use super::edit::Edits;
+use crate::tile::mir::{Arg, Class, Function, Op};
+use crate::tile::patterns::gathers::{gather, loads_offset};
+use codelet_ir::isa::Opcode::{self, Add};
 
-pub fn load_offsets_alongside(function: &mut Function) {
-    let index = Index::new(function);
-    for &id in &index.graph.order {
-        for position in 0..function[id].repeat().map_or(0, |repeat| repeat.next.len()) {
-            if fuse(function, &index, id, position).is_some() {
+const OFFSET_BYTES: i32 = 2;
+
+/// The load of one offset, and all its uses.
+struct Offset {
+    load: Access,
+    gathers: Vec<Access>,
+    /// The form that the last of them takes.
+    fused: Opcode,
+}
+
+pub fn fuse_gathers(function: &mut Function, _: &Settings) {
+    let (analysis, mut edits) = (Analysis::new(function), Edits::default());
+    for each in analysis.hardware_loops() {
+        for stream in each.streams(function) {
+            if let Some(offsets) = offsets_of(function, each, &stream) {
+                fuse(function, each, &stream, &offsets, &mut edits);
                 break;
             }
         }
     }
+    edits.apply(function);
 }
 
-/// Rewrites the stream at `position`, if a trip reads its offsets in order and only gathers by them.
-fn fuse(function: &mut Function, index: &Index, id: BlockId, position: usize) -> Option<()> {
-    let block = &function[id];
-    let (pointer, next) = (block.params[position], block.repeat()?.next[position]);
-    let loads: Vec<&Inst> = block
-        .insts
-        .iter()
-        .filter(|inst| inst.results[..] != [next] && inst.uses().any(|used| used == pointer))
-        .collect();
-    let mut gathers = Vec::new();
-    for (load, lane) in loads.iter().zip(0..) {
-        let is_offset = load.op == Op::Machine(Ldz16) && load.memory?.may_accompany;
-        (is_offset && index.is_zero(load.args[0]) && load.args[Plain::of(load)?.offset()] == Arg::Imm(lane))
-            .then_some(())?;
-        let [(_, at)] = index.uses[load.results[0].index()][..] else { return None };
-        let gather = block.insts.get(at).filter(|gather| gather.memory.is_some_and(|memory| memory.may_accompany))?;
-        gathers.push((at, with_next_offset(gather, function.class(*gather.results.first()?), load.results[0])?));
+/// The offsets of a trip, if it reads all those of the stream in order, and only gathers by them.
+fn offsets_of(function: &Function, each: Loop, stream: &Induction) -> Option<Vec<Offset>> {
+    let loads = stream.accesses(function, each.uses(stream.value))?;
+    let steps_over_all = stream.step.known() == Some(OFFSET_BYTES * loads.len() as i32);
+    if loads.is_empty() || !steps_over_all || !each.analysis.is_used_once(stream.next) {
+        return None;
     }
-    let steps_over_all = index.increment(next, pointer)? == Arg::Imm(2 * loads.len() as i32);
-    (steps_over_all && gathers.is_sorted_by_key(|gather| gather.0) && index.uses[next.index()].len() == 1)
-        .then_some(())?;
+    let offset = |(load, number): (Access, i32)| {
+        if !loads_offset(load.site.inst(function)?)
+            || !each.analysis.is_zero(load.base)
+            || load.offset != Arg::Imm(number)
+        {
+            return None;
+        }
+        let (mut gathers, mut fused) = (Vec::new(), None);
+        for &site in each.analysis.uses(load.data) {
+            let access = Access::at(function, site)?;
+            let (offset, form) = gather(site.inst(function)?, function.class(access.data))?;
+            if offset != load.data || !each.is_invariant(access.base) {
+                return None;
+            }
+            gathers.push(access);
+            fused = Some(form);
+        }
+        Some(Offset { load, gathers, fused: fused? })
+    };
+    loads.into_iter().zip(0..).map(offset).collect()
+}
 
-    let (preheader, mut first) = (index.preheader(id), (*loads.first()?).clone());
-    let (add, first_operands) = (Op::Machine(Add), first.args.clone());
-    let start = function.args_mut(preheader, id)[position];
-    (first.results[0], first.args[1]) = (function.new_value(Class::Main), start.into());
-    function.args_mut(preheader, id).push(first.results[0]);
-    function[preheader].insts.push(first);
-    function.args_mut(preheader, id)[position] =
-        function.append(preheader, add, Class::Main, &[start.into(), Arg::Imm(2)]);
-    let mut state = [pointer, function.new_value(Class::Main)];
-    function[id].params.push(state[1]);
-    for (at, opcode) in gathers {
-        let new = state.map(|_| function.new_value(Class::Main));
-        let gather = &mut function[id].insts[at];
-        (gather.op, gather.args) = (Op::Machine(opcode), [state[0].into(), gather.args[0], state[1].into()][..].into());
-        gather.results.extend(new);
-        state = new;
+fn fuse(function: &mut Function, each: Loop, stream: &Induction, offsets: &[Offset], edits: &mut Edits) {
+    let start = function.args(each.preheader, each.header)[stream.position];
+    let first = function.copy_load(&Access { delta: start, ..offsets[0].load }, each.preheader);
+    let carried = function.new_value(Class::Main);
+    let [mut pointer, mut offset] = [stream.value, carried];
+    // Nothing writes the tables, so the gathers can move up to where their offset was loaded.
+    for Offset { load, gathers, fused } in offsets {
+        let (last, others) = gathers.split_last().expect("an offset has a gather");
+        for other in others {
+            Access { delta: offset, ..*other }.write(function);
+            edits.insert(load.site, function.take_inst(other.site));
+        }
+        let displacement = Arg::Imm(last.displacement().expect("a gather has no index"));
+        let table = function.at_end_of(each.preheader).op(Add, last.base, displacement);
+        let mut inst = function.take_inst(last.site);
+        (inst.op, inst.args) = (Op::Machine(*fused), [pointer.into(), table.into(), offset.into()][..].into());
+        [pointer, offset] = [(); 2].map(|()| function.new_value(Class::Main));
+        inst.results.extend([pointer, offset]);
+        *function.inst_mut(load.site) = inst;
     }
-    function.args_mut(id, id)[position] = state[0];
-    function.streams_mut(id).retain(|&stream| stream != position);
-    function.args_mut(id, id).push(state[1]);
+    function.add_param(each, carried, first, offset);
+    function.end_stream(each, stream.position, pointer);
+    function.set_start(each, stream.position, &stream.start.clone().plus(Invariant::Known(OFFSET_BYTES)));
     // The group after the loop finds its first offset loaded.
-    let (after, offset) = (function[id].exit.edges()[0].to, function[id].params[function[id].params.len() - 1]);
-    let is_first = |inst: &&Inst| inst.op == Op::Machine(Ldz16) && inst.args[..] == first_operands[..];
-    let same = function[after].insts.iter().filter(is_first).map(|inst| (inst.results[0], offset)).collect();
-    function.replace_uses(&same);
-    function.redefine_after(id, pointer, |function, emit| emit(function, Add, &[pointer.into(), Arg::Imm(-2)]));
-    Some(())
+    for &site in each.analysis.uses(stream.value).iter().filter(|site| !each.contains(site.block)) {
+        if let Some(load) = Access::at(function, site)
+            && is_same_load(&load, &offsets[0].load)
+        {
+            edits.replace(load.data, carried);
+        }
+    }
+    function.redefine_after(each, stream.position, |emit, last| emit.op(Add, last, Arg::Imm(-OFFSET_BYTES)));
+}
+
+fn is_same_load(a: &Access, b: &Access) -> bool {
+    (a.opcode, a.base, a.delta, a.offset) == (b.opcode, b.base, b.delta, b.offset) && a.memory.regions == 0
 }

@@ -1,63 +1,70 @@
 //! Improves the machine IR between lowering and scheduling.
+//!
+//! In and out: one function in SSA form. Each pass takes one [`analysis::Analysis`] of it, or one for each level of
+//! its loop nests, so the time is about linear in its size. Debug builds verify it after every pass.
 
 mod accumulate;
+mod analysis;
 mod clean;
+mod edit;
 mod files;
 mod gathers;
-mod index;
+mod induction;
 mod motion;
-mod pointers;
-mod positions;
 mod reuse;
-mod steps;
-mod strength;
-mod sums;
+mod select;
+mod selected_loads;
 
 use super::Options;
 use super::build::rebuild;
-use super::mir::Function;
+use super::mir::{self, Function};
 
-/// Work is moved only out of loops that are at most `reach` loops deep, themselves included.
-pub fn optimise(mut function: Function, options: &Options, reach: u32) -> Function {
-    clean::clean(&mut function);
-    files::load_into_the_right_file(&mut function);
-    files::load_halves_into_aux(&mut function);
-    files::mask_by_drawing(&mut function);
-    reuse::carry_loads(&mut function);
-    function = tidy(function, options, reach);
-    accumulate::use_accumulators(&mut function, options);
-    strength::add_induction_variables(&mut function, options, reach);
-    pointers::load_origins_on_entry(&mut function);
-    function = tidy(function, options, reach);
-    pointers::carry_addresses(&mut function);
-    function = tidy(function, options, reach);
-    if !options.optimise_for_size {
-        sums::regroup(&mut function, reach);
-        function = tidy(function, options, reach);
-    }
-    pointers::absorb_bases(&mut function);
-    gathers::load_offsets_alongside(&mut function);
-    positions::note_positions_by_pointer(&mut function);
-    function = tidy(function, options, reach);
-    pointers::split_bases(&mut function);
-    steps::fold_into_addresses(&mut function);
-    clean::clean(&mut function);
-    motion::copy_constants(&mut function, options);
-    motion::hoist(&mut function, options, reach);
-    motion::merge_duplicates(&mut function);
-    clean::clean(&mut function);
-    motion::sink(&mut function);
-    motion::share_between_arms(&mut function);
-    motion::decrement_on_the_way_in(&mut function);
-    reuse::load_again_after_accumulators(&mut function);
-    files::store_from_main(&mut function);
-    function
+/// Work is moved only out of loops that are at most `max_height` loops deep, themselves included.
+pub fn optimise(function: Function, options: &Options, max_height: u32) -> Function {
+    let mut passes = Passes { function, settings: Settings { options: *options, max_height } };
+    passes.run(clean::eliminate_dead_code);
+    passes.run(files::choose_register_files);
+    passes.run(select::select_instructions);
+    passes.run(reuse::carry_loads);
+    passes.run(simplify);
+    passes.run(selected_loads::select_addresses);
+    passes.run(files::choose_register_files);
+    passes.run(accumulate::use_accumulators);
+    induction::optimise(&mut passes);
+    passes.run(gathers::fuse_gathers);
+    passes.run(simplify);
+    induction::select_addressing_modes(&mut passes);
+    motion::place_code(&mut passes);
+    passes.run(reuse::rematerialise_loads);
+    passes.run(files::legalise_stores);
+    passes.function
 }
 
-fn tidy(mut function: Function, options: &Options, reach: u32) -> Function {
-    clean::clean(&mut function);
-    motion::hoist(&mut function, options, reach);
-    let mut function = rebuild(&function);
-    clean::clean(&mut function);
-    function
+/// Hoists what is invariant, then folds and numbers values by building the function again.
+fn simplify(function: &mut Function, settings: &Settings) {
+    clean::eliminate_dead_code(function, settings);
+    motion::hoist_invariants(function, settings);
+    *function = rebuild(function);
+    clean::eliminate_dead_code(function, settings);
+}
+
+struct Settings {
+    options: Options,
+    max_height: u32,
+}
+
+struct Passes {
+    function: Function,
+    settings: Settings,
+}
+
+impl Passes {
+    fn run<Pass: Fn(&mut Function, &Settings)>(&mut self, pass: Pass) {
+        pass(&mut self.function, &self.settings);
+        if cfg!(debug_assertions)
+            && let Err(error) = mir::verify(&self.function, self.settings.options.target)
+        {
+            panic!("after {}: {error}\n{}", std::any::type_name::<Pass>(), self.function);
+        }
+    }
 }

@@ -1,31 +1,47 @@
-//! Moves instructions to where they run least often: out of loops, and into the branches that use them.
+//! Code motion: moves instructions to where they run least often, out of loops and into the branches that use them.
 
-use super::index::{Index, has_effect, is_pure, is_system, loops_within, stored_regions};
-use crate::tile::Options;
+use super::analysis::{Analysis, Site, has_effect, is_pure, is_system};
+use super::clean::eliminate_dead_code;
+use super::edit::Edits;
+use super::{Passes, Settings};
 use crate::tile::mir::{Arg, Args, BlockId, Class, Exit, Function, Graph, Inst, Op, Test, Value};
-use codelet_ir::isa::Opcode;
-use rustc_hash::FxHashMap;
+use codelet_ir::isa::Opcode::Add;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The trips that a hardware loop is taken to have.
 const TRIPS: f32 = 8.0;
+/// How many of the blocks above its uses an instruction may sink to.
+const MOST_PLACES: usize = 64;
 
-fn frequencies(function: &Function, graph: &Graph) -> Vec<f32> {
-    let weigh = |(block, frequency): (&crate::tile::mir::Block, f32)| {
-        if block.repeat().is_some() { TRIPS * frequency } else { frequency }
-    };
-    function.blocks.iter().zip(graph.frequencies(function)).map(weigh).collect()
+pub fn place_code(passes: &mut Passes) {
+    if !passes.settings.options.optimise_for_size {
+        passes.run(copy_constants);
+    }
+    passes.run(hoist_invariants);
+    passes.run(merge_duplicates);
+    passes.run(eliminate_dead_code);
+    passes.run(sink);
+    passes.run(hoist_from_both_arms);
+    passes.run(decrement_on_the_way_in);
+}
+
+/// How often a block's instructions run.
+fn weight(analysis: &Analysis, block: BlockId) -> f32 {
+    analysis.frequency(block) * if analysis.is_hardware_loop(block) { TRIPS } else { 1.0 }
 }
 
 /// Gives each block its own copy of the constants that it uses, so that each is placed for its own uses.
-pub fn copy_constants(function: &mut Function, options: &Options) {
-    let index = Index::new(function);
-    for &id in index.graph.order.iter().skip(1).filter(|_| !options.optimise_for_size) {
+fn copy_constants(function: &mut Function, _: &Settings) {
+    let analysis = Analysis::new(function);
+    for &id in &analysis.graph.order[1..] {
         let mut block = std::mem::take(&mut function[id]);
         let mut copies: Vec<Inst> = Vec::new();
         let count = block.repeat().map(|repeat| repeat.count);
         let at = block.insts.first().map_or(block.at, |inst| inst.at);
         block.rename(&mut |value| {
-            if let Some((op @ Op::Const(1..), _)) = index.definition(*value).filter(|_| count != Some(*value)) {
+            if let Some(op @ Op::Const(1..)) = analysis.op(*value)
+                && count != Some(*value)
+            {
                 let (copy, inst) = function.make(op, function.class(*value), &[], at);
                 *value = copy;
                 copies.push(inst);
@@ -36,158 +52,170 @@ pub fn copy_constants(function: &mut Function, options: &Options) {
     }
 }
 
-pub fn hoist(function: &mut Function, options: &Options, reach: u32) {
-    let Index { graph, mut home, .. } = Index::new(function);
-    let frequency = frequencies(function, &graph);
-    let loops = loops_within(function, &graph, reach);
-    let mut inside = vec![usize::MAX; function.blocks.len()];
-    for (number, blocks) in loops.iter().enumerate() {
-        blocks.iter().for_each(|block| inside[block.index()] = number);
-        let (header, stored) = (blocks[0], stored_regions(function, blocks));
-        let preheader = graph.dominator[header.index()];
-        for &id in blocks {
-            let is_sure = id == header && function[id].repeat().is_none_or(|repeat| repeat.trips.0 > 0);
-            let pays = frequency[id.index()] > frequency[preheader.index()] || function[id].repeat().is_some();
+/// Loop-invariant code motion.
+pub fn hoist_invariants(function: &mut Function, settings: &Settings) {
+    let analysis = Analysis::new(function);
+    // The homes of the values that have moved.
+    let mut moved: FxHashMap<Value, BlockId> = FxHashMap::default();
+    for each in analysis.loops().take_while(|each| each.height <= settings.max_height) {
+        let stored = each.stored_regions(function);
+        for &id in each.blocks {
+            let is_sure = id == each.header && function[id].repeat().is_none_or(|repeat| repeat.trips.0 > 0);
+            if !analysis.is_hardware_loop(id) && weight(&analysis, id) <= weight(&analysis, each.preheader) {
+                continue;
+            }
             for inst in std::mem::take(&mut function[id].insts) {
                 let may_move = match (inst.memory, inst.op) {
                     (Some(memory), _) => {
                         !has_effect(&inst) && memory.regions & stored == 0 && (is_sure || memory.always_mapped)
                     }
-                    (_, Op::Machine(opcode)) => is_pure(&inst) && (is_sure || options.target.slots(opcode) == 1),
+                    (_, Op::Machine(opcode)) => {
+                        is_pure(&inst) && (is_sure || settings.options.target.slots(opcode) == 1)
+                    }
                     _ => is_pure(&inst),
                 };
-                let moves = pays && may_move && inst.uses().all(|value| inside[home[value.index()].index()] != number);
-                let target = if moves { preheader } else { id };
-                inst.results.iter().for_each(|result| home[result.index()] = target);
-                function[target].insts.push(inst);
-            }
-        }
-    }
-}
-
-/// Moves an addition that both ways of a branch make ahead of it, where an earlier test may count down with it.
-pub fn share_between_arms(function: &mut Function) {
-    let graph = Graph::new(function);
-    let mut same = FxHashMap::default();
-    for &id in graph.order.iter().rev() {
-        let Exit::Branch { yes, no, .. } = &function[id].exit else { continue };
-        let [a, b] = [yes.to, no.to];
-        let is_private = |arm: BlockId| graph.preds[arm.index()].len() == 1 && function[arm].params.is_empty();
-        if !is_private(a) || !is_private(b) {
-            continue;
-        }
-        for inst in std::mem::take(&mut function[a].insts) {
-            let is_ready =
-                inst.uses().all(|value| function[a].insts.iter().all(|other| !other.results.contains(&value)));
-            let is_cheap = is_pure(&inst) && inst.memory.is_none() && inst.op == Op::Machine(Opcode::Add) && is_ready;
-            match function[b]
-                .insts
-                .iter()
-                .position(|other| is_cheap && (other.op, &other.args) == (inst.op, &inst.args))
-            {
-                Some(twin) => {
-                    same.insert(function[b].insts.remove(twin).results[0], inst.results[0]);
+                let is_invariant =
+                    |value| moved.get(&value).map_or(each.is_invariant(value), |&home| !each.contains(home));
+                if may_move && inst.uses().all(is_invariant) {
+                    moved.extend(inst.results.iter().map(|&result| (result, each.preheader)));
+                    function[each.preheader].insts.push(inst);
+                } else {
                     function[id].insts.push(inst);
                 }
-                None => function[a].insts.push(inst),
             }
-        }
-    }
-    function.replace_uses(&same);
-}
-
-/// Where a parameter is only decremented, and some way in has just tested it, the ways in do the decrement.
-/// That test can then count down with it.
-pub fn decrement_on_the_way_in(function: &mut Function) {
-    let index = Index::new(function);
-    for &id in index.graph.order.iter().filter(|&&id| !index.is_repeat[id.index()]) {
-        let preds = &index.graph.preds[id.index()];
-        for position in 0..function[id].params.len() {
-            let param = function[id].params[position];
-            let [(user, at)] = index.uses[param.index()][..] else { continue };
-            let is_decrement = |inst: &Inst| inst.op == Op::Machine(Opcode::Add) && inst.args[1] == Arg::Imm(-1);
-            let arg = |pred: BlockId| {
-                if let Exit::Jump(edge) = &function[pred].exit { Some(edge.args[position]) } else { None }
-            };
-            let is_tested = |&pred: &BlockId| match &function[index.graph.dominator[pred.index()]].exit {
-                Exit::Branch { test: Test::NonZero, value, yes, .. } => yes.to == pred && arg(pred) == Some(*value),
-                _ => false,
-            };
-            let args: Option<Vec<Value>> = preds.iter().map(|&pred| arg(pred)).collect();
-            let pays =
-                user == id && function[id].insts.get(at).is_some_and(is_decrement) && preds.iter().any(is_tested);
-            let Some(args) = args.filter(|_| pays) else { continue };
-            for (&pred, arg) in preds.iter().zip(args) {
-                let less = function.append(pred, Op::Machine(Opcode::Add), Class::Main, &[arg.into(), Arg::Imm(-1)]);
-                function.args_mut(pred, id)[position] = less;
-            }
-            let (_, nothing) = function.make(Op::Undefined, Class::Main, &[], function[id].at);
-            function[id].params[position] = std::mem::replace(&mut function[id].insts[at], nothing).results[0];
         }
     }
 }
 
 /// Replaces a pure instruction by an equal one that dominates it.
-pub fn merge_duplicates(function: &mut Function) {
-    let graph = Graph::new(function);
-    let mut seen: FxHashMap<(Op, Class, Args), Vec<(BlockId, Value)>> = FxHashMap::default();
-    let mut same = FxHashMap::default();
-    for &id in &graph.order {
+fn merge_duplicates(function: &mut Function, _: &Settings) {
+    let (graph, mut edits) = (Graph::new(function), Edits::default());
+    let mut children = vec![Vec::new(); function.blocks.len()];
+    graph.order[1..].iter().for_each(|&block| children[graph.dominator[block.index()].index()].push(block));
+    // Down the dominator tree, so an instruction that does not dominate this block dominates no later one either.
+    let mut seen: FxHashMap<(Op, Class, Args), (BlockId, Value)> = FxHashMap::default();
+    let mut work = vec![BlockId::ENTRY];
+    while let Some(id) = work.pop() {
+        work.extend(&children[id.index()]);
         for mut inst in function[id].insts.iter().filter(|inst| is_pure(inst)).cloned() {
-            inst.rename(&mut |value| *value = same.get(value).copied().unwrap_or(*value));
-            let result = inst.results[0];
-            let earlier = seen.entry((inst.op, function.class(result), inst.args)).or_default();
-            // Making a constant again is as cheap as keeping it, unless a loop lies between.
-            let is_near = |block: BlockId| !matches!(inst.op, Op::Const(1..)) || block == id;
-            let is_visible =
-                |block: BlockId| block == id || (function[block].repeat().is_none() && graph.dominates(block, id));
-            match earlier.iter().rev().find(|entry| is_near(entry.0) && is_visible(entry.0)) {
-                Some(&(_, value)) => drop(same.insert(result, value)),
-                None => earlier.push((id, result)),
+            inst.rename(&mut |value| *value = edits.replacement(*value));
+            let (result, is_constant) = (inst.results[0], matches!(inst.op, Op::Const(1..)));
+            // Making a constant again is as cheap as keeping it.
+            let serves = |block: BlockId| {
+                block == id || (!is_constant && function[block].repeat().is_none() && graph.dominates(block, id))
+            };
+            let key = (inst.op, function.class(result), inst.args);
+            match seen.get(&key) {
+                Some(&(block, earlier)) if serves(block) => edits.replace(result, earlier),
+                _ => drop(seen.insert(key, (id, result))),
             }
         }
     }
-    function.replace_uses(&same);
+    edits.apply(function);
 }
 
-pub fn sink(function: &mut Function) {
-    let Index { graph, uses, .. } = Index::new(function);
-    let frequency = frequencies(function, &graph);
-    let mut users: Vec<Vec<BlockId>> =
-        uses.into_iter().map(|sites| sites.into_iter().map(|site| site.0).collect()).collect();
-    // Work on the edge back to the top of a loop would come between its branch and its header.
-    let is_latch =
-        |function: &Function, id: BlockId| function[id].exit.edges().iter().any(|edge| graph.is_back_edge(id, edge.to));
-    for &id in graph.order.iter().rev().filter(|&&id| function[id].repeat().is_none()).collect::<Vec<_>>() {
-        let mut staying = Vec::new();
+/// Moves pure instructions down towards their uses, where that runs less often.
+fn sink(function: &mut Function, _: &Settings) {
+    let analysis = Analysis::new(function);
+    // For each value, the nearest block that dominates all the uses that have been placed.
+    let mut latest: Vec<Option<BlockId>> = vec![None; function.classes.len()];
+    let note_use = |latest: &mut [Option<BlockId>], value: Value, block: BlockId| {
+        let known = &mut latest[value.index()];
+        *known = Some(known.map_or(block, |known| analysis.common_dominator(known, block)));
+    };
+    // Each block's instructions, last first.
+    let mut placed: Vec<Vec<Inst>> = vec![Vec::new(); function.blocks.len()];
+    for &id in analysis.graph.order.iter().rev() {
+        function[id].exit.uses().into_iter().for_each(|value| note_use(&mut latest, value, id));
         for inst in std::mem::take(&mut function[id].insts).into_iter().rev() {
-            let mut best = id;
-            if is_pure(&inst) && inst.op != Op::Const(0) {
-                let last = users[inst.results[0].index()].iter().copied().reduce(|a, b| graph.common_dominator(a, b));
-                let above = std::iter::successors(last, |block| Some(graph.dominator[block.index()]))
-                    .take_while(|&block| block != id);
-                for block in above.collect::<Vec<_>>().into_iter().rev() {
-                    let is_in_other_loop =
-                        graph.loop_of[block.index()].is_some_and(|inner| !graph.loops[inner].blocks.contains(&id));
-                    let suits = function[block].repeat().is_none() && !is_latch(function, block) && !is_in_other_loop;
-                    // An instruction without operands lengthens no other life by waiting.
-                    let margin = if inst.uses().next().is_none() && !is_system(&inst) { 1.001 } else { 0.9 };
-                    if suits && frequency[block.index()] < margin * frequency[best.index()] {
-                        best = block;
-                    }
-                }
+            let may_move = is_pure(&inst) && inst.op != Op::Const(0) && !analysis.is_hardware_loop(id);
+            let place = match inst.results.first().and_then(|result| latest[result.index()]) {
+                Some(latest) if may_move => best_place(function, &analysis, &inst, id, latest),
+                _ => id,
+            };
+            inst.uses().for_each(|value| note_use(&mut latest, value, place));
+            placed[place.index()].push(inst);
+        }
+    }
+    for &id in &analysis.graph.order {
+        function[id].insts = placed[id.index()].drain(..).rev().collect();
+    }
+}
+
+/// Of the dominators from `home` down to `latest`.
+fn best_place(function: &Function, analysis: &Analysis, inst: &Inst, home: BlockId, latest: BlockId) -> BlockId {
+    let graph = &analysis.graph;
+    let above = std::iter::successors(Some(latest), |block| Some(graph.dominator[block.index()]));
+    let places: Vec<BlockId> = above.take_while(|&block| block != home).take(MOST_PLACES).collect();
+    // An instruction without operands lengthens no other life by waiting.
+    let margin = if inst.uses().next().is_none() && !is_system(inst) { 1.001 } else { 0.9 };
+    let mut best = home;
+    for &block in places.iter().rev() {
+        let is_in_other_loop = analysis.loop_around(block).is_some_and(|each| !each.contains(home));
+        // Work on the edge back to the top of a loop would come between its branch and its header.
+        let is_latch = function[block].exit.edges().iter().any(|edge| graph.is_back_edge(block, edge.to));
+        if !is_in_other_loop && !is_latch && weight(analysis, block) < margin * weight(analysis, best) {
+            best = block;
+        }
+    }
+    best
+}
+
+/// Moves an addition that both ways of a branch make ahead of it, where an earlier test may count down with it.
+fn hoist_from_both_arms(function: &mut Function, _: &Settings) {
+    let (graph, mut edits) = (Graph::new(function), Edits::default());
+    for &id in graph.order.iter().rev() {
+        let Exit::Branch { yes, no, .. } = &function[id].exit else { continue };
+        let [yes, no] = [yes.to, no.to];
+        if [yes, no].iter().any(|&arm| graph.preds[arm.index()].len() > 1 || !function[arm].params.is_empty()) {
+            continue;
+        }
+        let additions = function[no].insts.iter().filter(|inst| inst.op == Op::Machine(Add));
+        let mut twins: FxHashMap<Args, Value> =
+            additions.rev().map(|inst| (inst.args.clone(), inst.results[0])).collect();
+        let mut gone = FxHashSet::default();
+        for inst in std::mem::take(&mut function[yes].insts) {
+            if inst.op == Op::Machine(Add)
+                && let Some(twin) = twins.remove(&inst.args)
+            {
+                edits.replace(twin, inst.results[0]);
+                gone.insert(twin);
+                function[id].insts.push(inst);
+            } else {
+                function[yes].insts.push(inst);
             }
-            if best == id {
-                staying.push(inst);
+        }
+        function[no].insts.retain(|inst| !inst.results.iter().any(|result| gone.contains(result)));
+    }
+    edits.apply(function);
+}
+
+/// Where a parameter is only decremented, and some way in has just tested it, the ways in do the decrement.
+/// That test can then count down with it.
+fn decrement_on_the_way_in(function: &mut Function, _: &Settings) {
+    let analysis = Analysis::new(function);
+    for &id in analysis.graph.order.iter().filter(|&&id| !analysis.is_hardware_loop(id)) {
+        let preds = &analysis.graph.preds[id.index()];
+        if !preds.iter().all(|&pred| matches!(function[pred].exit, Exit::Jump(_))) {
+            continue;
+        }
+        for position in 0..function[id].params.len() {
+            let &[user @ Site { block, .. }] = analysis.uses(function[id].params[position]) else { continue };
+            let is_decrement = |inst: &Inst| inst.op == Op::Machine(Add) && inst.args[1] == Arg::Imm(-1);
+            let is_tested = |&pred: &BlockId| match &function[analysis.graph.dominator[pred.index()]].exit {
+                Exit::Branch { test: Test::NonZero, value, yes, .. } => {
+                    yes.to == pred && function.args(pred, id)[position] == *value
+                }
+                _ => false,
+            };
+            if block != id || !user.inst(function).is_some_and(is_decrement) || !preds.iter().any(is_tested) {
                 continue;
             }
-            for value in inst.uses() {
-                let user = users[value.index()].iter_mut().find(|user| **user == id).expect("the use was listed");
-                *user = best;
+            for &pred in preds {
+                let arg = function.args(pred, id)[position];
+                function.args_mut(pred, id)[position] = function.at_end_of(pred).op(Add, arg, Arg::Imm(-1));
             }
-            function[best].insts.insert(0, inst);
+            function[id].params[position] = function.take_inst(user).results[0];
         }
-        staying.reverse();
-        function[id].insts = staying;
     }
 }

@@ -4,6 +4,7 @@
 
 pub mod accumulators;
 pub mod gathers;
+pub mod rules;
 
 use super::mir::{Args, Op, Value};
 

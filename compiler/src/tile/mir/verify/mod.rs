@@ -10,7 +10,8 @@
 //!   a main value may have an index and no delta, since the optimiser makes that an `stm32` once its file is settled.
 //! - `Repeat`: one `Jump` enters it; its count is a main value from before it, with bounds that an `rpt` can hold;
 //!   nothing after it sees its results; it holds no system instruction; its delayed operations are of one kind, and
-//!   have the accumulators to themselves; each pair of `apart` names two main parameters.
+//!   have the accumulators to themselves; each stream adds a fixed step; each pair of `apart` names two main
+//!   parameters.
 //! - Memory notes: on every load and store and on nothing else; a store has a region and does not read ahead.
 //!
 //! Not enforced, because they are promises about values: that a count keeps its bounds, that trips are independent,
@@ -74,6 +75,8 @@ pub enum Broken {
     SystemInRepeat,
     #[error("the loop uses the accumulators in two ways")]
     SharedAccumulators,
+    #[error("a stream must add a constant, or a value from before the loop")]
+    Stream,
     #[error("`apart` must name two different main parameters")]
     Apart,
 }
@@ -197,6 +200,16 @@ impl Verifier<'_> {
         require(self.function[to].params.iter().map(class).eq(args.iter().map(class)), Broken::EdgeArguments)
     }
 
+    fn is_stream(&self, id: BlockId, repeat: &Repeat, position: usize) -> bool {
+        let made_inside = |value: Value| self.definitions[value.index()].filter(|definition| definition.block == id);
+        let inst = |definition: Definition| self.function[id].insts.get(definition.position.checked_sub(1)?);
+        let Some(add) = made_inside(repeat.next[position]).and_then(inst) else { return false };
+        let is_constant = |step: Definition| inst(step).is_some_and(|step| matches!(step.op, Op::Const(_)));
+        add.op == Op::Machine(isa::Opcode::Add)
+            && add.args[0] == self.function[id].params[position].into()
+            && add.args[1].value().and_then(made_inside).is_none_or(is_constant)
+    }
+
     fn repeat(&self, id: BlockId, repeat: &Repeat) -> Result<(), Broken> {
         let block = &self.function[id];
         let is_jump = |pred: BlockId| matches!(self.function[pred].exit, Exit::Jump(_));
@@ -212,6 +225,7 @@ impl Verifier<'_> {
         }
         let is_main = |at: usize| block.params.get(at).is_some_and(|&param| self.function.class(param) == Class::Main);
         require(repeat.apart.iter().all(|&(a, b)| a != b && is_main(a) && is_main(b)), Broken::Apart)?;
+        require(repeat.streams.iter().all(|&at| is_main(at) && self.is_stream(id, repeat, at)), Broken::Stream)?;
 
         let Some(delayed) = block.insts.iter().map(|inst| inst.op).find(|op| matches!(op, Op::Delayed(_))) else {
             return Ok(());

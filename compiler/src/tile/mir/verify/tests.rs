@@ -168,6 +168,9 @@ fn faults_in_a_repeat_are_found() {
     assert_breaks(Broken::CountInside, |s| s.repeat().count = next);
     assert_breaks(Broken::Trips, |s| s.repeat().trips = (0, 4096));
     assert_breaks(Broken::Trips, |s| s.repeat().trips = (2, 1));
+    assert_breaks(Broken::Stream, |s| s.repeat().streams.push(2));
+    assert_breaks(Broken::Stream, |s| s.repeat().next[1] = next);
+    assert_breaks(Broken::Stream, |s| s.inst(STEP).args[1] = s.inst(STEP).args[0]);
     assert_breaks(Broken::Apart, |s| s.repeat().apart = vec![(0, 2)]);
     assert_breaks(Broken::Apart, |s| s.repeat().apart = vec![(1, 1)]);
     assert_breaks(Broken::SystemInRepeat, |s| {

@@ -24,7 +24,7 @@ impl Importer<'_> {
         });
         self.current = body;
         let mut streams: Vec<(usize, Arg, Vec<usize>)> = Vec::new();
-        for position in 0..block.params.len() {
+        for &position in &repeat.streams {
             streams.extend(self.stream(id, repeat, position));
         }
         let mut strides = Vec::new();
@@ -74,14 +74,12 @@ impl Importer<'_> {
         self.code.blocks[body].exit = Exit::Again { body, done };
     }
 
-    /// If the parameter at `position` is a stream: that position, its step and its accesses.
+    /// If the stream at `position` serves only as an address: that position, its step and its accesses.
     fn stream(&self, id: BlockId, repeat: &mir::Repeat, position: usize) -> Option<(usize, Arg, Vec<usize>)> {
         let block = &self.function[id];
         let (param, next) = (block.params[position], repeat.next[position]);
-        let add = self.facts.inst(next).filter(|add| add.op == mir::Op::Machine(Opcode::Add))?;
-        let step = add.args[1 - add.args.iter().position(|&arg| arg == Arg::Value(param))?];
-        let is_invariant = step.value().is_none_or(|step| self.facts.block_of(step) != id);
-        if self.facts.use_count(next) != 1 || !is_invariant || repeat.next.contains(&param) {
+        let step = self.facts.inst(next)?.args[1];
+        if self.facts.use_count(next) != 1 || repeat.next.contains(&param) {
             return None;
         }
         let mut accesses = Vec::new();
