@@ -163,9 +163,6 @@ impl Lowering<'_> {
         }
         let is_in_main = self.mask_width(condition).is_none();
         self.map([(condition, Type::Bool), (yes, ty), (no, ty)], |this, [truth, yes, no]| {
-            if let Some(loaded) = this.load_from_either(truth, yes, no) {
-                return loaded;
-            }
             let b = &mut this.b;
             if !ty.is_float() {
                 b.select(truth, yes, no)

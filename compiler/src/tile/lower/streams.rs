@@ -4,7 +4,7 @@ use super::Lowering;
 use super::flow::Slot;
 use crate::analysis::{Access, Affine, LoopFacts};
 use crate::tile::build::Facts;
-use crate::tile::mir::{Arg, Memory, Op, Value};
+use crate::tile::mir::Value;
 use crate::tile::shape::{can_fault, has_long_division};
 use codelet_ir::isa::Opcode::*;
 use codelet_ir::loops::{Array, Expr, ExprKind, Var};
@@ -26,10 +26,6 @@ pub struct Stream {
     pub pointer: Slot,
     /// If the pointer is another stream's: what to add to it.
     pub base: Option<Value>,
-    /// Where its pointer started.
-    pub start: Value,
-    /// How many loops lie around its own.
-    level: usize,
     /// Bytes from one trip to the next.
     pub step: Value,
     /// The same in elements, if it is a constant.
@@ -226,11 +222,8 @@ impl Lowering<'_> {
                 );
             }
             origins.push(origin);
-            let start = self.get(pointer);
             self.streams.push(Stream {
                 array: place.array,
-                start,
-                level: self.loops.len(),
                 size,
                 pointer,
                 base,
@@ -253,28 +246,6 @@ impl Lowering<'_> {
         for stream in self.streams.split_off(first) {
             self.forget(stream.pointer);
         }
-    }
-
-    /// Where a `bool` from memory chooses between the words of two streams, it chooses the address instead.
-    pub(super) fn load_from_either(&mut self, truth: Value, yes: Value, no: Value) -> Option<Value> {
-        self.b.definition(truth).filter(|made| made.0 == Op::Machine(Ldz8) && self.group.lanes == 1)?;
-        let [yes_from, no_from] = [yes, no].map(|word| {
-            let (op, args) = self.b.definition(word).filter(|made| made.1.get(2) == Some(&Arg::Imm(0)))?;
-            let is_own = |stream: &Stream| stream.base.is_none() && stream.bias == 0 && self.is_read_only(stream.array);
-            let own = self
-                .streams
-                .iter()
-                .filter(|stream| op == Op::Machine(Ld32) && is_own(stream))
-                .cloned()
-                .collect::<Vec<_>>();
-            let is_based = args[0].value().is_none_or(|base| self.b.as_const(base) != Some(0));
-            own.into_iter().find(|stream| !is_based && args[1] == self.get(stream.pointer).into())
-        });
-        let (yes_from, no_from) = yes_from.zip(no_from).filter(|(a, b)| a.step == b.step && a.level == b.level)?;
-        let (gap, pointer) = (self.b.op(Sub, yes_from.start, no_from.start), self.get(no_from.pointer));
-        let address = [self.b.op(Mul, truth, gap).into(), pointer.into(), Arg::Imm(0)];
-        let word = self.b.load(Ld32, self.b.class(no), address[..].into(), Memory::default(), 0);
-        Some(word)
     }
 
     /// What is known about the address that a stream has reached.
