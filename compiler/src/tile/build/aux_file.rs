@@ -112,12 +112,10 @@ impl Builder {
     pub fn permute(&mut self, opcode: Opcode, a: Value, b: Value) -> Value {
         let has_aux_form = matches!(opcode, Opcode::Sort4x16lo | Opcode::Sort4x16hi | Opcode::Roll16);
         if has_aux_form && self.class(a) == Class::Aux && self.class(b) == Class::Aux {
-            // Halves that were spread over their words only to be gathered again.
-            for kind in [Opcode::Sort4x16lo, Opcode::Sort4x16hi].into_iter().filter(|_| opcode == Opcode::Sort4x16lo) {
-                let [x, y] = [a, b].map(|word| self.as_binary(word).filter(|made| made.0 == kind && made.1 == made.2));
-                if let Some((x, y)) = x.zip(y) {
-                    return self.permute(kind, x.1, y.1);
-                }
+            if opcode == Opcode::Sort4x16lo
+                && let Some((kind, x, y)) = self.as_spread_halves(a, b)
+            {
+                return self.permute(kind, x, y);
             }
             let facts = Facts::of(opcode, self.facts(a), self.facts(b));
             return match facts.constant() {
@@ -127,6 +125,13 @@ impl Builder {
         }
         let [a, b] = [a, b].map(|value| self.in_main(value));
         self.op(opcode, a, b)
+    }
+
+    /// The permute that has spread one half of a word over each of `a` and `b`, and those two words.
+    fn as_spread_halves(&mut self, a: Value, b: Value) -> Option<(Opcode, Value, Value)> {
+        let [x, y] = [a, b].map(|word| self.as_binary(word).filter(|made| made.1 == made.2));
+        let ((kind, x, _), (other, y, _)) = x.zip(y)?;
+        (kind == other && matches!(kind, Opcode::Sort4x16lo | Opcode::Sort4x16hi)).then_some((kind, x, y))
     }
 
     /// `and`, `andc` or `or` of aux words or pairs.

@@ -23,7 +23,9 @@ pub(super) fn permutation(opcode: Opcode) -> Option<Permute> {
 impl Builder {
     fn origins(&mut self, value: Value, depth: u32) -> [Byte; 4] {
         let mut bytes = [0, 1, 2, 3].map(|index| Some((value, index)));
-        if let Some((opcode, a, b)) = self.as_binary(value).filter(|_| depth > 0) {
+        if let Some((opcode, a, b)) = self.as_binary(value)
+            && depth > 0
+        {
             match (opcode, self.as_const(b), permutation(opcode)) {
                 (Opcode::Shl, Some(bits @ (8 | 16 | 24)), _) => {
                     let from = self.origins(a, depth - 1);
@@ -38,7 +40,7 @@ impl Builder {
             }
         }
         let zeros = self.facts(value).zeros.to_le_bytes();
-        std::array::from_fn(|index| bytes[index].filter(|_| zeros[index] != 0xFF))
+        std::array::from_fn(|index| if zeros[index] == 0xFF { None } else { bytes[index] })
     }
 
     /// A value whose low half is these bytes, in at most one instruction.
@@ -55,13 +57,16 @@ impl Builder {
 
     /// One load for a word that is put together from its two halves, in memory that nothing writes.
     pub(super) fn load_both_halves(&mut self, opcode: Opcode, low: Value, high: Value) -> Option<Value> {
+        if opcode != Opcode::Sort4x16lo {
+            return None;
+        }
         let address = |value: Value| match self.definition(value).as_ref().map(|(op, args)| (*op, &args[..])) {
             Some((Op::Machine(Opcode::Ldz16), &[Arg::Value(base), Arg::Value(delta), Arg::Imm(offset)])) => {
                 Some((base, delta, offset, self.values[value.index()].memory.filter(|memory| memory.regions == 0)?))
             }
             _ => None,
         };
-        let (base, delta, offset, memory) = address(low).filter(|_| opcode == Opcode::Sort4x16lo)?;
+        let (base, delta, offset, memory) = address(low)?;
         let is_aligned =
             Facts::of(Opcode::Add, self.facts(base), self.facts(delta)).residue(4) == Some(0) && offset % 2 == 0;
         let word = [base.into(), delta.into(), Arg::Imm(offset / 2)];

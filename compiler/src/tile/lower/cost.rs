@@ -82,8 +82,10 @@ impl Lowering<'_> {
             {
                 continue;
             }
-            let fused =
-                inst.results.first().filter(|_| may_fuse).and_then(|&value| accumulators::scaled(&context, value));
+            let fused = match inst.results[..] {
+                [result] if may_fuse => accumulators::scaled(&context, result),
+                _ => None,
+            };
             pressure -=
                 inst.results.iter().filter(|result| live.remove(result)).map(|&value| aux_words(value)).sum::<u32>();
             let operands = fused.map_or_else(|| inst.uses().collect(), |fused| fused.operands);
@@ -140,8 +142,10 @@ impl Lowering<'_> {
                 .map(|width| (width, self.cost(each, width, width > 1).per_trip(width)))
                 .collect();
             costs.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(1, |best| best.0)
+        } else if has_floats {
+            widths.max().unwrap_or(1)
         } else {
-            widths.filter(|_| has_floats).max().unwrap_or(1)
+            1
         };
         if best == 1 {
             let reason = if has_floats { "lanes would be no faster" } else { "the tile has no integer vectors" };

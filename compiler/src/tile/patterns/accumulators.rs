@@ -142,8 +142,12 @@ impl Context<'_> {
         let [a, b] = self.operands(sum, Op::Machine(F32v2add))?;
         [(a, b), (b, a)].into_iter().find_map(|(halves, product)| {
             let factors = self.made_by(product, Op::Machine(F32v2mul))?;
-            let is_at_hand = matches!(factors[0], Arg::Value(_)) || !(self.varies)(factors[0].value()?);
-            Some([self.widened(halves)?, factors[0].value()?, factors[1].value()?]).filter(|_| is_at_hand)
+            let (x, y) = (factors[0].value()?, factors[1].value()?);
+            // A word must be made into a pair, which is free only ahead of the loop.
+            if factors[0] != Arg::Value(x) && (self.varies)(x) {
+                return None;
+            }
+            Some([self.widened(halves)?, x, y])
         })
     }
 

@@ -1,6 +1,6 @@
 //! Selection patterns: the instructions that do the work of several, each with its scalar meaning.
 //!
-//! This module only matches. Lowering counts the matches to price a loop, and the optimiser applies them.
+//! This module only matches. The optimiser applies the matches, and lowering counts those that decide a loop's form.
 
 pub mod accumulators;
 pub mod gathers;
