@@ -1,7 +1,6 @@
 //! Internal to codelet: native code through Cranelift.
 
 mod cpu;
-mod float_mode;
 pub mod host;
 mod jit;
 pub mod vliw;

@@ -2,7 +2,6 @@
 
 use super::frame::{self, Entry, FieldWords, Frame};
 use super::translate::{Settings, Sites};
-use crate::float_mode::FloatMode;
 use crate::jit::Memory;
 use crate::{Cpu, Error};
 use codelet_ir::arguments::{Argument, Bytes, Fault, FaultKind, Options, Outcome, validate};
@@ -191,7 +190,6 @@ impl Job {
     /// # Safety
     /// The frame must describe live data of the types and shapes that the code was compiled for.
     unsafe fn run(mut self) -> Job {
-        let _mode = FloatMode::tile();
         // SAFETY: the code stays inside the lengths that the frame gives.
         self.status = unsafe { (self.entry)(&raw mut self.frame) };
         self
@@ -231,7 +229,6 @@ struct Printer<'a, 'p> {
 /// # Safety
 /// `context` must point at a `Printer`, and `values` at one word for each value of that line.
 unsafe extern "C" fn print(context: *mut c_void, line: u32, values: *const u32) {
-    let _mode = FloatMode::standard();
     // SAFETY: the caller's promise.
     let printer = unsafe { &mut *context.cast::<Printer>() };
     let parts = &printer.lines[line as usize];

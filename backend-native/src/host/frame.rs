@@ -1,5 +1,6 @@
 //! What the JIT passes to generated code, and the function that reads it.
 
+use super::float_mode::define_exchange;
 use super::translate::{FIXED, FieldValue, RowLens, Settings, Sites, Supervision, Translator};
 use crate::Error;
 use codelet_ir::arith::Generator;
@@ -53,7 +54,8 @@ pub fn entry(
     function.signature.params.push(AbiParam::new(I64));
     function.signature.returns.push(AbiParam::new(I32));
     let mut context = FunctionBuilderContext::new();
-    let (mut t, parameters) = Translator::new(FunctionBuilder::new(function, &mut context), module, program, settings);
+    let (builder, exchange) = (FunctionBuilder::new(function, &mut context), define_exchange(module, settings.cpu)?);
+    let (mut t, parameters) = Translator::new(builder, module, program, settings, exchange);
     let frame = parameters[0];
     let read = |t: &mut Translator, ty, base, offset: usize| t.clif.b.ins().load(ty, FIXED, base, offset as i32);
 

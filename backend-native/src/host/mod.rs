@@ -6,6 +6,7 @@
 mod arithmetic;
 mod clif;
 mod compiled;
+mod float_mode;
 mod frame;
 mod header;
 mod object;

@@ -3,9 +3,9 @@
 //! A function works out the lengths that it is not given, checks the `requires`, and runs the body on the
 //! calling thread in the tile's floating-point mode. It has no step limit, and `print` does nothing.
 
+use super::float_mode::define_exchange;
 use super::header::{Parameter, is_passed, parameters, symbol};
 use super::translate::{FieldValue, RowLens, Settings, Translator};
-use crate::float_mode::{AARCH64_MODE, X86_MODE};
 use crate::{Cpu, Error};
 use codelet_ir::arguments::FaultKind;
 use codelet_ir::loops::verify;
@@ -72,37 +72,11 @@ impl Platform {
 /// An ELF or Mach-O file. Every program has a body.
 pub fn object(programs: &[Program], platform: &Platform) -> Result<Vec<u8>, Error> {
     let mut module = platform.module("codelet")?;
-    let exchange = define_mode_exchange(&mut module, platform.cpu)?;
+    let exchange = define_exchange(&mut module, platform.cpu)?;
     for program in programs {
         define(&mut module, program, platform.cpu, exchange)?;
     }
     module.finish().emit().map_err(Error::internal)
-}
-
-/// `fn(mode: u32) -> u32`, as in `float_mode`. Cranelift has no instruction for it.
-fn define_mode_exchange(module: &mut ObjectModule, cpu: Cpu) -> Result<FuncId, Error> {
-    const X86: [&[u8]; 8] = [
-        &[0x0F, 0xAE, 0x5C, 0x24, 0xFC], // stmxcsr [rsp - 4]
-        &[0x8B, 0x44, 0x24, 0xFC],       // mov eax, [rsp - 4]
-        &[0x31, 0xC7],                   // xor edi, eax
-        &[0x83, 0xE7, 0xC0],             // and edi, ~0x3F: the exception flags stay
-        &[0x31, 0xC7],                   // xor edi, eax
-        &[0x89, 0x7C, 0x24, 0xFC],       // mov [rsp - 4], edi
-        &[0x0F, 0xAE, 0x54, 0x24, 0xFC], // ldmxcsr [rsp - 4]
-        &[0xC3],                         // ret
-    ];
-    const AARCH64: [u32; 4] = [
-        0x2A00_03E1, // mov w1, w0
-        0xD53B_4400, // mrs x0, fpcr
-        0xD51B_4401, // msr fpcr, x1
-        0xD65F_03C0, // ret
-    ];
-    let code = if cpu == Cpu::Neon { AARCH64.map(u32::to_le_bytes).concat() } else { X86.concat() };
-    let mut signature = module.make_signature();
-    signature.params.push(AbiParam::new(I32));
-    signature.returns.push(AbiParam::new(I32));
-    let id = module.declare_anonymous_function(&signature).map_err(Error::internal)?;
-    module.define_function_bytes(id, 16, &code, &[]).map(|()| id).map_err(Error::internal)
 }
 
 fn abi(signature: &Signature, parameter: Parameter) -> AbiParam {
@@ -124,15 +98,11 @@ fn define(module: &mut ObjectModule, program: &Program, cpu: Cpu, exchange: Func
     context.func.signature.returns.push(AbiParam::new(I32));
     let id =
         module.declare_function(symbol(program)?, Linkage::Export, &context.func.signature).map_err(Error::internal)?;
-    let exchange = module.declare_func_in_func(exchange, &mut context.func);
 
     let mut scratch = FunctionBuilderContext::new();
     let builder = FunctionBuilder::new(&mut context.func, &mut scratch);
-    let (mut t, values) = Translator::new(builder, module, program, Settings { cpu, nan_on_overflow: false });
+    let (mut t, values) = Translator::new(builder, module, program, Settings { cpu, nan_on_overflow: false }, exchange);
     let given = |wanted: Parameter| parameters.iter().position(|&parameter| parameter == wanted).map(|nth| values[nth]);
-    let mode = t.clif.b.ins().iconst(I32, i64::from(if cpu == Cpu::Neon { AARCH64_MODE } else { X86_MODE }));
-    let call = t.clif.b.ins().call(exchange, &[mode]);
-    let callers_mode = t.clif.b.inst_results(call)[0];
 
     receive_fields(&mut t, signature, given);
     for (condition, _) in &signature.requires {
@@ -143,7 +113,6 @@ fn define(module: &mut ObjectModule, program: &Program, cpu: Cpu, exchange: Func
         t.store(ty, bits, values[values.len() - 1], 0);
     }
     let [status, ..] = t.enter_exit();
-    t.clif.b.ins().call(exchange, &[callers_mode]);
     t.finish(status);
     module.define_function(id, &mut context).map_err(Error::internal)
 }

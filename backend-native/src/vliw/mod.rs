@@ -7,6 +7,9 @@
 //! bundle over to `Program::execute`. It does so for whatever is rare: exits, control registers, the
 //! supervisor, and every fault. Workers take long turns, so racing code may see another order than in
 //! the simulator.
+//!
+//! Generated code does no float arithmetic itself, but calls helpers in Rust. So it leaves the processor's
+//! floating-point mode alone, and the helpers flush subnormals.
 
 mod emit;
 mod graph;
@@ -15,7 +18,6 @@ mod words;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-use crate::float_mode::FloatMode;
 use crate::{Cpu, Error, jit};
 use codelet_ir::isa::{Opcode, csr};
 use codelet_machine::image::Image;
@@ -99,7 +101,6 @@ struct Runner<'a> {
 impl Runner<'_> {
     fn compile(&mut self, roots: Vec<u32>, is_careful: bool) -> Result<Unit, Stop> {
         let graph = Graph::new(&self.jit.program, &roots);
-        let _mode = FloatMode::standard();
         let code = emit::compile(self.memory, &self.jit.program, &graph, self.jit.cpu, is_careful)
             .map_err(|error| FaultKind::Internal(error.to_string()))?;
         Ok(Unit { is_careful, roots, entries: graph.entries, code })
@@ -181,7 +182,6 @@ fn lost_fault() -> Stop {
 
 impl Engine for Runner<'_> {
     fn run(&mut self, tile: &mut Tile, ids: Range<usize>) -> Result<(), Fault> {
-        let _mode = FloatMode::tile();
         let mut units = [None; SUPERVISOR + 1];
         while tile.contexts[ids.clone()].iter().any(|context| context.event.is_none()) {
             for context in tile.contexts[ids.clone()].iter_mut().filter(|context| context.event.is_none()) {

@@ -1,9 +1,10 @@
-//! Quick helpers for the common float instructions, on AVX and F16C in flush-to-zero mode.
+//! Quick helpers for the common float instructions, on AVX and F16C.
 //!
-//! Each works on four lanes, of which generated code keeps as many as the instruction has.
+//! Each works on four lanes, of which generated code keeps as many as the instruction has. The processor keeps
+//! subnormals and the tile does not, so `f32` arithmetic that meets one is left to the general helper.
 
 use super::helpers::{Helper, general, helper, join};
-use codelet_ir::arith::{NAN_32, flush};
+use codelet_ir::arith::NAN_32;
 use codelet_ir::isa::{LaneOp, Opcode};
 use codelet_ir::loops::CompareOp;
 use codelet_machine::step::{Aux, Float, FloatOp};
@@ -41,7 +42,23 @@ functions! {
     }
 
     fn flushed(pair: u64) -> __m128 {
-        singles(join([flush(pair as u32), flush((pair >> 32) as u32)]))
+        let lanes = singles(pair);
+        let exponents = _mm_castps_si128(_mm_and_ps(lanes, _mm_set1_ps(f32::INFINITY)));
+        let is_subnormal = _mm_castsi128_ps(_mm_cmpeq_epi32(exponents, _mm_setzero_si128()));
+        _mm_andnot_ps(magnitude(is_subnormal), lanes)
+    }
+
+    /// `result`, with the tile's NaN, unless flushing subnormals could change it: that is, unless it or one of the
+    /// values that it came from is subnormal, or the least normal number, which may have been rounded up.
+    fn unless_tiny<const N: usize>(result: __m128, sources: [__m128; N]) -> Option<__m128> {
+        // Taking 1 from the magnitude sends zero to the far end of the unsigned numbers.
+        let below = |lanes| _mm_sub_epi32(_mm_castps_si128(magnitude(lanes)), _mm_set1_epi32(1));
+        let mut least = below(result);
+        for source in sources {
+            least = _mm_min_epu32(least, below(source));
+        }
+        let is_tiny = _mm_cmpeq_epi32(_mm_srli_epi32::<23>(least), _mm_setzero_si128());
+        if _mm_movemask_epi8(is_tiny) == 0 { Some(canonical(result)) } else { None }
     }
 
     /// Keeps infinities.
@@ -104,15 +121,39 @@ functions! {
         }
     }
 
-    fn accumulate<const LANES: usize>(context: &mut Context, terms: __m128) -> u64 {
-        set_accumulators::<LANES>(context, canonical(_mm_add_ps(accumulated::<LANES>(context), terms)));
-        0
+    fn accumulate<const LANES: usize>(context: &mut Context, terms: __m128) -> Option<u64> {
+        let sums = accumulated::<LANES>(context);
+        set_accumulators::<LANES>(context, unless_tiny(_mm_add_ps(sums, terms), [sums, terms])?);
+        Some(0)
     }
 
-    fn axpy(context: &mut Context, x: u64, y: u64) -> u64 {
+    /// Sets the first two accumulator lanes to `x * y + z`.
+    fn multiply_add(context: &mut Context, x: __m128, y: __m128, z: __m128) -> Option<()> {
+        let products = _mm_mul_ps(x, y);
+        let sources = [_mm_movelh_ps(x, y), _mm_movelh_ps(products, z)];
+        set_accumulators::<2>(context, unless_tiny(_mm_add_ps(products, z), sources)?);
+        Some(())
+    }
+
+    fn axpy(context: &mut Context, x: u64, y: u64) -> Option<u64> {
         let previous = join([context.accumulators.0[0], context.accumulators.0[2]]);
-        set_accumulators::<2>(context, canonical(_mm_add_ps(_mm_mul_ps(splat(context.tas), singles(x)), singles(y))));
-        previous
+        multiply_add(context, splat(context.tas), singles(x), singles(y))?;
+        Some(previous)
+    }
+
+    fn mac(context: &mut Context, x: u64, y: u64) -> Option<u64> {
+        multiply_add(context, singles(x), singles(y), accumulated::<2>(context))?;
+        Some(0)
+    }
+
+    /// The result of `f32` arithmetic on `x` and `y`.
+    fn round_singles(result: __m128, x: __m128, y: __m128) -> Option<u64> {
+        Some(bits(unless_tiny(result, [_mm_movelh_ps(x, y)])?))
+    }
+
+    /// Halves, their sums and their products are all normal as `f32`.
+    fn round_halves(result: __m128, _: __m128, _: __m128) -> Option<u64> {
+        narrow(result)
     }
 
     fn mix(context: &mut Context, x: u64, y: u64) -> Option<u64> {
@@ -148,13 +189,12 @@ macro_rules! comparisons {
 /// The helpers for one type of lane. `$round` gives `None` where the general helper is needed.
 #[rustfmt::skip]
 macro_rules! lanewise {
-    ($op:expr, $load:ident, $load_exactly:ident, |$lanes:ident| $round:expr, $exact:ident, $masks:ident) => {{
+    ($op:expr, $load:ident, $load_exactly:ident, $round:ident, $exact:ident, $masks:ident) => {{
         macro_rules! arithmetic {
             (|$x:ident, $y:ident| $result:expr) => {
                 avx!(or general |_c, x, y| {
                     let ($x, $y) = ($load(x), $load(y));
-                    let $lanes = $result;
-                    $round
+                    $round($result, $x, $y)
                 })
             };
         }
@@ -175,7 +215,7 @@ macro_rules! lanewise {
             LaneOp::Max => choice!(|x, y| greatest(x, y)),
             LaneOp::AbsMax => choice!(|x, y| greatest(magnitude(x), magnitude(y))),
             LaneOp::Clamp => choice!(|x, y| clamp(x, y)),
-            LaneOp::Compare(op) => comparisons!(op, $load, $masks),
+            LaneOp::Compare(op) => comparisons!(op, $load_exactly, $masks),
             LaneOp::Elementary(_) | LaneOp::Centred => return None,
         }
     }};
@@ -184,20 +224,22 @@ macro_rules! lanewise {
 pub fn quick(float: &Float) -> Option<Helper> {
     use Opcode::*;
     Some(match float.op {
-        FloatOp::Singles(op) => lanewise!(op, singles, flushed, |lanes| Some(bits(canonical(lanes))), bits, bits),
-        FloatOp::Halves(op) => lanewise!(op, halves, halves, |lanes| narrow(lanes), exact_halves, half_masks),
+        FloatOp::Singles(op) => lanewise!(op, singles, flushed, round_singles, bits, bits),
+        FloatOp::Halves(op) => lanewise!(op, halves, halves, round_halves, exact_halves, half_masks),
         FloatOp::Round(_) => return None,
         FloatOp::Other(opcode) => match opcode {
             F16tof32 | F16v2tof32 => avx!(|_c, x, _| bits(finite_or_nan(halves(x)))),
             F32v2tof16 => avx!(or general |_c, x, _| narrow(singles(x))),
             F32v4tof16 => avx!(or general |_c, x, y| narrow(_mm_movelh_ps(singles(x), singles(y)))),
-            F32v2axpy => avx!(|context, x, y| axpy(context, x, y)),
+            F32v2axpy => avx!(or general |context, x, y| axpy(context, x, y)),
             F16v4mix => avx!(or general |context, x, y| mix(context, x, y)),
             F16v2gina if float.immediate == 0 => avx!(or general |context, x, _| half_gina(context, x)),
-            F32v2mac => avx!(|context, x, y| accumulate::<2>(context, _mm_mul_ps(singles(x), singles(y)))),
-            F16v4acc => avx!(|context, x, _| accumulate::<4>(context, finite_or_nan(halves(x)))),
-            F32v4acc => avx!(|context, x, y| accumulate::<4>(context, _mm_movelh_ps(singles(x), singles(y)))),
-            F16v4cmac => avx!(|context, x, y| {
+            F32v2mac => avx!(or general |context, x, y| mac(context, x, y)),
+            F16v4acc => avx!(or general |context, x, _| accumulate::<4>(context, finite_or_nan(halves(x)))),
+            F32v4acc => avx!(or general |context, x, y| {
+                accumulate::<4>(context, _mm_movelh_ps(singles(x), singles(y)))
+            }),
+            F16v4cmac => avx!(or general |context, x, y| {
                 let products = _mm_mul_ps(halves(x), halves(y));
                 accumulate::<2>(context, finite_or_nan(_mm_hadd_ps(products, products)))
             }),

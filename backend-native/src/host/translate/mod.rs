@@ -12,6 +12,7 @@ mod wide;
 
 use super::arithmetic::{Arithmetic, Form, Number};
 use super::clif::Clif;
+use super::float_mode::CallersMode;
 use crate::{Cpu, Error};
 use codelet_ir::arguments::{Fault, FaultKind};
 use codelet_ir::loops::{Label, Place, PrintPart, Var, walk};
@@ -20,7 +21,7 @@ use codelet_ir::wide::Program;
 use cranelift_codegen::ir::types::{F32, I8, I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, Value};
 use cranelift_frontend::{FunctionBuilder, Variable};
-use cranelift_module::Module;
+use cranelift_module::{FuncId, Module};
 use rustc_hash::FxHashMap;
 
 /// For the data of fields, which may lie at any address.
@@ -88,6 +89,7 @@ pub struct Translator<'a, 'f> {
     pub at: Position,
     program: &'a Program,
     settings: Settings,
+    callers_mode: CallersMode,
     vars: Vec<Option<(Variable, Form)>>,
     /// How many statements assign each variable.
     assignments: Vec<u32>,
@@ -103,12 +105,13 @@ pub struct Translator<'a, 'f> {
 }
 
 impl<'a, 'f> Translator<'a, 'f> {
-    /// Starts the function, and gives its parameters.
+    /// Starts the function in the tile's floating-point mode, and gives its parameters. `exchange` switches modes.
     pub fn new(
         mut b: FunctionBuilder<'f>,
         module: &'a mut dyn Module,
         program: &'a Program,
         settings: Settings,
+        exchange: FuncId,
     ) -> (Self, Vec<Value>) {
         let (entry, exit, kernel) = (b.create_block(), b.create_block(), &program.kernel);
         b.append_block_params_for_function_params(entry);
@@ -116,6 +119,7 @@ impl<'a, 'f> Translator<'a, 'f> {
         b.switch_to_block(entry);
         b.seal_block(entry);
         let parameters = b.block_params(entry).to_vec();
+        let callers_mode = CallersMode::leave(&mut b, module, exchange, settings.cpu);
         let mut assignments = vec![0; kernel.vars.len()];
         walk(kernel.body.as_deref().unwrap_or_default(), &mut |stmt| {
             stmt.assigned().into_iter().for_each(|var| assignments[var.0 as usize] += 1);
@@ -129,6 +133,7 @@ impl<'a, 'f> Translator<'a, 'f> {
             at: kernel.signature.at,
             program,
             settings,
+            callers_mode,
             vars: vec![None; kernel.vars.len()],
             assignments,
             locals: Vec::new(),
@@ -167,6 +172,7 @@ impl<'a, 'f> Translator<'a, 'f> {
     }
 
     pub fn finish(mut self, status: Value) -> Sites {
+        self.callers_mode.restore(&mut self.clif.b);
         self.clif.b.ins().return_(&[status]);
         self.clif.b.seal_all_blocks();
         self.clif.b.finalize(self.module.target_config());

@@ -141,7 +141,9 @@ impl<'a> Translator<'a, '_> {
         let mut signature = self.module.make_signature();
         signature.params = [I64, I32, I64].map(AbiParam::new).into();
         let signature = self.clif.b.import_signature(signature);
-        self.clif.b.ins().call_indirect(signature, supervision.print, &[supervision.context, line, buffer]);
+        self.callers_mode.around(&mut self.clif.b, |b| {
+            b.ins().call_indirect(signature, supervision.print, &[supervision.context, line, buffer]);
+        });
     }
 
     fn take_one_step(&mut self) {

@@ -6,7 +6,7 @@ use std::process::Command;
 use codelet_backend_native::Cpu;
 use codelet_backend_native::host::Compiled;
 use codelet_compiler::host::prepare;
-use codelet_ir::arguments::{Options, borrow};
+use codelet_ir::arguments::{Data, Options, borrow};
 use codelet_testsuite::case::Fill;
 
 use super::{Levels, fields};
@@ -28,6 +28,17 @@ fn the_float_mode_is_restored_after_a_run_after_a_fault_and_for_a_print() {
                 native.run(&mut borrow(&mut fields), &mut Options { print: Some(&mut print), ..Options::default() });
             assert_eq!((result.is_ok(), in_print, keeps_subnormals()), (n == 1, vec![true; n as usize], true));
         }
+    }
+}
+
+#[test]
+fn generated_code_flushes_subnormals_before_and_after_a_print() {
+    let program = program("vertex Halve(y: inout [f32; 2]) { y[0] *= 0.5; print(y[0]); y[1] *= 0.5; }");
+    for (_, native) in Levels::of(program.kernel(0)).compiled {
+        let mut fields = [Data::Vector(f32::MIN_POSITIVE.to_le_bytes().repeat(2))];
+        let mut print = |_: &str| assert!(keeps_subnormals());
+        native.run(&mut borrow(&mut fields), &mut Options { print: Some(&mut print), ..Options::default() }).unwrap();
+        assert_eq!(fields, [Data::Vector(vec![0; 8])]);
     }
 }
 

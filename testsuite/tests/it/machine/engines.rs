@@ -122,3 +122,34 @@ fn the_jit_agrees_with_the_simulator_on_every_form() {
     }
     assert!(finished > 20_000 && faulted > 5000, "{finished} finished and {faulted} faulted");
 }
+
+/// The JIT's helpers run in the processor's usual mode, which keeps subnormals.
+#[test]
+fn the_jit_flushes_subnormals_as_the_simulator_does() {
+    // Zero, subnormals, the least normals, what halves those or just fails to keep them normal, and a large number.
+    const EDGES: [u32; 8] = [0, 1, 0x007F_FFFF, 0x0080_0000, 0x0080_0001, 0x3F00_0000, 0x3F7F_FFFF, 0x7E00_0000];
+    let edges = || EDGES.into_iter().flat_map(|bits| [bits, bits | 1 << 31]);
+    let mut tile = Tile::new(Target::Ipu2);
+    for code in [
+        "f32add $a4, $a0, $a1",
+        "f32v2sub $a4:5, $a0:1, $a2:3",
+        "f32v2mul $a4:5, $a0:B, $a2:3",
+        "f32absadd $a4, $a0, $a1",
+        "f32v2min $a4:5, $a0:1, $a2:3",
+        "f32cmplt $a4, $a0, $a1; f32cmpeq $a5, $a0, $a1",
+        "uput $TAS, $a0; f32v2axpy $azeros, $a2:3, $a0:1",
+        "f32v2mac $a0:1, $a2:3; f32v2mac $a0:1, $a0:1",
+        "f32v4acc $a0:3; f32v2mac $a0:1, $a2:3; f32v4acc $a0:3",
+    ] {
+        let image = image_for(Target::Ipu2, &format!("setzi $a4, 8; uput $FP_CLR, $a4; {code}; br $m10"));
+        let (simulator, jit) = (Simulator::new(&image), Jit::new(&image).unwrap());
+        for (x, y) in edges().flat_map(|x| edges().map(move |y| (x, y))) {
+            let launch = launch(&image, function((0..4).map(Slot::Aux).zip([x, y, y, x]).collect()));
+            let state = |tile: &Tile| (tile.contexts[0].registers[..32].to_vec(), tile.contexts[0].accumulators);
+            simulator.run(&mut tile, &launch).unwrap();
+            let expected = state(&tile);
+            jit.run(&mut tile, &launch).unwrap();
+            assert_eq!(state(&tile), expected, "{code} with {x:#x} and {y:#x}");
+        }
+    }
+}
