@@ -1,10 +1,8 @@
 //! What a kernel looks like from outside: its fields, their layouts and its calling convention.
 
 use crate::loops::Expr;
+pub use crate::types::FieldId;
 use crate::types::{Position, Type};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct FieldId(pub u32);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Signature {

@@ -1,4 +1,4 @@
-//! Scalar types and source positions, shared by every level.
+//! Scalar types, field numbers and source positions, shared by every level.
 
 use std::fmt;
 
@@ -76,6 +76,10 @@ impl fmt::Display for Type {
         f.write_str(self.name())
     }
 }
+
+/// The position of a field in its kernel's signature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FieldId(pub u32);
 
 /// A place in a source file. Lines and columns count from 1; line 0 means "nowhere".
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -3,18 +3,16 @@
 //! It lays the fields out one after another, builds their vertex state and tables of rows, and sends each worker
 //! through the slice of the code.
 
+use super::CppError;
 use super::class::element_type;
 use super::name::identifier;
-use super::{CppError, slice};
+use super::slice::{self, STATE_ADDRESS};
 use codelet_ir::layout::{DELTA_ADDRESS_BITS, SHORT_SPAN_ADDRESS_BITS, StateLayout, delta_offset_bits};
 use codelet_ir::loops::{BinaryOp, Expr, ExprKind};
 use codelet_ir::signature::{Dimension, Extent, Field, FieldId, Kind, Layout, Shape, Signature};
 use codelet_ir::target::Target;
 use codelet_ir::vliw::Function;
 
-/// Below tile memory, where no data can be.
-pub const STATE_ADDRESS: u32 = 0x1004;
-pub const WORKER_BASE: u32 = 0x3_F000;
 /// Tables whose descriptors have room for it lie above tile memory, with this many bytes each.
 const FAR_TABLES: u32 = 0x20_0000;
 const FAR_TABLE_BYTES: u32 = 0x4_0000;

@@ -4,12 +4,15 @@
 //! a loop is one multiplication. Results of the data, of floats and of anything else without a rule below are unknown.
 //! Stores are followed only into the scratch area and the stack, where registers are spilled.
 
-use super::estimate::{STATE_ADDRESS, WORKER_BASE};
 use codelet_ir::isa::{Access, AccessKind, Class, Instr, Opcode, Operand, Reg, RegSet, WordOp, csr};
 use codelet_ir::target::Target;
 use codelet_ir::vliw::{Bundle, Function, Module};
 use codelet_machine::image::{Image, LinkError, Node, needed_after};
 use std::collections::BTreeSet;
+
+/// Below tile memory, where no data can be.
+pub const STATE_ADDRESS: u32 = 0x1004;
+const WORKER_BASE: u32 = 0x3_F000;
 
 const UNKNOWN: &str = "Word{0, false}";
 

@@ -1,7 +1,7 @@
 //! The C interface of a kernel: its parameters, and the header that declares them.
 
 use super::frame::draws;
-use super::object::STATUSES;
+use super::status::STATUSES;
 use crate::Error;
 use codelet_ir::signature::{Dimension, Extent, Field, FieldId, Record, Shape};
 use codelet_ir::types::Type;

@@ -10,6 +10,7 @@ mod float_mode;
 mod frame;
 mod header;
 mod object;
+mod status;
 mod translate;
 mod vector;
 

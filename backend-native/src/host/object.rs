@@ -19,22 +19,6 @@ use cranelift_module::{FuncId, Linkage, Module, default_libcall_names};
 use cranelift_object::{ObjectBuilder, ObjectModule};
 use target_lexicon::{Aarch64Architecture, Architecture, OperatingSystem, Triple};
 
-/// The names of the statuses from 1 on.
-pub const STATUSES: [&str; 5] =
-    ["BROKEN_REQUIRES", "OUT_OF_RANGE", "DIVISION_BY_ZERO", "BROKEN_ASSUME", "FAILED_ASSERT"];
-
-pub fn status(kind: &FaultKind) -> u8 {
-    match kind {
-        FaultKind::Index { .. } | FaultKind::Row { .. } => 2,
-        // The front end checks slices and records with assertions.
-        FaultKind::Assert(message) if message.contains("is out of range") => 2,
-        FaultKind::DivisionByZero => 3,
-        FaultKind::Assume => 4,
-        FaultKind::Assert(_) => 5,
-        _ => 1,
-    }
-}
-
 /// The system and the processor that an object file is for.
 #[derive(Clone, Debug)]
 pub struct Platform {

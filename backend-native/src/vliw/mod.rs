@@ -15,8 +15,6 @@ mod emit;
 mod graph;
 mod helpers;
 mod words;
-#[cfg(target_arch = "x86_64")]
-mod x86;
 
 use crate::{Cpu, Error, jit};
 use codelet_ir::isa::{Opcode, csr};

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
+use std::process::ExitCode;
 use std::sync::OnceLock;
 
 use clap::builder::styling::AnsiColor;
@@ -71,6 +72,25 @@ pub fn message(severity: &str, message: &str) {
             });
             log(&format!("{object}\n"));
         }
+    }
+}
+
+impl Error {
+    /// Reports every failure, and not just the first.
+    pub fn all(results: impl Iterator<Item = Result>) -> Result {
+        let failures = results.filter_map(Result::err).inspect(Error::print).count();
+        if failures == 0 { Ok(()) } else { Err(Error::Reported) }
+    }
+
+    fn print(&self) {
+        if let Error::Usage(cause) | Error::Input(cause) = self {
+            message("error", cause);
+        }
+    }
+
+    pub fn report(self) -> ExitCode {
+        self.print();
+        ExitCode::from(if let Error::Usage(_) = self { 2 } else { 1 })
     }
 }
 

@@ -18,7 +18,6 @@ mod float;
 pub mod image;
 mod launch;
 mod memory;
-mod ordinary;
 mod schedule;
 pub mod step;
 

@@ -5,8 +5,8 @@
 //!
 //! Guess: the tile's results are close to these. Graphcore does not publish its algorithms.
 
-use super::single::{INFINITY, SIGN};
-use super::{Fpu, NAN_32};
+use super::single::{INFINITY, SIGN, is_nan, value};
+use super::{Fpu, NAN_32, flag};
 use crate::loops::{CompareOp, UnaryOp};
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
@@ -191,6 +191,19 @@ fn sigmoid<O: Operations>(o: &mut O, x: O::Value) -> O::Value {
     let decay = exp(o, falling);
     let lower = eval!(o, div(decay, add(decay, [1.0])));
     eval!(o, select_less(x, [0.0], lower, sub([1.0], lower)))
+}
+
+impl Fpu {
+    pub fn elementary32(&mut self, function: Function, a: u32) -> u32 {
+        let result = function.apply(&mut Scalar, a);
+        if is_nan(result) {
+            return self.nan(a, a);
+        }
+        if result & !SIGN == INFINITY && value(a).is_finite() {
+            self.status |= if value(a) == 0.0 { flag::DIVIDE_BY_ZERO } else { flag::OVERFLOW };
+        }
+        result
+    }
 }
 
 /// The operations on one lane.

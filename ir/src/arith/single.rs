@@ -1,6 +1,5 @@
 //! Single precision, and conversions to and from integers.
 
-use super::elementary::{Function, Scalar};
 use super::{Fpu, class, flag, holds};
 use crate::loops::CompareOp;
 
@@ -35,7 +34,7 @@ pub fn flush(bits: u32) -> u32 {
 }
 
 #[inline]
-fn value(bits: u32) -> f32 {
+pub(super) fn value(bits: u32) -> f32 {
     f32::from_bits(flush(bits))
 }
 
@@ -113,7 +112,7 @@ impl Fpu {
     }
 
     /// A NaN result. Guess: it is invalid if an operand signals, or if none was a NaN.
-    fn nan(&mut self, a: u32, b: u32) -> u32 {
+    pub(super) fn nan(&mut self, a: u32, b: u32) -> u32 {
         if is_signalling(a) || is_signalling(b) || !(is_nan(a) || is_nan(b)) {
             self.status |= flag::INVALID;
         }
@@ -245,16 +244,5 @@ impl Fpu {
     #[inline]
     pub fn to_u32(&mut self, a: u32) -> u32 {
         self.integer(a, 0, u32::MAX.into())
-    }
-
-    pub fn elementary32(&mut self, function: Function, a: u32) -> u32 {
-        let result = function.apply(&mut Scalar, a);
-        if is_nan(result) {
-            return self.nan(a, a);
-        }
-        if result & !SIGN == INFINITY && value(a).is_finite() {
-            self.status |= if value(a) == 0.0 { flag::DIVIDE_BY_ZERO } else { flag::OVERFLOW };
-        }
-        result
     }
 }

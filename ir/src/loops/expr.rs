@@ -1,8 +1,7 @@
 //! Expressions of the Loop IR.
 
 use super::{LocalId, Var};
-use crate::signature::FieldId;
-use crate::types::Type;
+use crate::types::{FieldId, Type};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Expr {

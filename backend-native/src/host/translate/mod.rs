@@ -228,7 +228,7 @@ impl<'a, 'f> Translator<'a, 'f> {
     /// The status for the newest site. Only the JIT can look a site up, so an object file reports its kind.
     fn status(&self) -> i64 {
         match self.sites.faults.last() {
-            Some(fault) if self.supervision.is_none() => super::object::status(&fault.kind).into(),
+            Some(fault) if self.supervision.is_none() => super::status::status(&fault.kind).into(),
             _ => self.sites.faults.len() as i64,
         }
     }

@@ -4,7 +4,6 @@
 //! or `x86` encodes it as a function of its own, for wider vectors and for F16C.
 
 mod body;
-mod bounds;
 mod graph;
 mod lanes;
 mod narrow;

@@ -68,11 +68,15 @@ pub struct Outcome {
     pub result: Option<f64>,
 }
 
-impl<'a> Call<'a> {
-    pub(crate) fn new(kernel: Kernel<'a>) -> Call<'a> {
-        Call { kernel, values: Vec::new(), engine: Engine::Host, seed: 0, settings: Settings::default(), print: None }
+impl<'m> Kernel<'m> {
+    /// Starts to set up a run.
+    pub fn call(&self) -> Call<'m> {
+        let (values, settings) = (Vec::new(), Settings::default());
+        Call { kernel: *self, values, engine: Engine::Host, seed: 0, settings, print: None }
     }
+}
 
+impl<'a> Call<'a> {
     /// Gives a field its value. One that is written takes a mutable borrow.
     pub fn with(mut self, field: &'a str, value: impl Into<Value<'a>>) -> Call<'a> {
         self.values.push((field, value.into()));

@@ -42,11 +42,14 @@ pub struct Comparison {
     pub slot_ratio: Option<f64>,
 }
 
-impl<'m> Compare<'m> {
-    pub(crate) fn new(kernel: Kernel<'m>) -> Compare<'m> {
-        Compare { kernel, originals: Vec::new(), include_dirs: Vec::new(), cases: None, golden: None }
+impl<'m> Kernel<'m> {
+    /// Starts to set up a comparison.
+    pub fn compare(&self) -> Compare<'m> {
+        Compare { kernel: *self, originals: Vec::new(), include_dirs: Vec::new(), cases: None, golden: None }
     }
+}
 
+impl<'m> Compare<'m> {
     /// Adds a file of hand-written assembly to compare with. Several are linked.
     pub fn against(mut self, assembly: impl Into<PathBuf>) -> Compare<'m> {
         self.originals.push(assembly.into());

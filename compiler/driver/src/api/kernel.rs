@@ -6,8 +6,6 @@ use codelet_ir::signature::{self, Signature};
 use codelet_ir::types;
 use codelet_runtime::program::Program;
 
-use crate::{Call, Compare};
-
 /// One exported vertex or function of a [`Module`](crate::Module).
 #[derive(Clone, Copy)]
 pub struct Kernel<'m> {
@@ -34,16 +32,6 @@ impl<'m> Kernel<'m> {
     /// The type that a function returns, if it returns anything.
     pub fn result_type(&self) -> Option<Type> {
         self.signature().result_type().map(Type::of)
-    }
-
-    /// Starts to set up a run.
-    pub fn call(&self) -> Call<'m> {
-        Call::new(*self)
-    }
-
-    /// Starts to set up a comparison.
-    pub fn compare(&self) -> Compare<'m> {
-        Compare::new(*self)
     }
 
     pub(crate) fn signature(&self) -> &'m Signature {

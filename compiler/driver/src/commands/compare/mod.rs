@@ -1,6 +1,5 @@
 //! `codelet compare`: the engines against each other, and against a hand-written original or its record.
 
-mod chart;
 mod html;
 mod json;
 mod text;

@@ -3,6 +3,9 @@
 //! The general one is the simulator's own. Quick ones serve launches in which nothing can observe the
 //! exception flags, and leave them stale.
 
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
 use crate::Cpu;
 use codelet_ir::isa::Opcode;
 use codelet_machine::step::{Aux, Float, FloatOp};
@@ -43,7 +46,7 @@ macro_rules! helper {
     }};
 }
 #[cfg(target_arch = "x86_64")]
-pub(super) use helper;
+use helper;
 
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 pub fn quick(float: &Float, cpu: Cpu) -> Option<Helper> {
@@ -56,7 +59,7 @@ pub fn quick(float: &Float, cpu: Cpu) -> Option<Helper> {
             helper!(|context, x, _| join(context.accumulators.shift(0, split(x))))
         }
         #[cfg(target_arch = "x86_64")]
-        _ if cpu >= Cpu::Avx => return super::x86::quick(float),
+        _ if cpu >= Cpu::Avx => return x86::quick(float),
         _ => return None,
     })
 }

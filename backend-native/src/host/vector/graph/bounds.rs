@@ -3,7 +3,7 @@
 //! An infinite operand leaves a sum or product infinite or NaN, so it is enough to turn the result into NaN. The
 //! product of two halves is exact, so it may be fused. And a result that cannot overflow an `f16` needs no clamp.
 
-use super::graph::{Graph, Id};
+use super::{Graph, Id};
 use crate::host::arithmetic::{LARGEST_HALF, Lanes, Primitive};
 
 /// What is known of a float that is never infinite.

@@ -1,7 +1,9 @@
 //! What the floating-point, accumulator and random instructions do.
 
+mod ordinary;
+
+use super::Context;
 use super::step::{Float, FloatOp, Register};
-use super::{Context, ordinary};
 use codelet_ir::arith::{self, Fpu};
 use codelet_ir::isa::{Broadcast, LaneOp, Opcode};
 
@@ -9,12 +11,12 @@ const ONE: u32 = 1f32.to_bits();
 const MAGNITUDE: u32 = !(1 << 31);
 
 #[inline(always)]
-pub(super) fn halves([low, high]: [u32; 2]) -> [u16; 4] {
+fn halves([low, high]: [u32; 2]) -> [u16; 4] {
     [low as u16, (low >> 16) as u16, high as u16, (high >> 16) as u16]
 }
 
 #[inline(always)]
-pub(super) fn words([a, b, c, d]: [u16; 4]) -> [u32; 2] {
+fn words([a, b, c, d]: [u16; 4]) -> [u32; 2] {
     [u32::from(a) | u32::from(b) << 16, u32::from(c) | u32::from(d) << 16]
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use codelet_testsuite::compare::CaseReport;
 
-use super::html::escape;
+use super::escape;
 
 const LEFT: f64 = 70.0;
 const RIGHT: f64 = 780.0;

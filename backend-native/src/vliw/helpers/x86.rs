@@ -3,7 +3,7 @@
 //! Each works on four lanes, of which generated code keeps as many as the instruction has. The processor keeps
 //! subnormals and the tile does not, so `f32` arithmetic that meets one is left to the general helper.
 
-use super::helpers::{Helper, general, helper, join};
+use super::{Helper, general, helper, join};
 use codelet_ir::arith::NAN_32;
 use codelet_ir::isa::{LaneOp, Opcode};
 use codelet_ir::loops::CompareOp;

@@ -3,10 +3,12 @@
 //! What is the same on every trip goes straight to Cranelift, ahead of the loop, and enters the graph as an
 //! input. What vector units lack is spelt with what they have.
 
+mod bounds;
+
 use super::Shape;
-use super::bounds::Bounded;
 use crate::host::arithmetic::{Lanes, Primitive, Sign, soft_round};
 use crate::host::clif::Clif;
+use bounds::Bounded;
 use codelet_ir::loops::CompareOp;
 use codelet_ir::types::Type;
 use cranelift_codegen::ir::Value;
@@ -77,7 +79,7 @@ pub struct Graph<'c, 'f> {
     pub shape: Shape,
     pub nodes: Vec<Node>,
     numbers: FxHashMap<Node, Id>,
-    pub bounds: FxHashMap<Id, Bounded>,
+    bounds: FxHashMap<Id, Bounded>,
 }
 
 impl<'c, 'f> Graph<'c, 'f> {

@@ -2,7 +2,7 @@
 //!
 //! Each gives `None` unless the result is that of `codelet_ir::arith` and no flag is raised. They test all lanes at once.
 
-use super::float::{halves, words};
+use super::{halves, words};
 use codelet_ir::arith::Fpu;
 use codelet_ir::isa::LaneOp;
 use half::f16;

@@ -1,10 +1,12 @@
 //! A comparison as one self-contained page: a chart, the cases, and both listings with their profiles.
 
+mod chart;
+
 use codelet_ir::vliw::Bundle;
 use codelet_runtime::tile::Code;
 use codelet_testsuite::compare::{CaseReport, Comparison, KernelReport, Original};
 
-use super::{chart, text};
+use super::text;
 use crate::output::count;
 
 pub fn render(title: &str, comparisons: &[Comparison], reports: &[KernelReport]) -> String {
@@ -20,7 +22,7 @@ pub fn render(title: &str, comparisons: &[Comparison], reports: &[KernelReport])
     )
 }
 
-pub fn escape(text: &str) -> String {
+fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
