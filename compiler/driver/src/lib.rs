@@ -19,6 +19,9 @@
 //!
 //! # In a build script
 //!
+//! With `default-features = false` the crate only compiles kernels, and builds neither Cranelift nor the command line.
+//! The feature `run` adds `Kernel::call`, `compare` adds `Kernel::compare` too, and `cli`, the default, is everything.
+//!
 //! ```no_run
 //! let module = codelet::Options::new().compile_file("src/axpy.vtx")?;
 //! for file in module.files() {
@@ -35,10 +38,14 @@
 
 mod api;
 
+#[cfg(feature = "run")]
 pub use api::call::{Call, Engine, Outcome};
+#[cfg(feature = "compare")]
 pub use api::compare::{Compare, Comparison};
 pub use api::error::{Error, ErrorKind};
 pub use api::kernel::{Field, Kernel, Member, Shape, Type};
 pub use api::module::{Module, Options, Target, compile};
+#[cfg(feature = "run")]
 pub use api::value::{Element, Value};
+#[cfg(feature = "run")]
 pub use half::f16;

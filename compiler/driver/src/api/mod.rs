@@ -1,10 +1,13 @@
 //! The public library: thin wrappers, so that no internal type is promised to anyone.
 
+#[cfg(feature = "run")]
 pub mod call;
+#[cfg(feature = "compare")]
 pub mod compare;
 pub mod error;
 pub mod kernel;
 pub mod module;
+#[cfg(feature = "run")]
 pub mod value;
 
 /// The deepest source takes up to 4 MiB of stack in an unoptimised build, and a caller's thread may have less.
