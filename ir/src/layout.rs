@@ -4,6 +4,7 @@
 //! whose entries are the descriptors of its rows.
 
 use crate::signature::{Field, FieldId, Layout, Shape, Signature};
+use crate::target::Target;
 
 /// A `ShortSpan` holds its address in this many low bits, and its count above them.
 pub const SHORT_SPAN_ADDRESS_BITS: u32 = 20;
@@ -69,6 +70,14 @@ impl Field {
 }
 
 impl Layout {
+    pub fn exists_on(self, target: Target) -> bool {
+        match self {
+            Layout::ScaledPtr32 | Layout::ScaledPtr64 => target == Target::Ipu1,
+            Layout::DeltaElements => target != Target::Ipu1,
+            _ => true,
+        }
+    }
+
     /// Bytes of a descriptor.
     pub fn size(self) -> u32 {
         match self {

@@ -4,6 +4,8 @@
 
 pub mod arguments;
 pub mod arith;
+mod convention;
+pub mod interface;
 pub mod interp;
 pub mod isa;
 pub mod layout;

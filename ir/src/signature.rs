@@ -162,6 +162,17 @@ impl Signature {
     }
 }
 
+impl Shape {
+    /// Outermost first.
+    pub fn dimensions(&self) -> Vec<&Dimension> {
+        match self {
+            Shape::Member | Shape::Scalar => Vec::new(),
+            Shape::Vector(only) => vec![only],
+            Shape::Rows { outer, inner } => vec![outer, inner],
+        }
+    }
+}
+
 impl Field {
     pub fn is_written(&self) -> bool {
         self.access != Access::In

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use codelet_backend_ipu::assembler;
 use codelet_backend_native::Cpu;
-use codelet_compiler::{front, tile};
+use codelet_compiler::tile;
 use codelet_ir::target::Target;
+use codelet_ir::vliw;
 use codelet_runtime::engine::{Failure, Settings};
+use codelet_runtime::input::{self, Form};
 use codelet_runtime::program::Program;
 use codelet_runtime::tile::Code;
 
@@ -88,14 +90,24 @@ impl Execution {
 }
 
 pub fn read_source(path: &Path) -> Result<String> {
-    front::read_source(path).map_err(|cause| Error::file(path, cause))
+    input::read(path).map_err(|cause| Error::file(path, cause))
 }
 
-/// Reads and checks a source file, and prints its diagnostics.
+/// Reads and checks a file of source or of Loop IR, and prints its diagnostics.
 pub fn load(path: &Path, options: tile::Options) -> Result<Program> {
-    let program = Program::from_source(&path.display().to_string(), &read_source(path)?, options);
+    if Form::of(path) == Form::VliwIr {
+        let advice = "VLIW IR does not describe a kernel's fields, so only `compile` and `check` take it";
+        return Err(Error::Usage(format!("{}: {advice}", path.display())));
+    }
+    let program = Program::from_file(path, &read_source(path)?, options);
     output::diagnostics(program.as_ref().map_or_else(|report| report, |program| &program.report));
     program.map_err(|_| Error::Reported)
+}
+
+/// Reads and verifies a file of VLIW IR, and prints what is wrong with it.
+pub fn load_vliw(path: &Path) -> Result<vliw::Module> {
+    let module = input::vliw_ir(&path.display().to_string(), &read_source(path)?);
+    module.inspect_err(output::diagnostics).map_err(|_| Error::Reported)
 }
 
 /// Prints a failure with an excerpt, if it has a place in the source.
@@ -106,13 +118,13 @@ pub fn fail(program: &Program, failure: impl Into<Failure>) -> Error {
             output::diagnostics(&report);
             Error::Reported
         }
-        None => Error::input(failure),
+        None => Error::Input(program.describe(&failure)),
     }
 }
 
 /// The kernel that `--vertex` names, or without it all of them; there is at least one.
 pub fn select(program: &Program, vertex: Option<&str>) -> Result<Vec<usize>> {
-    let file = &program.module.files[0];
+    let file = &program.inputs()[0];
     match vertex {
         _ if program.module.kernels.is_empty() => {
             Err(Error::Input(format!("{file} exports no vertex and no function")))

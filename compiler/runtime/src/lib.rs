@@ -7,6 +7,7 @@
 
 pub mod engine;
 pub mod fields;
+pub mod input;
 pub mod number;
 pub mod placement;
 pub mod program;

@@ -15,7 +15,7 @@ mod restructure;
 mod syntax;
 
 pub use format::format;
-pub use program::{Loader, read_source};
+pub use program::{Loader, read_source, read_text};
 
 use crate::analysis;
 use crate::diagnostics::{Code, Diagnostic, Report};

@@ -18,11 +18,16 @@ fn too_large() -> String {
 
 /// Reads a source file from disk. The error says why a file that is too large, or is not UTF-8, is refused.
 pub fn read_source(path: &Path) -> io::Result<String> {
+    read_text(path, limits::SOURCE_BYTES, &too_large())
+}
+
+/// Reads a text file of at most `most_bytes`, and says `too_large` of a longer one.
+pub fn read_text(path: &Path, most_bytes: usize, too_large: &str) -> io::Result<String> {
     let refuse = |message: String| io::Error::new(io::ErrorKind::InvalidData, message);
     let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(limits::SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > limits::SOURCE_BYTES {
-        return Err(refuse(too_large()));
+    std::fs::File::open(path)?.take(most_bytes as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > most_bytes {
+        return Err(refuse(too_large.into()));
     }
     if let [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [1..=0x7F, 0, 1..=0x7F, 0, ..] | [0, 1..=0x7F, 0, 1..=0x7F, ..] =
         *bytes

@@ -16,7 +16,7 @@ mod visit;
 pub use expr::{Array, BinaryOp, CompareOp, Expr, ExprKind, Place, UnaryOp};
 pub use stmt::{Block, DrawKind, For, Label, PrintPart, Range, Reduce, ReduceOp, Stmt, StmtKind};
 
-pub use text::{ParseError, parse};
+pub use text::{ParseError, parse, parse_as_source};
 pub use verify::{MAX_LOCAL_BYTES, VerifyError, verify, verify_module};
 pub use visit::{walk, walk_exprs, walk_mut};
 

@@ -8,7 +8,7 @@ mod print;
 mod symbol;
 mod verify;
 
-pub use parse::{ParseError, parse};
+pub use parse::{ParseError, parse, parse_verified};
 pub use symbol::{is_symbol, mangle, symbol};
 pub use verify::{VerifyError, verify};
 

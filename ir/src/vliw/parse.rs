@@ -1,7 +1,7 @@
-//! Reads the text form of a VLIW module. It checks each instruction alone; the rest is for [`super::verify`].
+//! Reads the text form of a VLIW module.
 
 use super::print::VERSION;
-use super::{Bundle, Function, Item, Module, Op, Repeat};
+use super::{Bundle, Function, Item, Module, Op, Repeat, verify};
 use crate::isa::{Instr, Label, Opcode, Operand, Spelt, csr};
 use crate::signature::{Convention, Kind, Slot};
 use crate::target::Target;
@@ -14,36 +14,68 @@ pub struct ParseError {
     pub message: String,
 }
 
+/// Checks each instruction alone; the rest is for [`verify`].
 pub fn parse(text: &str) -> Result<Module, ParseError> {
-    let mut parser = Parser { lines: text.trim_start_matches('\u{feff}').lines(), line: 0, module: Module::default() };
-    match parser.module() {
-        Ok(()) => Ok(parser.module),
-        Err(message) => Err(ParseError { line: parser.line.max(1), message }),
+    Parser::read(text).map(|parser| parser.module)
+}
+
+/// Reads a module that people may have edited, and lays whatever the verifier finds on its line.
+pub fn parse_verified(text: &str) -> Result<Module, ParseError> {
+    let Parser { module, rows, headings, .. } = Parser::read(text)?;
+    for (function, &heading) in module.functions.iter().zip(&headings) {
+        if let Kind::Function(convention) = &function.kind {
+            convention.verify().map_err(|message| ParseError { line: rows[heading], message })?;
+        }
     }
+    verify(&module)
+        .map_err(|error| ParseError { line: rows[headings[error.function] + error.row], message: error.message })?;
+    Ok(module)
 }
 
 struct Parser<'a> {
     lines: std::str::Lines<'a>,
     line: usize,
+    /// The number of each line that is not blank.
+    rows: Vec<usize>,
+    /// Where each function starts in `rows`.
+    headings: Vec<usize>,
     module: Module,
 }
 
 impl<'a> Parser<'a> {
+    fn read(text: &'a str) -> Result<Parser<'a>, ParseError> {
+        let lines = text.trim_start_matches('\u{feff}').lines();
+        let mut parser = Parser { lines, line: 0, rows: Vec::new(), headings: Vec::new(), module: Module::default() };
+        match parser.module() {
+            Ok(()) => Ok(parser),
+            Err(message) => Err(ParseError { line: parser.line.max(1), message }),
+        }
+    }
+
     fn next_line(&mut self) -> Option<&'a str> {
-        self.lines.by_ref().inspect(|_| self.line += 1).map(str::trim).find(|line| !line.is_empty())
+        let line = self.lines.by_ref().inspect(|_| self.line += 1).map(str::trim).find(|line| !line.is_empty())?;
+        self.rows.push(self.line);
+        Some(line)
+    }
+
+    /// The next line outside a function, where comments are not kept.
+    fn next_heading(&mut self) -> Option<(&'a str, &'a str)> {
+        std::iter::from_fn(|| self.next_line()).find(|line| !line.starts_with("//")).map(first_word)
     }
 
     fn module(&mut self) -> Result<(), String> {
-        let version = self.next_line().and_then(|line| line.strip_prefix("vliw ")?.parse::<u32>().ok());
-        let version = version.ok_or("expected `vliw` and a version")?;
+        let Some(("vliw", version)) = self.next_heading() else { return Err("expected `vliw` and a version".into()) };
+        let version: u32 = version.parse().map_err(|_| bad("version", version))?;
         if version != VERSION {
             return Err(format!("this is VLIW IR version {version}, and this release reads version {VERSION}"));
         }
-        while let Some(line) = self.next_line() {
-            match first_word(line) {
-                ("target", name) => self.module.target = Target::from_name(name).ok_or_else(|| bad("target", name))?,
+        let Some(("target", name)) = self.next_heading() else { return Err("expected `target` and a tile".into()) };
+        self.module.target = Target::from_name(name).ok_or_else(|| bad("target", name))?;
+        while let Some(heading) = self.next_heading() {
+            match heading {
                 ("file", name) => self.module.files.push(unescape(name)?),
                 (kind, header) => {
+                    self.headings.push(self.rows.len() - 1);
                     let mut function = header_line(kind, header)?;
                     while let Some(item) = self.item()? {
                         function.items.push(item);
@@ -128,11 +160,11 @@ fn attribute(function: &mut Function, word: &str) -> Option<()> {
     let (key, value) = word.split_once('=').unwrap_or((word, ""));
     match (key, &mut function.kind) {
         ("stack", _) => function.stack_bytes = number(value)?,
-        ("padded", _) => function.padded = true,
+        ("padded", _) if value.is_empty() => function.padded = true,
         ("link", Kind::Function(convention)) => convention.link = number(value)?,
         ("keeps_m", Kind::Function(convention)) => convention.preserves_main = number(value)?,
         ("keeps_a", Kind::Function(convention)) => convention.preserves_aux = number(value)?,
-        ("has_stack", Kind::Function(convention)) => convention.has_stack = true,
+        ("has_stack", Kind::Function(convention)) if value.is_empty() => convention.has_stack = true,
         ("scratch", Kind::Function(convention)) => {
             let (start, end) = value.split_once("..")?;
             convention.scratch = number(start)?..number(end)?;

@@ -17,63 +17,84 @@ use rustc_hash::FxHashSet;
 #[error("in `{symbol}` at byte {offset}: {message}")]
 pub struct VerifyError {
     pub symbol: String,
+    /// An index into `Module::functions`.
+    pub function: usize,
     /// From the start of the function's section.
     pub offset: u32,
+    /// Counts the function's heading, from 0, and then its labels, comments and bundles.
+    pub row: usize,
     pub message: String,
 }
 
 pub fn verify(module: &Module) -> Result<(), VerifyError> {
     let mut symbols = FxHashSet::default();
-    for function in &module.functions {
-        let error = |(offset, message)| VerifyError { symbol: function.symbol.clone(), offset, message };
-        if !symbols.insert(&function.symbol) {
-            return Err(error((0, "the symbol is defined twice".into())));
-        }
-        verify_function(function, module.target).map_err(error)?;
+    for (index, function) in module.functions.iter().enumerate() {
+        let mut cursor = Cursor::default();
+        let is_new = symbols.insert(&function.symbol);
+        let checked = require(is_new, || "the symbol is defined twice".into())
+            .and_then(|()| verify_function(function, module.target, &mut cursor));
+        let Cursor { offset, row } = cursor;
+        checked.map_err(|message| VerifyError {
+            symbol: function.symbol.clone(),
+            function: index,
+            offset,
+            row,
+            message,
+        })?;
     }
     Ok(())
+}
+
+/// How far the check of a function has come.
+#[derive(Default)]
+struct Cursor {
+    offset: u32,
+    row: usize,
 }
 
 fn require(holds: bool, message: impl FnOnce() -> String) -> Result<(), String> {
     if holds { Ok(()) } else { Err(message()) }
 }
 
-fn verify_function(function: &Function, target: Target) -> Result<(), (u32, String)> {
-    require(is_symbol(&function.symbol), || "a symbol is made of letters, digits and `_`".into())
-        .map_err(|e| (0, e))?;
-    require(function.stack_bytes.is_multiple_of(8), || "the stack is not a multiple of 8 bytes".into())
-        .map_err(|e| (0, e))?;
-    let mut labels = FxHashSet::default();
-    for (offset, item) in function.placed_items() {
-        if let Item::Label(label) = item {
-            require(labels.insert(*label), || format!("{label} is defined twice")).map_err(|e| (offset, e))?;
-            require(offset < function.bytes(), || format!("no code follows {label}")).map_err(|e| (offset, e))?;
+fn verify_function(function: &Function, target: Target, cursor: &mut Cursor) -> Result<(), String> {
+    require(is_symbol(&function.symbol), || "a symbol is made of letters, digits and `_`".into())?;
+    require(function.stack_bytes.is_multiple_of(8), || "the stack is not a multiple of 8 bytes".into())?;
+    let label = |item: &Item| if let Item::Label(label) = item { Some(*label) } else { None };
+    let labels: FxHashSet<Label> = function.items.iter().filter_map(label).collect();
+    let (end, mut passed, mut ends_flow) = (function.bytes(), FxHashSet::default(), false);
+    *cursor = Cursor { offset: function.entry_offset(), row: 1 };
+    for item in &function.items {
+        match item {
+            Item::Label(label) => {
+                require(passed.insert(*label), || format!("{label} is defined twice"))?;
+                require(cursor.offset < end, || format!("no code follows {label}"))?;
+                cursor.row += 1;
+            }
+            Item::Comment(_) => cursor.row += 1,
+            Item::Repeat(repeat) => verify_repeat(repeat, cursor.offset)?,
+            Item::Bundle(bundle) => {
+                let is_repeat = bundle.ops().any(|op| op.instr.opcode == Opcode::Rpt);
+                require(!is_repeat, || format!("`{bundle}`: an `rpt` stands outside a repeat region"))?;
+            }
         }
-    }
-    let mut ends_flow = false;
-    for (offset, item) in function.placed_items() {
-        if let Item::Repeat(repeat) = item {
-            verify_repeat(repeat, offset).map_err(|e| (offset, e))?;
-        }
-        let mut offset = offset;
-        for bundle in item.bundles() {
-            let is_bare_rpt = matches!(item, Item::Bundle(_)) && bundle.ops().any(|op| op.instr.opcode == Opcode::Rpt);
-            require(!is_bare_rpt, || "an `rpt` stands outside a repeat region".into())
-                .and_then(|()| bundle.ops().try_for_each(|op| verify_instr(&op.instr, function, &labels, target)))
-                .and_then(|()| bundle.check())
-                .map_err(|message| (offset, format!("`{bundle}`: {message}")))?;
+        for (position, bundle) in item.bundles().into_iter().enumerate() {
+            if position > 0 {
+                bundle.check_repeatable()?;
+            }
+            let checked = bundle.ops().try_for_each(|op| verify_instr(&op.instr, function, &labels, target));
+            checked.and_then(|()| bundle.check()).map_err(|message| format!("`{bundle}`: {message}"))?;
             ends_flow = bundle.ops().any(|op| op.instr.opcode.ends_flow());
-            offset += bundle.bytes();
+            cursor.offset += bundle.bytes();
+            cursor.row += 1;
         }
     }
-    require(ends_flow, || "the code runs off its end".into()).map_err(|e| (function.bytes(), e))
+    require(ends_flow, || "the code runs off its end".into())
 }
 
 fn verify_repeat(repeat: &Repeat, offset: u32) -> Result<(), String> {
     let bundles = repeat.body.len();
     require((1..=Target::MAX_REPEAT_BODY).contains(&bundles), || format!("an `rpt` body of {bundles} bundles"))?;
-    require((offset + repeat.head().bytes()).is_multiple_of(8), || "the `rpt` body is not aligned to 8 bytes".into())?;
-    repeat.body.iter().try_for_each(Bundle::check_repeatable)
+    require((offset + repeat.head().bytes()).is_multiple_of(8), || "the `rpt` body is not aligned to 8 bytes".into())
 }
 
 fn verify_instr(instr: &Instr, function: &Function, labels: &FxHashSet<Label>, target: Target) -> Result<(), String> {

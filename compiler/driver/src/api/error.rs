@@ -57,7 +57,8 @@ impl Error {
             Failure::Compile(_) => ErrorKind::Source,
             _ => ErrorKind::Run,
         };
-        let message = program.diagnose(&failure).map_or_else(|| failure.to_string(), |report| report.to_text(false));
+        let message =
+            program.diagnose(&failure).map_or_else(|| program.describe(&failure), |report| report.to_text(false));
         Error { kind, ..Error::source(message) }
     }
 }

@@ -75,7 +75,7 @@ impl Options {
         program.map(Module).map_err(|report| Error::source(report.to_text(false)))
     }
 
-    /// Reads and checks a file.
+    /// Reads and checks a source file, or Loop IR text if its name ends in `.ir`.
     pub fn compile_file(&self, path: impl AsRef<Path>) -> Result<Module, Error> {
         with_stack(|| Program::read(path.as_ref(), self.0)).map(Module).map_err(Error::source)
     }
@@ -102,7 +102,7 @@ impl Module {
 
     /// The source file and those that it imports.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.0.module.files.iter().map(Path::new)
+        self.0.inputs().iter().map(Path::new)
     }
 
     /// Every exported vertex and function.

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use codelet_compiler::tile;
+use codelet_runtime::input::Form;
 
 use crate::error::{Error, Result};
 use crate::options::{self, TargetOption};
@@ -11,7 +12,7 @@ use crate::options::{self, TargetOption};
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  codelet check axpy.vtx\n  codelet check --message-format json *.vtx")]
 pub struct Args {
-    /// The source files
+    /// The source files, or IR in FILE.ir or FILE.vliw
     #[arg(required = true, value_name = "FILE.vtx")]
     files: Vec<PathBuf>,
     #[command(flatten)]
@@ -21,6 +22,9 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result {
         let options = tile::Options { target: self.target.target, ..Default::default() };
-        Error::all(self.files.iter().map(|file| options::load(file, options).map(drop)))
+        Error::all(self.files.iter().map(|file| match Form::of(file) {
+            Form::VliwIr => options::load_vliw(file).map(drop),
+            Form::Source | Form::LoopIr => options::load(file, options).map(drop),
+        }))
     }
 }

@@ -1,11 +1,13 @@
-//! `codelet compile`: a source file to assembly, a C++ declaration or one of the IRs.
+//! `codelet compile`: source or IR text to assembly, a C++ declaration or one of the IRs.
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
+use codelet_backend_ipu::print_assembly;
 use codelet_backend_native::host::{self, Platform};
 use codelet_ir::target::Target;
 use codelet_runtime::engine::Failure;
+use codelet_runtime::input::Form;
 use codelet_runtime::program::Program;
 
 use crate::error::{Error, Result};
@@ -17,21 +19,22 @@ Examples:
   codelet compile axpy.vtx -o axpy.S --depfile axpy.d
   codelet compile axpy.vtx --emit cpp -o axpy.cpp
   codelet compile axpy.vtx --target ipu1 -Os
+  codelet compile axpy.vliw -o axpy.S
   codelet compile axpy.vtx --target host --emit obj -o axpy.o";
 
 /// Compile a source file to Graphcore assembly or to host code
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The source file
+    /// The source file, or IR in FILE.ir or FILE.vliw
     #[arg(value_name = "FILE.vtx")]
     file: PathBuf,
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// ipu2, ipu1, ipu21, host, or a triple such as aarch64-unknown-linux-gnu
-    #[arg(long, default_value = "ipu2")]
-    target: String,
+    /// ipu2, ipu1, ipu21, host, or a triple such as aarch64-unknown-linux-gnu [default: ipu2, or that of FILE.vliw]
+    #[arg(long)]
+    target: Option<String>,
     /// What to write [default: asm for a tile, obj for a host]
     #[arg(long, value_enum)]
     emit: Option<Emit>,
@@ -52,6 +55,8 @@ enum Emit {
     Cpp,
     /// The Loop IR
     Ir,
+    /// The machine IR, as the scheduler gets it
+    Mir,
     /// The VLIW IR
     Vliw,
     /// Cranelift's IR, for a host
@@ -64,30 +69,54 @@ enum Emit {
 
 impl Args {
     pub fn run(self) -> Result {
-        let tile = Target::from_name(&self.target);
-        let platform = self.platform(tile.is_some())?;
+        if Form::of(&self.file) == Form::VliwIr {
+            return self.run_on_vliw();
+        }
+        let target = self.target.as_deref().unwrap_or(Target::default().name());
+        let tile = Target::from_name(target);
+        let platform = self.platform(target, tile.is_some())?;
         let program = options::load(&self.file, self.size.for_target(tile.unwrap_or_default()))?;
         options::select(&program, None)?;
-        for path in self.output.iter().chain(&self.depfile) {
-            output::keep_inputs(path, &program.module.files)?;
-        }
         let bytes = match &platform {
             Some(platform) if self.emit != Some(Emit::Ir) => self.emit_for_host(&program, platform)?,
             _ => self.emit_for_tile(&program)?,
         };
+        self.write(&bytes, program.inputs(), platform.is_some())
+    }
+
+    /// The code is scheduled already, so all that is left is to print it.
+    fn run_on_vliw(self) -> Result {
+        let name = self.file.display().to_string();
+        let has_choices = self.cpu.cpu.is_some() || self.size.for_target(Target::default()).optimise_for_size;
+        if has_choices || !matches!(self.emit, None | Some(Emit::Asm | Emit::Vliw)) {
+            let advice = "it takes no -Os or --cpu, and gives only --emit asm or --emit vliw";
+            return Err(Error::Usage(format!("{name} is finished tile code: {advice}")));
+        }
+        let module = options::load_vliw(&self.file)?;
+        if let Some(target) = self.target.as_ref().filter(|&target| target != module.target.name()) {
+            return Err(Error::Usage(format!("{name} is code for {}, not {target}", module.target)));
+        }
+        let text = if self.emit == Some(Emit::Vliw) { module.to_string() } else { print_assembly(&module, &[]) };
+        self.write(text.as_bytes(), &[name], false)
+    }
+
+    fn write(&self, bytes: &[u8], inputs: &[String], is_for_host: bool) -> Result {
+        for path in self.output.iter().chain(&self.depfile) {
+            output::keep_inputs(path, inputs)?;
+        }
         let Some(output) = &self.output else { return output::print(bytes) };
-        if let Some(flags) = meant_flags(output, platform.is_some()).filter(|_| self.emit.is_none()) {
-            let written = if platform.is_some() { "an object file" } else { "IPU assembly" };
+        if let (None, Some(flags)) = (self.emit, meant_flags(output, is_for_host)) {
+            let written = if is_for_host { "an object file" } else { "IPU assembly" };
             output::message("warning", &format!("{} gets {written}; did you mean `{flags}`?", output.display()));
         }
         if let Some(depfile) = &self.depfile {
-            output::write_file(depfile, rule(output, &program.module.files)?.as_bytes())?;
+            output::write_file(depfile, rule(output, inputs)?.as_bytes())?;
         }
-        output::write_file(output, &bytes)
+        output::write_file(output, bytes)
     }
 
     /// The host that the target names, after checking that the other options suit the target.
-    fn platform(&self, is_tile: bool) -> Result<Option<Platform>> {
+    fn platform(&self, target: &str, is_tile: bool) -> Result<Option<Platform>> {
         let usage = |message: &str| Err(Error::Usage(message.into()));
         if is_tile {
             return match self.emit {
@@ -96,11 +125,13 @@ impl Args {
                 _ => Ok(None),
             };
         }
-        let platform = Platform::new(&self.target, self.cpu.cpu).map_err(|error| {
+        let platform = Platform::new(target, self.cpu.cpu).map_err(|error| {
             Error::Usage(format!("{error}; the targets are ipu2, ipu1, ipu21, host and such triples"))
         })?;
         match self.emit {
-            Some(Emit::Asm | Emit::Cpp | Emit::Vliw) => usage("this --emit needs --target ipu2, ipu1 or ipu21"),
+            Some(Emit::Asm | Emit::Cpp | Emit::Mir | Emit::Vliw) => {
+                usage("this --emit needs --target ipu2, ipu1 or ipu21")
+            }
             None | Some(Emit::Obj) if self.output.is_none() && std::io::stdout().is_terminal() => {
                 usage("an object file is not for a terminal; name a file with -o")
             }
@@ -123,6 +154,7 @@ impl Args {
         let text = match self.emit.unwrap_or(Emit::Asm) {
             Emit::Cpp => program.cpp(),
             Emit::Ir => Ok(program.module.to_string()),
+            Emit::Mir => program.machine_ir(),
             Emit::Vliw => program.compiled().map(|compiled| compiled.module.to_string()),
             _ => program.assembly(),
         };
@@ -135,6 +167,9 @@ fn meant_flags(output: &Path, is_for_host: bool) -> Option<&'static str> {
     match (output.extension()?.to_str()?, is_for_host) {
         ("cpp" | "cc" | "hpp", false) => Some("--emit cpp"),
         ("o", false) => Some("--target host --emit obj"),
+        ("ir", _) => Some("--emit ir"),
+        ("mir", false) => Some("--emit mir"),
+        ("vliw", false) => Some("--emit vliw"),
         ("h", _) => Some("--target host --emit header"),
         _ => None,
     }

@@ -5,9 +5,13 @@ use crate::support::{AXPY, Folder};
 #[test]
 fn every_form_is_written_to_a_file_or_to_standard_output() {
     let folder = Folder::new();
-    for (emit, mark) in
-        [("asm", ".globl __runCodelet_Axpy"), ("cpp", "isExternalCodelet"), ("ir", "Axpy"), ("vliw", "rpt")]
-    {
+    for (emit, mark) in [
+        ("asm", ".globl __runCodelet_Axpy"),
+        ("cpp", "isExternalCodelet"),
+        ("ir", "Axpy"),
+        ("mir", "kernel Axpy"),
+        ("vliw", "rpt"),
+    ] {
         let printed = folder.succeeds(&format!("compile axpy.vtx --emit {emit}"));
         assert!(printed.contains(mark), "{printed}");
         assert_eq!(folder.succeeds(&format!("compile axpy.vtx --emit {emit} -o out")), "");

@@ -15,6 +15,10 @@ vertex Axpy(y: inout [f32] align 8, x: in [f32; y.len] align 8, a: f32) {
 }
 ";
 
+pub fn released(name: &str) -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "tests/released", name].iter().collect()
+}
+
 pub struct Folder(tempfile::TempDir);
 
 #[derive(Debug)]
@@ -29,6 +33,15 @@ impl Folder {
     pub fn new() -> Folder {
         let folder = Folder(tempfile::tempdir().unwrap());
         folder.write("axpy.vtx", AXPY);
+        folder
+    }
+
+    /// With the stored files of the first release in it too, but not their source.
+    pub fn with_released() -> Folder {
+        let folder = Folder::new();
+        for name in ["sample.ir", "sample.vliw", "sample.golden.json", "sample.cases.json"] {
+            std::fs::copy(released(name), folder.path(name)).unwrap();
+        }
         folder
     }
 

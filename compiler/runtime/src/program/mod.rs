@@ -1,4 +1,4 @@
-//! A source file, compiled for each engine when that engine is first asked for.
+//! A source file or its Loop IR, compiled for each engine when that engine is first asked for.
 
 #[cfg(feature = "engines")]
 mod engines;
@@ -12,12 +12,15 @@ use codelet_ir::loops::{Kernel, Module, lockstep};
 use codelet_ir::signature::Signature;
 
 use crate::engine::{Failure, cached};
+use crate::input::{self, Form};
 
 pub struct Program {
     pub module: Module,
     /// The sources, and any warnings.
     pub report: Report,
     pub options: tile::Options,
+    /// The file of Loop IR text that the module was read from, if it was.
+    ir_file: Option<String>,
     compiled: OnceLock<Result<tile::Compiled, Failure>>,
     #[cfg(feature = "engines")]
     engines: engines::Engines,
@@ -29,6 +32,7 @@ impl Program {
             module,
             report,
             options,
+            ir_file: None,
             compiled: OnceLock::new(),
             #[cfg(feature = "engines")]
             engines: Default::default(),
@@ -44,10 +48,25 @@ impl Program {
         }
     }
 
-    /// For tests and benchmarks, which want no more than the text of an error.
+    /// `text` is that of the file at `path`, whose extension tells Loop IR from source.
+    pub fn from_file(path: &Path, text: &str, options: tile::Options) -> Result<Program, Report> {
+        let name = path.display().to_string();
+        if Form::of(path) != Form::LoopIr {
+            return Program::from_source(&name, text, options);
+        }
+        let (module, sources) = input::loop_ir(&name, text, options.target)?;
+        Ok(Program { ir_file: Some(name), ..Program::new(module, Report { sources, ..Report::default() }, options) })
+    }
+
+    /// For callers that want no more than the text of an error.
     pub fn read(path: &Path, options: tile::Options) -> Result<Program, String> {
-        let text = front::read_source(path).map_err(|cause| format!("{}: {cause}", path.display()))?;
-        Program::from_source(&path.display().to_string(), &text, options).map_err(|report| report.to_text(false))
+        let text = input::read(path).map_err(|cause| format!("{}: {cause}", path.display()))?;
+        Program::from_file(path, &text, options).map_err(|report| report.to_text(false))
+    }
+
+    /// The files that were read, the main one first.
+    pub fn inputs(&self) -> &[String] {
+        self.ir_file.as_ref().map_or(&self.module.files, std::slice::from_ref)
     }
 
     pub fn kernel(&self, index: usize) -> &Kernel {
@@ -81,9 +100,23 @@ impl Program {
         printed.map_err(|error| tile::Error::Refused { at: error.at, message: error.message }.into())
     }
 
-    /// The failure as a diagnostic with an excerpt, if it has a place in the source.
+    pub fn machine_ir(&self) -> Result<String, Failure> {
+        Ok(tile::machine_ir(&self.module, &self.options)?)
+    }
+
+    /// The failure in one line, for where `diagnose` gives nothing.
+    pub fn describe(&self, failure: &Failure) -> String {
+        let located = failure.located(&self.module.files);
+        match &self.ir_file {
+            Some(file) => format!("{file}: {located}"),
+            None => located,
+        }
+    }
+
+    /// The failure as a diagnostic with an excerpt, if it has a place in a source that is at hand.
     pub fn diagnose(&self, failure: &Failure) -> Option<Report> {
-        let (code, at) = failure.place().filter(|_| !self.report.sources.files.is_empty())?;
+        let (code, at) = failure.place()?;
+        self.report.sources.line(at.file, at.line)?;
         let mut diagnostic = Diagnostic::error(code, self.report.sources.span(at), failure.to_string());
         if let Failure::Compile(tile::Error::Internal { reproducer, .. }) = failure {
             diagnostic =

@@ -7,7 +7,7 @@ mod print;
 mod print_signature;
 mod signature;
 
-pub use parser::parse;
+pub use parser::{parse, parse_as_source};
 
 use super::{BinaryOp, CompareOp, ReduceOp, UnaryOp};
 use crate::signature::{Access, Layout};

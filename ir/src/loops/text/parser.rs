@@ -11,10 +11,19 @@ pub type Parsed<T> = Result<T, Box<ParseError>>;
 
 /// Reads and verifies a module.
 pub fn parse(text: &str) -> Result<Module, ParseError> {
+    read(text, None)
+}
+
+/// As `parse`, but each position is that of its line in `text`, in place of the one that is written there.
+pub fn parse_as_source(text: &str) -> Result<Module, ParseError> {
+    read(text, Some(text.lines().map(|line| line.chars().take_while(|c| c.is_whitespace()).count() as u32).collect()))
+}
+
+fn read(text: &str, indents: Option<Vec<u32>>) -> Result<Module, ParseError> {
     if text.len() > MAX_BYTES {
         return Err(ParseError { line: 1, message: format!("the text is longer than {} MiB", MAX_BYTES >> 20) });
     }
-    Parser { tokens: tokens(text)?, ..Parser::default() }.module().map_err(|error| *error)
+    Parser { tokens: tokens(text)?, indents, ..Parser::default() }.module().map_err(|error| *error)
 }
 
 #[derive(Default)]
@@ -22,6 +31,9 @@ pub struct Parser<'t> {
     tokens: Vec<(Token<'t>, u32)>,
     pub next: usize,
     depth: u32,
+    files: usize,
+    /// Of each line, if positions are to lie in the text itself.
+    indents: Option<Vec<u32>>,
     // Of the kernel being read.
     pub fields: FxHashMap<String, (FieldId, Type)>,
     pub vars: Vec<VarInfo>,
@@ -40,10 +52,14 @@ impl<'t> Parser<'t> {
         while self.eat("file") {
             module.files.push(self.name()?);
         }
+        self.files = module.files.len();
         while *self.peek() != Token::End {
             let line = self.tokens[self.next].1;
             let kernel = self.kernel()?;
-            verify(&kernel).map_err(|error| ParseError { line, message: error.to_string() })?;
+            verify(&kernel).map_err(|error| match self.indents {
+                Some(_) => ParseError { line: error.at.line, message: error.message },
+                None => ParseError { line, message: error.to_string() },
+            })?;
             module.kernels.push(kernel);
         }
         Ok(module)
@@ -156,6 +172,19 @@ impl<'t> Parser<'t> {
     }
 
     pub fn position(&mut self) -> Parsed<Position> {
+        let line = self.tokens[self.next - 1].1;
+        let written = self.written_position()?;
+        if written.file > 0 && written.file as usize >= self.files {
+            self.next -= 1;
+            return self.fail(format!("there is no file {}", written.file));
+        }
+        Ok(match &self.indents {
+            Some(indents) => Position { file: 0, line, column: indents[line as usize - 1] + 1 },
+            None => written,
+        })
+    }
+
+    fn written_position(&mut self) -> Parsed<Position> {
         if !self.eat("@") {
             return Ok(Position::default());
         }

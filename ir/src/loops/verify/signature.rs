@@ -2,18 +2,9 @@
 
 use super::{Checked, Checker, MAX_LOCAL_BYTES, require};
 use crate::loops::{Expr, ExprKind};
-use crate::signature::{Access, Dimension, Extent, Field, Kind, Shape};
+use crate::signature::{Access, Extent, Field, Kind, Shape};
 use crate::types::Type;
 use rustc_hash::FxHashSet;
-
-/// The dimensions of a field, outermost first.
-fn dimensions(field: &Field) -> Vec<&Dimension> {
-    match &field.shape {
-        Shape::Member | Shape::Scalar => vec![],
-        Shape::Vector(only) => vec![only],
-        Shape::Rows { outer, inner } => vec![outer, inner],
-    }
-}
 
 impl Checker<'_> {
     pub(super) fn signature(&mut self) -> Checked {
@@ -48,12 +39,12 @@ impl Checker<'_> {
             let end = u64::from(member.offset) + u64::from(member.len.unwrap_or(1)) * u64::from(member.ty.size());
             require!(end <= field.element_size().into(), "`{}` lies outside a record of `{name}`", member.name);
         }
-        for (depth, dimension) in dimensions(field).into_iter().enumerate() {
+        for (depth, dimension) in field.shape.dimensions().into_iter().enumerate() {
             match &dimension.extent {
                 Extent::Stored | Extent::Unknown => {}
                 Extent::Computed(length) => self.over_fields(length, Type::U32)?,
                 Extent::Like(other) => {
-                    let model = dimensions(self.field(*other)?).get(depth).map(|model| &model.extent);
+                    let model = self.field(*other)?.shape.dimensions().get(depth).map(|model| &model.extent);
                     let is_own = model.is_some_and(|extent| !matches!(extent, Extent::Like(_)));
                     require!(is_own, "`{name}` is like a field that has no such length of its own");
                 }

@@ -27,7 +27,7 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The source file
+    /// The source file, or Loop IR in FILE.ir
     #[arg(value_name = "FILE.vtx")]
     file: PathBuf,
     /// The original to compare with; repeat it to link several files
@@ -80,7 +80,7 @@ impl Args {
         let (golden, cases) = (golden.map_err(Error::input)?, self.read_cases(&program)?);
         for path in self.record.iter().chain(&self.html) {
             let named = self.against.iter().chain(&self.cases).chain(&self.golden).cloned();
-            output::keep_inputs(path, named.chain(program.module.files.iter().map(PathBuf::from)))?;
+            output::keep_inputs(path, named.chain(program.inputs().iter().map(PathBuf::from)))?;
         }
         let comparison = |kernel| {
             let original = Original::find(&program.kernel(kernel).signature, assembly.as_ref(), golden.as_ref());

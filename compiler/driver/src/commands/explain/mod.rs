@@ -19,7 +19,7 @@ use crate::output;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  codelet explain axpy.vtx\n  codelet explain axpy.vtx --json -Os")]
 pub struct Args {
-    /// The source file
+    /// The source file, or Loop IR in FILE.ir
     #[arg(value_name = "FILE.vtx")]
     file: PathBuf,
     /// Explain only this kernel

@@ -29,7 +29,7 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The source file
+    /// The source file, or Loop IR in FILE.ir
     #[arg(value_name = "FILE.vtx")]
     file: PathBuf,
     /// a=0.5, x=[1,2], rows=[[1],[2,3]] or x=@x.npy; for an output, y.len=8 or rows.len=[1,2]
@@ -99,7 +99,7 @@ impl Args {
         };
         let signature = &program.kernel(index).signature;
         let saves = results::saves(signature, &self.save)?;
-        saves.iter().try_for_each(|(_, path)| output::keep_inputs(path, &program.module.files))?;
+        saves.iter().try_for_each(|(_, path)| output::keep_inputs(path, program.inputs()))?;
         let Inputs { fields, shapes } = Inputs::read(signature, &self.fields)?;
         let original = self.preprocessor.assemble(&self.asm, self.target.target)?;
         let result =
