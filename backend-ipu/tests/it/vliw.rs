@@ -41,7 +41,7 @@ fn the_verifier_catches_each_broken_rule() {
         ("stack=8", "stack=4", "multiple of 8"),
         ("twice", "a;b", "a symbol"),
         ("twice", "__runCodelet_Rows", "defined twice"),
-        (".L2:", ".L0:", "defined twice"),
+        (".L2:", ".L2:\n.L2:", "defined twice"),
         ("brz $m4, .L2", "brz $m4, .L1", ".L1 is not defined"),
         ("brz $m4, .L2", "brz $m4, 8", "needs a label"),
         ("exitz $mzero", "nop", "runs off its end"),

@@ -93,7 +93,7 @@ fn edited_loop_ir_is_refused_at_its_line() {
         &[
             ("codelet_loops 1", "codelet_loops 2", "version 2"),
             ("($a * $x", "($a ** $x", "expected an expression"),
-            ("($a * $x", "(2 * $x", "u32 and f32 are mixed"),
+            ("($a * $x", "(2 * $x", "type u32 where f32 is needed"),
             ("$y[%i.0] = ", "$x[%i.0] = ", "the input `x` is stored to"),
             ("%at.0 = 0", "%at.0 = %result.1", "before it is assigned"),
             ("@7:9", "@7:9:2", "there is no file 2"),
