@@ -51,14 +51,14 @@ functions! {
     /// `result`, with the tile's NaN, unless flushing subnormals could change it: that is, unless it or one of the
     /// values that it came from is subnormal, or the least normal number, which may have been rounded up.
     fn unless_tiny<const N: usize>(result: __m128, sources: [__m128; N]) -> Option<__m128> {
-        // Taking 1 from the magnitude sends zero to the far end of the unsigned numbers.
-        let below = |lanes| _mm_sub_epi32(_mm_castps_si128(magnitude(lanes)), _mm_set1_epi32(1));
-        let mut least = below(result);
+        // Twice the magnitude, less 1, has a top byte of 0 for just those numbers; zero wraps round.
+        let key = |lanes| _mm_sub_epi32(_mm_slli_epi32::<1>(_mm_castps_si128(lanes)), _mm_set1_epi32(1));
+        let mut least = key(result);
         for source in sources {
-            least = _mm_min_epu32(least, below(source));
+            least = _mm_min_epu8(least, key(source));
         }
-        let is_tiny = _mm_cmpeq_epi32(_mm_srli_epi32::<23>(least), _mm_setzero_si128());
-        if _mm_movemask_epi8(is_tiny) == 0 { Some(canonical(result)) } else { None }
+        let is_tiny = _mm_castsi128_ps(_mm_cmpeq_epi8(least, _mm_setzero_si128()));
+        if _mm_movemask_ps(is_tiny) == 0 { Some(canonical(result)) } else { None }
     }
 
     /// Keeps infinities.
