@@ -1,10 +1,10 @@
 //! Checks that Loop IR which comes as text meets the outside world as the front end's always does.
 //!
 //! In:  a module that [`crate::loops::verify`] accepts, and a target.
-//! Out: the first kernel whose symbol, layouts, lengths or calling convention no caller on that target could honour.
+//! Out: the first kernel whose symbol, layouts, lengths, grains or calling convention do not suit that target.
 
 use crate::convention::WRONG_FILE;
-use crate::loops::{Expr, ExprKind, Kernel, Module, walk};
+use crate::loops::{Expr, ExprKind, For, Kernel, Module, Reduce, StmtKind, walk};
 use crate::signature::{Convention, Dimension, Extent, Field, Kind, Layout, Shape, Signature, Slot};
 use crate::target::Target;
 use crate::types::Position;
@@ -14,6 +14,8 @@ use rustc_hash::FxHashSet;
 const MOST_FIELDS: usize = 256;
 const MOST_ALIGNMENT: u32 = 4096;
 const MOST_RECORD_BYTES: u32 = 1 << 16;
+/// The front end deals out at most four trips at a time.
+const MOST_GRAIN: u32 = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -46,7 +48,8 @@ fn at(at: Position) -> impl Fn(String) -> InterfaceError {
 }
 
 fn verify_heading(signature: &Signature) -> Result<(), String> {
-    if signature.export.is_empty() || !is_symbol(&symbol(signature)) {
+    let starts_well = signature.export.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+    if !starts_well || signature.export.contains(char::is_control) || !is_symbol(&symbol(signature)) {
         return Err(format!("{:.60?} is neither a C++ class name nor a C identifier", signature.export));
     } else if signature.fields.len() > MOST_FIELDS {
         return Err(format!("there are over {MOST_FIELDS} fields"));
@@ -135,6 +138,11 @@ fn verify_body(kernel: &Kernel) -> Result<(), InterfaceError> {
     let (signature, mut statements) = (&kernel.signature, Vec::new());
     walk(kernel.body.as_deref().unwrap_or_default(), &mut |stmt| statements.push(stmt));
     for stmt in statements {
+        if let StmtKind::For(For { range, .. }) | StmtKind::Reduce(Reduce { range, .. }) = &stmt.kind
+            && range.grain > Some(MOST_GRAIN)
+        {
+            return Err(at(stmt.at)(format!("a grain has at most {MOST_GRAIN} trips")));
+        }
         for expr in stmt.exprs() {
             verify_lengths(expr, signature).map_err(at(stmt.at))?;
             if signature.kind != Kind::MultiVertex && expr.any(&mut |part| part.kind == ExprKind::WorkerId) {

@@ -105,6 +105,7 @@ fn edited_loop_ir_is_refused_at_its_line() {
             ("scaled_ptr128", "scaled_ptr64", "does not exist on ipu2"),
             ("align 16", "align 8", "must be from 16"),
             ("(position: f32[2] at 0, mass: f32 at 8, kind: u16 at 12)", "()", "has no members"),
+            ("grain 2", "grain 2147483648", "at most 64 trips"),
             ("vertex Totals", "vertex Axpy", "exported twice"),
             ("\"find_i16\"", "\"find me\"", "neither a C++ class name nor a C identifier"),
             ("%at.0 = 0", "%at.0 = worker_id", "only a `multi_vertex`"),
