@@ -163,12 +163,12 @@ mod tests {
     use super::*;
     use crate::fuzz::coverage::Coverage;
     use crate::fuzz::forms::for_loop;
-    use crate::fuzz::sample::{Family, Sample};
+    use crate::fuzz::sample::Sample;
     use crate::fuzz::trial::{Stages, Verdict, examine};
     use crate::fuzz::{Finding, shrunk};
 
     fn respelt() -> impl Iterator<Item = (u64, Sample)> {
-        (0..).map(|seed| (seed, Sample::new(seed))).filter(|(_, sample)| sample.family == Family::Respelt)
+        (0..).map(|seed| (seed, Sample::new(seed))).filter(|(_, sample)| sample.spellings.len() > 1)
     }
 
     /// Interprets every spelling, and compiles none.
@@ -181,13 +181,13 @@ mod tests {
 
     #[test]
     fn every_rewrite_is_used_and_keeps_the_bits() {
-        let mut used = BTreeSet::new();
-        for (seed, sample) in respelt().take(400) {
+        let (mut used, mut findings) = (BTreeSet::new(), Vec::new());
+        let rounds = std::env::var("CODELET_FUZZ_ROUNDS").map_or(500, |rounds| rounds.parse().unwrap());
+        for (seed, sample) in respelt().take(rounds) {
             used.extend(sample.spellings.iter().flat_map(|spelling| &spelling.rewrites).map(|rewrite| rewrite.name));
-            if let Some(finding) = finding(seed, sample) {
-                panic!("{finding}");
-            }
+            findings.extend(finding(seed, sample).as_ref().map(Finding::to_string));
         }
+        assert!(findings.is_empty(), "{}", findings.join("\n"));
         assert_eq!(used, REWRITES.iter().map(|rewrite| rewrite.name).collect());
     }
 
