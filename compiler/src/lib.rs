@@ -6,4 +6,5 @@ pub mod analysis;
 pub mod diagnostics;
 pub mod front;
 pub mod host;
+pub mod loops;
 pub mod tile;

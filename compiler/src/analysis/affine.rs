@@ -2,22 +2,40 @@
 
 use codelet_ir::loops::{BinaryOp, Expr, ExprKind, Var};
 use codelet_ir::types::Type;
+use std::num::Wrapping;
+use std::ops::{Add, Mul};
 
 /// More terms than this are not worth multiplying out.
 const MOST_TERMS: usize = 16;
 
-/// `constant + Σ coefficient × factor × factor ...`, modulo 2³². A factor is any 32-bit integer
-/// expression that is not itself a sum or product.
+/// `constant + Σ coefficient × factor × factor ...`. A factor is any 32-bit integer expression.
 #[derive(Clone, Debug, Default)]
-pub struct Affine {
-    pub constant: i32,
+pub struct Polynomial<N> {
+    pub constant: N,
     /// No coefficient is zero, and no two terms have the same factors.
-    pub terms: Vec<(Vec<Expr>, i32)>,
+    pub terms: Vec<(Vec<Expr>, N)>,
 }
 
-fn same_factors(a: &[Expr], b: &[Expr]) -> bool {
+/// Modulo 2³², as a program computes it.
+pub type Affine = Polynomial<i32>;
+/// Over the whole numbers, for inequalities.
+pub type Exact = Polynomial<i128>;
+
+/// The factors of `whole` that are left once those of `part` are taken out, if it has them all.
+pub fn factors_beyond(whole: &[Expr], part: &[Expr]) -> Option<Vec<Expr>> {
+    if !has_factors(whole, part) {
+        return None;
+    }
+    let mut rest = whole.to_vec();
+    for factor in part {
+        rest.remove(rest.iter().position(|other| other == factor)?);
+    }
+    Some(rest)
+}
+
+fn has_factors(whole: &[Expr], part: &[Expr]) -> bool {
     let count = |list: &[Expr], factor: &Expr| list.iter().filter(|other| *other == factor).count();
-    a.len() == b.len() && a.iter().all(|factor| count(a, factor) == count(b, factor))
+    part.iter().all(|factor| count(whole, factor) >= count(part, factor))
 }
 
 impl PartialEq for Affine {
@@ -26,15 +44,100 @@ impl PartialEq for Affine {
     }
 }
 
+impl<N> Polynomial<N>
+where
+    N: Copy + Default + Eq + From<i8>,
+    Wrapping<N>: Add<Output = Wrapping<N>> + Mul<Output = Wrapping<N>>,
+{
+    pub fn number(constant: N) -> Self {
+        Polynomial { constant, terms: Vec::new() }
+    }
+
+    pub fn factor(expr: Expr) -> Self {
+        Self::product(vec![expr], 1.into())
+    }
+
+    pub fn product(factors: Vec<Expr>, coefficient: N) -> Self {
+        let mut product = Self::default();
+        product.add_term(&factors, coefficient);
+        product
+    }
+
+    pub fn as_constant(&self) -> Option<N> {
+        self.terms.is_empty().then_some(self.constant)
+    }
+
+    fn add_term(&mut self, factors: &[Expr], coefficient: N) {
+        let add = |a: N| (Wrapping(a) + Wrapping(coefficient)).0;
+        let is_alike = |term: &(Vec<Expr>, N)| term.0.len() == factors.len() && has_factors(&term.0, factors);
+        if factors.is_empty() {
+            self.constant = add(self.constant);
+        } else if let Some(at) = self.terms.iter().position(is_alike) {
+            self.terms[at].1 = add(self.terms[at].1);
+            self.terms.retain(|term| term.1 != N::default());
+        } else if coefficient != N::default() {
+            self.terms.push((factors.to_vec(), coefficient));
+        }
+    }
+
+    fn all_terms(&self) -> impl Iterator<Item = (&[Expr], N)> {
+        self.terms.iter().map(|(factors, k)| (factors.as_slice(), *k)).chain([(&[][..], self.constant)])
+    }
+
+    fn plus_times(mut self, other: &Self, by: N) -> Self {
+        for (factors, coefficient) in other.all_terms() {
+            self.add_term(factors, (Wrapping(coefficient) * Wrapping(by)).0);
+        }
+        self
+    }
+
+    pub fn plus(&self, other: &Self) -> Self {
+        self.clone().plus_times(other, 1.into())
+    }
+
+    pub fn minus(&self, other: &Self) -> Self {
+        self.clone().plus_times(other, (-1).into())
+    }
+
+    pub fn offset(mut self, by: N) -> Self {
+        self.add_term(&[], by);
+        self
+    }
+
+    pub fn scaled(&self, by: N) -> Self {
+        Self::default().plus_times(self, by)
+    }
+
+    pub fn times(&self, other: &Self) -> Self {
+        let mut product = Self::default();
+        for (left, j) in self.all_terms() {
+            for (right, k) in other.all_terms() {
+                product.add_term(&[left, right].concat(), (Wrapping(j) * Wrapping(k)).0);
+            }
+        }
+        product
+    }
+
+    pub fn factors(&self) -> impl Iterator<Item = &Expr> {
+        self.terms.iter().flat_map(|term| &term.0)
+    }
+
+    /// Writes the sum as `stride × var + rest`. `None` if a term holds `var` twice.
+    pub fn split(&self, var: Var) -> Option<(Self, Self)> {
+        let (mut stride, mut rest) = (Self::default(), Self::default());
+        for (factors, coefficient) in self.all_terms() {
+            let others: Vec<Expr> = factors.iter().filter(|f| f.kind != ExprKind::Var(var)).cloned().collect();
+            match factors.len() - others.len() {
+                0 => rest.add_term(&others, coefficient),
+                1 => stride.add_term(&others, coefficient),
+                _ => return None,
+            }
+        }
+        Some((stride, rest))
+    }
+}
+
 impl Affine {
-    pub fn number(constant: i32) -> Affine {
-        Affine { constant, terms: Vec::new() }
-    }
-
-    pub fn factor(expr: Expr) -> Affine {
-        Affine { constant: 0, terms: vec![(vec![expr], 1)] }
-    }
-
     /// Reads a 32-bit integer expression. `known` gives the variables that stand for a sum.
     pub fn of(expr: &Expr, known: &impl Fn(Var) -> Option<Affine>) -> Affine {
         let opaque = || Affine::factor(expr.clone());
@@ -47,8 +150,8 @@ impl Affine {
             ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shl), a, b) => {
                 let (a, b) = (Affine::of(a, known), Affine::of(b, known));
                 let result = match (op, b.as_constant()) {
-                    (BinaryOp::Add, _) => a.plus(&b),
-                    (BinaryOp::Sub, _) => a.minus(&b),
+                    (BinaryOp::Add, _) => a.plus_times(&b, 1),
+                    (BinaryOp::Sub, _) => a.plus_times(&b, -1),
                     (BinaryOp::Mul, _) => a.times(&b),
                     (_, Some(count)) => a.scaled(1i32.wrapping_shl(count as u32)),
                     _ => return opaque(),
@@ -60,78 +163,50 @@ impl Affine {
         }
     }
 
-    pub fn as_constant(&self) -> Option<i32> {
-        self.terms.is_empty().then_some(self.constant)
-    }
-
-    fn add_term(&mut self, factors: Vec<Expr>, coefficient: i32) {
-        if factors.is_empty() {
-            self.constant = self.constant.wrapping_add(coefficient);
-        } else if let Some(term) = self.terms.iter_mut().find(|term| same_factors(&term.0, &factors)) {
-            term.1 = term.1.wrapping_add(coefficient);
-        } else {
-            self.terms.push((factors, coefficient));
-        }
-        self.terms.retain(|term| term.1 != 0);
-    }
-
-    fn all_terms(&self) -> impl Iterator<Item = (&[Expr], i32)> {
-        self.terms.iter().map(|(factors, k)| (factors.as_slice(), *k)).chain([(&[][..], self.constant)])
-    }
-
-    pub fn plus(&self, other: &Affine) -> Affine {
-        let mut sum = self.clone();
-        for (factors, coefficient) in other.all_terms() {
-            sum.add_term(factors.to_vec(), coefficient);
-        }
-        sum
-    }
-
-    pub fn minus(&self, other: &Affine) -> Affine {
-        self.plus(&other.scaled(-1))
-    }
-
-    pub fn scaled(&self, by: i32) -> Affine {
-        self.times(&Affine::number(by))
-    }
-
-    pub fn times(&self, other: &Affine) -> Affine {
-        let mut product = Affine::default();
-        for (left, j) in self.all_terms() {
-            for (right, k) in other.all_terms() {
-                product.add_term([left, right].concat(), j.wrapping_mul(k));
+    /// Writes the sum as `quotient × divisor + rest`, term by term. `None` unless `divisor` is one positive term.
+    pub fn divided(&self, divisor: &Affine) -> Option<(Affine, Affine)> {
+        let (factors, size) = match &divisor.terms[..] {
+            [] if divisor.constant > 0 => (&[][..], divisor.constant),
+            [(factors, size)] if divisor.constant == 0 && *size > 0 => (&factors[..], *size),
+            _ => return None,
+        };
+        let mut quotient = Affine::default();
+        for (own, coefficient) in self.all_terms().filter(|term| term.0.is_empty() || term.1 % size == 0) {
+            if let Some(others) = factors_beyond(own, factors) {
+                quotient.add_term(&others, coefficient.div_euclid(size));
             }
         }
-        product
+        let rest = self.minus(&quotient.times(divisor));
+        Some((quotient, rest))
     }
 
-    pub fn factors(&self) -> impl Iterator<Item = &Expr> {
-        self.terms.iter().flat_map(|term| &term.0)
-    }
-
-    /// Writes the sum as `stride × var + rest`. `None` if a term holds `var` twice.
-    pub fn split(&self, var: Var) -> Option<(Affine, Affine)> {
-        let (mut stride, mut rest) = (Affine::default(), Affine::default());
-        for (factors, coefficient) in self.all_terms() {
-            let others: Vec<Expr> = factors.iter().filter(|f| f.kind != ExprKind::Var(var)).cloned().collect();
-            match factors.len() - others.len() {
-                0 => rest.add_term(others, coefficient),
-                1 => stride.add_term(others, coefficient),
-                _ => return None,
-            }
-        }
-        Some((stride, rest))
+    /// The same sum without the modulus. It equals the value only where it lies within the value's type.
+    pub fn exact(&self) -> Exact {
+        let terms = self.terms.iter().map(|(factors, coefficient)| (factors.clone(), i128::from(*coefficient)));
+        Exact { constant: self.constant.into(), terms: terms.collect() }
     }
 
     /// The sum as a `u32` expression.
     pub fn to_expr(&self) -> Expr {
         let number = |k: i32| Expr::constant(Type::U32, k as u32);
-        let terms = self.terms.iter().map(|(factors, coefficient)| {
-            let scale = (*coefficient != 1).then(|| number(*coefficient));
+        let product = |factors: &[Expr], coefficient: i32| {
+            let scale = (coefficient != 1).then(|| number(coefficient));
             let factors = factors.iter().map(|factor| factor.clone().convert(Type::U32)).chain(scale);
             factors.reduce(|a, b| Expr::binary(BinaryOp::Mul, a, b)).expect("a term has a factor")
-        });
-        let constant = (self.constant != 0).then(|| number(self.constant));
-        terms.chain(constant).reduce(|a, b| Expr::binary(BinaryOp::Add, a, b)).unwrap_or(number(0))
+        };
+        let added = self.terms.iter().filter(|term| term.1 > 0).map(|term| product(&term.0, term.1));
+        let (first, constant) = match added.reduce(|a, b| Expr::binary(BinaryOp::Add, a, b)) {
+            Some(sum) => (sum, self.constant),
+            None => (number(self.constant), 0),
+        };
+        let taken = self.terms.iter().filter(|term| term.1 < 0).map(|term| product(&term.0, term.1.wrapping_neg()));
+        let sum = taken.fold(first, |a, b| Expr::binary(BinaryOp::Sub, a, b));
+        if constant == 0 { sum } else { Expr::binary(BinaryOp::Add, sum, number(constant)) }
+    }
+}
+
+impl From<&Expr> for Affine {
+    fn from(expr: &Expr) -> Affine {
+        Affine::of(expr, &|_| None)
     }
 }

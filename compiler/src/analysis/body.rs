@@ -1,7 +1,9 @@
-//! What the body of a counted loop reads and writes, and how its trips depend on each other.
+//! What the body of a counted loop reads and writes.
 
-use super::Affine;
-use codelet_ir::loops::{Array, Expr, ExprKind, Label, Place, Range, Stmt, StmtKind, Var, walk};
+use super::affine::Affine;
+use super::effects::{assigned_in, stored_in};
+use super::hazards::is_harmless;
+use codelet_ir::loops::{Array, Expr, ExprKind, Kernel, Label, Place, Range, Stmt, StmtKind, Var};
 use codelet_ir::types::{Position, Type};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,6 +19,8 @@ pub struct Access<'a> {
     pub index: Affine,
     /// `(stride, offset)`, both invariant, if the index is `stride × i + offset` and the row is invariant.
     pub linear: Option<(Affine, Affine)>,
+    /// The inner loops around it.
+    pub within: Vec<&'a Range>,
     pub at: Position,
 }
 
@@ -39,26 +43,6 @@ pub struct LoopFacts<'a> {
     pub stored: BTreeSet<Array>,
     /// Whether a `Leave` can end the loop.
     pub leaves: bool,
-    /// The indices of the inner loops that count from 0.
-    counters: BTreeSet<Var>,
-}
-
-/// The variables that `block` assigns, at any depth.
-pub fn assigned_in(block: &[Stmt]) -> BTreeSet<Var> {
-    let mut assigned = BTreeSet::new();
-    walk(block, &mut |stmt| assigned.extend(stmt.assigned()));
-    assigned
-}
-
-/// The arrays that `block` stores to, at any depth.
-pub fn stored_in(block: &[Stmt]) -> BTreeSet<Array> {
-    let mut stored = BTreeSet::new();
-    walk(block, &mut |stmt| {
-        if let StmtKind::Store(place, _) = &stmt.kind {
-            stored.insert(place.array);
-        }
-    });
-    stored
 }
 
 impl<'a> LoopFacts<'a> {
@@ -71,9 +55,15 @@ impl<'a> LoopFacts<'a> {
             carried: BTreeSet::new(),
             stored: stored_in(body),
             leaves: false,
-            counters: BTreeSet::new(),
         };
-        let mut scan = Scan { facts, sums: BTreeMap::new(), defined: BTreeSet::new(), scopes: Vec::new(), sure: true };
+        let mut scan = Scan {
+            facts,
+            sums: BTreeMap::new(),
+            defined: BTreeSet::new(),
+            scopes: Vec::new(),
+            within: Vec::new(),
+            sure: true,
+        };
         scan.block(body);
         if let Some(term) = last {
             scan.expr(term, Position::default());
@@ -90,87 +80,13 @@ impl<'a> LoopFacts<'a> {
         })
     }
 
+    /// Whether `expr` may be evaluated ahead of the loop, once for all its trips.
+    pub fn is_at_hand(&self, kernel: &Kernel, expr: &Expr) -> bool {
+        self.is_invariant(expr) && is_harmless(kernel, expr)
+    }
+
     pub fn access(&self, place: &Place) -> Option<&Access<'a>> {
         self.accesses.iter().find(|access| std::ptr::eq(access.place, place))
-    }
-
-    /// The least number of trips between two that may touch an element that one of them writes, with the
-    /// two accesses. `None` if the trips are independent in memory.
-    pub fn nearest_dependence(&self) -> Option<(u32, &Access<'a>, &Access<'a>)> {
-        self.nearest_by(distance)
-    }
-
-    /// The same for a loop over `range` in the tile's memory. It also tells the rows of a matrix apart, and
-    /// looks into inner loops.
-    pub fn nearest_dependence_over(&self, range: &Range) -> Option<(u32, &Access<'a>, &Access<'a>)> {
-        let [start, end] = [&range.start, &range.end].map(|bound| Affine::of(bound, &|_| None));
-        let trips = end.minus(&start);
-        self.nearest_by(|store, other| {
-            let least = distance(store, other).filter(|_| {
-                !self.are_rows_apart(store, other, &trips) && !self.are_columns_apart(store, other, &trips)
-            })?;
-            Some(self.period(store, other).map_or(least, |period| period.max(least)))
-        })
-    }
-
-    fn nearest_by(
-        &self,
-        distance: impl Fn(&Access, &Access) -> Option<u32>,
-    ) -> Option<(u32, &Access<'a>, &Access<'a>)> {
-        let stores = self.accesses.iter().filter(|access| access.is_store);
-        let pairs = stores.flat_map(|store| self.accesses.iter().map(move |other| (store, other)));
-        pairs.filter_map(|(store, other)| Some((distance(store, other)?, store, other))).min_by_key(|found| found.0)
-    }
-
-    /// Whether both go up one element a trip, a few times the number of trips apart.
-    fn are_rows_apart(&self, store: &Access, other: &Access, trips: &Affine) -> bool {
-        let Some((a, b)) = store.linear.as_ref().zip(other.linear.as_ref()) else { return false };
-        let is_row = |rows: i32| rows != 0 && a.1.minus(&b.1) == trips.scaled(rows);
-        store.every_trip && !self.leaves && [store, other].map(Access::stride) == [Some(1); 2] && (-8..=8).any(is_row)
-    }
-
-    /// If both go up one element a trip from the same start: the terms by which inner loops and the like move them.
-    fn changing_terms(&self, accesses: [&Access; 2]) -> Option<Vec<(Vec<Expr>, i32)>> {
-        let mut changing = Vec::new();
-        let [a, b] = accesses.map(|access| {
-            let (_, mut rest) = access.index.split(self.index).filter(|parts| parts.0 == Affine::number(1))?;
-            changing.extend(rest.terms.extract_if(.., |term| !term.0.iter().all(|factor| self.is_invariant(factor))));
-            Some(rest)
-        });
-        (a? == b?).then_some(changing)
-    }
-
-    /// The power of two that all those terms are multiples of.
-    fn period(&self, store: &Access, other: &Access) -> Option<u32> {
-        let multiples = self.changing_terms([store, other])?.iter().fold(1 << 30, |all, term| all | term.1);
-        Some(1 << multiples.trailing_zeros())
-    }
-
-    /// Whether each trip keeps to its column: an inner loop steps by the number of trips, and stays in the array.
-    fn are_columns_apart(&self, store: &Access, other: &Access, trips: &Affine) -> bool {
-        let is_row = |(factors, coefficient): &(Vec<Expr>, i32)| {
-            let is_index = |factor: &Expr| matches!(factor.kind, ExprKind::Var(var) if self.counters.contains(&var));
-            let steps = |index: &Expr, pitch: &Expr| {
-                is_index(index) && Affine::factor(pitch.clone()) == *trips && self.is_invariant(pitch)
-            };
-            *coefficient == 1 && matches!(&factors[..], [a, b] if steps(a, b) || steps(b, a))
-        };
-        self.changing_terms([store, other]).is_some_and(|terms| terms.len() == 2 && terms.iter().all(is_row))
-    }
-}
-
-fn distance(store: &Access, other: &Access) -> Option<u32> {
-    if store.place.array != other.place.array {
-        return None;
-    }
-    let (Some((stride, a)), Some((other_stride, b))) = (&store.linear, &other.linear) else { return Some(1) };
-    // Different rows never overlap, so taking them for the same row errs on the safe side.
-    match (stride.as_constant(), a.minus(b).as_constant()) {
-        (Some(step), Some(gap)) if step != 0 && stride == other_stride => {
-            let (step, gap) = (step.unsigned_abs(), gap.unsigned_abs());
-            (gap != 0 && gap % step == 0).then_some(gap / step)
-        }
-        _ => Some(1),
     }
 }
 
@@ -186,6 +102,7 @@ struct Scan<'a> {
     defined: BTreeSet<Var>,
     /// The open scopes, and for each that some `Leave` has named, what was defined at all of them.
     scopes: Vec<(Label, Option<BTreeSet<Var>>)>,
+    within: Vec<&'a Range>,
     sure: bool,
 }
 
@@ -203,7 +120,15 @@ impl<'a> Scan<'a> {
         let steady = self.is_steady(&index) && place.row.iter().all(|row| self.facts.is_invariant(row));
         let linear = index.split(self.facts.index).filter(|_| steady);
         let skipped = self.facts.leaves || self.scopes.iter().any(|scope| scope.1.is_some());
-        self.facts.accesses.push(Access { place, is_store, every_trip: self.sure && !skipped, index, linear, at });
+        self.facts.accesses.push(Access {
+            place,
+            is_store,
+            every_trip: self.sure && !skipped,
+            index,
+            linear,
+            within: self.within.clone(),
+            at,
+        });
     }
 
     fn expr(&mut self, expr: &'a Expr, at: Position) {
@@ -225,14 +150,21 @@ impl<'a> Scan<'a> {
     }
 
     /// Scans code that may be skipped or repeated, and gives what is defined at its end.
-    fn unsure(&mut self, index: Option<Var>, block: &'a [Stmt], last: Option<(&'a Expr, Position)>) -> BTreeSet<Var> {
+    fn unsure(
+        &mut self,
+        range: Option<&'a Range>,
+        block: &'a [Stmt],
+        last: Option<(&'a Expr, Position)>,
+    ) -> BTreeSet<Var> {
         let before = (self.defined.clone(), std::mem::replace(&mut self.sure, false));
-        self.defined.extend(index);
+        self.defined.extend(range.map(|range| range.index));
+        self.within.extend(range);
         self.block(block);
         if let Some((term, at)) = last {
             self.expr(term, at);
         }
         self.forget(block);
+        self.within.truncate(self.within.len() - usize::from(range.is_some()));
         self.sure = before.1;
         std::mem::replace(&mut self.defined, before.0)
     }
@@ -267,11 +199,10 @@ impl<'a> Scan<'a> {
                 self.defined = &a & &b;
             }
             StmtKind::For(each) => {
-                self.facts.counters.extend((each.range.start.as_const() == Some(0)).then_some(each.range.index));
-                self.unsure(Some(each.range.index), &each.body, None);
+                self.unsure(Some(&each.range), &each.body, None);
             }
             StmtKind::Reduce(fold) => {
-                self.unsure(Some(fold.range.index), &fold.body, Some((&fold.term, stmt.at)));
+                self.unsure(Some(&fold.range), &fold.body, Some((&fold.term, stmt.at)));
                 self.defined.insert(fold.result);
             }
             StmtKind::Loop(body) => {

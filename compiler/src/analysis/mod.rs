@@ -1,9 +1,29 @@
-//! Facts about loops of the Loop IR, shared by the front end, the tile compiler and the host widener.
+//! Facts about the Loop IR, shared by the front end, the loop passes, the tile compiler and the host widener.
+//!
+//! Each answers a question about values, and never about how they are spelt.
 
 mod affine;
 mod body;
+pub mod dependence;
+mod effects;
+pub mod fold;
+pub mod forms;
+mod hazards;
+mod known;
+mod liveness;
 mod measure;
+mod ranges;
+mod sharing;
+mod speculation;
+mod trip;
 
-pub use affine::Affine;
-pub use body::{Access, LoopFacts, assigned_in, stored_in};
-pub use measure::{reads_in, size};
+pub use affine::{Affine, Exact};
+pub use body::{Access, LoopFacts};
+pub use effects::{Effects, assigned_in, stored_in};
+pub use hazards::{can_fault, has_long_division, is_guarded_operation, is_harmless};
+pub use known::{Known, gap};
+pub use liveness::{Liveness, Roots};
+pub use measure::{nesting, nodes, operations, reads_in, size};
+pub use ranges::Ranges;
+pub use sharing::Sharing;
+pub use trip::Trip;

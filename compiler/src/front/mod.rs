@@ -3,7 +3,6 @@
 //! In:  the text of a `.vtx` file, and a way to read what it imports.
 //! Out: Loop IR in which every open order is fixed, and the errors and warnings.
 
-mod fold;
 mod format;
 mod limits;
 mod lint;
@@ -17,7 +16,7 @@ mod syntax;
 pub use format::format;
 pub use program::{Loader, read_source, read_text};
 
-use crate::analysis;
+use crate::analysis::{self, fold};
 use crate::diagnostics::{Code, Diagnostic, Report};
 use codelet_ir::loops::{Array, Kernel, MAX_LOCAL_BYTES, Module, Place, Stmt, StmtKind};
 use codelet_ir::target::Target;

@@ -3,8 +3,8 @@
 //! If every trip makes the same draws, they can be made ahead of time. The loop is cut into strips. For each
 //! strip the generators fill buffers, in the order that lockstep defines, and the trips then read those.
 
-use super::while_parts;
 use super::workers::{counted, divide_up, for_each_worker, own_trips, sum, with};
+use crate::analysis::forms::{as_exit, as_while};
 use codelet_ir::arguments::WORKERS;
 use codelet_ir::loops::build::{Builder, count, not, trips};
 use codelet_ir::loops::{Array, BinaryOp, Block, CompareOp, DrawKind, Expr, ExprKind, For, LocalArray, LocalId};
@@ -24,7 +24,9 @@ pub fn count_in(block: &[Stmt]) -> usize {
 /// Puts the first test of each `while` that draws outside it. Lanes in lockstep then pass the loop by with one branch.
 pub fn test_before_retrying(kernel: &mut Kernel) {
     Builder::replace(kernel, |builder, stmt| {
-        let (label, exit, body) = while_parts(stmt).filter(|(.., body)| count_in(body) > 0)?;
+        let (label, round) = as_while(stmt).filter(|(_, round)| count_in(round) > 0)?;
+        let (first, body) = round.split_first()?;
+        let (exit, []) = as_exit(first, label)? else { return None };
         let leave = builder.when(exit.clone(), vec![builder.stmt(StmtKind::Leave(label))]);
         let repeat = builder.stmt(StmtKind::Loop([body, &[leave]].concat()));
         Some(vec![builder.when(not(exit.clone()), vec![builder.stmt(StmtKind::Scope(label, vec![repeat]))])])

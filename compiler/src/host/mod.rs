@@ -7,22 +7,23 @@
 //! Nothing here depends on the processor. `codelet_backend_native::host` checks each plan against the
 //! arrays when its loop starts, so a plan can be useless but never unsafe.
 
-mod counters;
 mod draws;
 mod folds;
 mod nests;
 mod overlap;
-mod records;
 mod reshape;
+mod straighten;
 mod streams;
 mod sums;
 mod threads;
 mod widen;
 mod workers;
 
-use crate::analysis::{LoopFacts, reads_in};
+use crate::analysis::forms::{has_counted_loop, loop_parts};
+use crate::analysis::{Liveness, LoopFacts, Roots};
+use crate::loops::{self, Machine, Unrolling, promote, recurrences};
 use codelet_ir::loops::build::Builder;
-use codelet_ir::loops::{BinaryOp, Expr, ExprKind, Kernel, Label, Range, Stmt, StmtKind, Var, reduce, walk};
+use codelet_ir::loops::{Kernel, StmtKind, Var, reduce};
 use codelet_ir::types::Type;
 use codelet_ir::wide::{Plan, Program};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -32,18 +33,45 @@ pub fn prepare(kernel: &Kernel) -> Program {
     let mut kernel = kernel.clone();
     let worker = kernel.new_var("worker", Type::U32);
     workers::merge(&mut kernel, worker);
-    counters::count_while_loops(&mut kernel);
-    reshape::unroll_short_loops(&mut kernel);
-    counters::derive_counters(&mut kernel);
-    records::find_records(&mut kernel);
+    let mut kernel = optimise(kernel, worker);
     reshape::peel_guarded_starts(&mut kernel);
     reshape::separate_indices(&mut kernel);
+    let roots = Roots { after: kernel.result.into_iter().collect(), generator: Some(worker), keeps_faults: true };
+    let liveness = Liveness::prune(kernel.body.get_or_insert_default(), &roots);
     let mut plans = Plans::default();
-    nests::plan_nests(&kernel, &mut plans);
-    reshape::hold_elements(&mut kernel);
-    plan_loops(&mut kernel, &mut plans);
+    plan_loops(&mut kernel, &liveness, &mut plans);
     threads::keep_safe_shares(&mut kernel, &plans.writing_back);
     Program { kernel, worker, plans: plans.by_index }
+}
+
+fn optimise(kernel: Kernel, worker: Var) -> Kernel {
+    let machine = Machine {
+        reports_faults: true,
+        longest_array: u32::MAX,
+        has_integer_lanes: true,
+        compares_streams: true,
+        may_copy_code: true,
+        unrolling: Unrolling { most_trips: nests::UNROLLED_TRIPS, most_terms: 32, most_nodes: 1200, vector_bytes: 64 },
+        search_bytes: 512,
+        generator: Some(worker),
+    };
+    let mut optimiser = loops::canonicalise(kernel, machine);
+    loops::recognise_idioms(&mut optimiser);
+    loops::merge_loops(&mut optimiser);
+    // A total that stays in memory lets its nest run in lanes across the outer loop.
+    let mut in_nests = FxHashSet::default();
+    optimiser.rewrite(|rewriter, stmt| {
+        let planned = nests::plan_nest(&mut rewriter.builder, rewriter.liveness, stmt);
+        in_nests.extend(planned.and_then(|(plan, _)| plan.nest).map(|nest| nest.inner.index));
+        None
+    });
+    optimiser.rewrite(|rewriter, stmt| {
+        if in_nests.contains(&loop_parts(stmt)?.0.index) {
+            return None;
+        }
+        promote::promote_updated_elements(rewriter, stmt).or_else(|| recurrences::carry_stored_value(rewriter, stmt))
+    });
+    optimiser.finish()
 }
 
 #[derive(Default)]
@@ -53,91 +81,34 @@ struct Plans {
     writing_back: FxHashSet<Var>,
 }
 
-/// A loop's range, its body, and the term of a reduction.
-fn loop_parts(stmt: &Stmt) -> Option<(&Range, &[Stmt], Option<&Expr>)> {
-    match &stmt.kind {
-        StmtKind::For(each) => Some((&each.range, &each.body, None)),
-        StmtKind::Reduce(fold) => Some((&fold.range, &fold.body, Some(&fold.term))),
-        _ => None,
-    }
-}
-
-/// The label of a `while` loop, the condition on which it ends, and its body.
-fn while_parts(stmt: &Stmt) -> Option<(Label, &Expr, &[Stmt])> {
-    let StmtKind::Scope(label, scope) = &stmt.kind else { return None };
-    let [Stmt { kind: StmtKind::Loop(round), .. }] = &scope[..] else { return None };
-    let (first, body) = round.split_first()?;
-    let StmtKind::If { condition, then, otherwise, .. } = &first.kind else { return None };
-    let only_leaves = matches!(&then[..], [only] if only.kind == StmtKind::Leave(*label)) && otherwise.is_empty();
-    only_leaves.then_some((*label, condition, body))
-}
-
-fn may_fault(expr: &Expr) -> bool {
-    use ExprKind::{Binary, Len, Load};
-    expr.any(&mut |part| matches!(part.kind, Load(_) | Len(_, Some(_)) | Binary(BinaryOp::Div | BinaryOp::Rem, ..)))
-}
-
-fn any_stmt(block: &[Stmt], test: impl Fn(&Stmt) -> bool) -> bool {
-    let mut found = false;
-    walk(block, &mut |stmt| found = found || test(stmt));
-    found
-}
-
-fn is_innermost(body: &[Stmt]) -> bool {
-    !any_stmt(body, |stmt| loop_parts(stmt).is_some())
-}
-
-/// The variables whose value may be read after the loop that assigned it has ended.
-struct Lasting(FxHashSet<Var>);
-
-impl Lasting {
-    /// A read does not count if it is in a loop whose every trip has assigned the variable by then.
-    fn of(kernel: &Kernel) -> Lasting {
-        let body = kernel.body.as_deref().unwrap_or_default();
-        let mut reads = reads_in(body);
-        let mut forget_private = |stmt: &Stmt| {
-            let Some((range, body, term)) = loop_parts(stmt).filter(|(_, body, _)| is_innermost(body)) else { return };
-            let (facts, inside) = (LoopFacts::new(range.index, body, term), reads_in(body));
-            for var in facts.assigned.difference(&facts.carried) {
-                let mut own = inside.get(var).copied().unwrap_or(0);
-                term.into_iter()
-                    .for_each(|term| term.walk(&mut |part| own += usize::from(part.kind == ExprKind::Var(*var))));
-                reads.entry(*var).and_modify(|all| *all -= own);
-            }
-        };
-        walk(body, &mut forget_private);
-        Lasting(reads.into_iter().filter(|(_, count)| *count > 0).map(|(var, _)| var).chain(kernel.result).collect())
-    }
-
-    /// Whether an innermost loop leaves a value in a variable that its trips do not carry.
-    fn escapes(&self, facts: &LoopFacts) -> bool {
-        facts.assigned.difference(&facts.carried).any(|var| self.0.contains(var))
-    }
-}
-
-/// Plans the innermost loops, and writes reductions out.
-fn plan_loops(kernel: &mut Kernel, plans: &mut Plans) {
-    let lasting = Lasting::of(kernel);
+/// Plans the nests and the innermost loops, and writes sums out.
+fn plan_loops(kernel: &mut Kernel, liveness: &Liveness, plans: &mut Plans) {
     Builder::replace(kernel, |builder, stmt| {
         let (range, body, term) = loop_parts(stmt)?;
-        let fold = if let StmtKind::Reduce(fold) = &stmt.kind { Some(fold) } else { None };
-        let partials = fold.iter().flat_map(|fold| (0..fold.partials()).map(|_| fold.term.ty));
-        let partials: Vec<Var> = partials.map(|ty| builder.var("partial", ty)).collect();
-        if is_innermost(body) {
+        let sum = if let StmtKind::Reduce(sum) = &stmt.kind { Some(sum) } else { None };
+        let partials: Vec<Var> =
+            (0..sum.map_or(0, |sum| sum.partials())).map(|_| builder.var("partial", Type::F32)).collect();
+        if !has_counted_loop(body) {
             let facts = LoopFacts::new(range.index, body, term);
-            let moving = Streams::find(&facts, None, false);
-            let ordered = fold.map(|fold| (fold, &partials[..]));
-            let widened =
-                widen::widen(builder.kernel, body, ordered, &facts, None, &moving).filter(|_| !lasting.escapes(&facts));
-            let plan = match widened {
-                Some(widened) => {
-                    plans.writing_back.extend(widened.writes_back.then_some(range.index));
-                    moving.into_plan(Some(widened.wide))
-                }
-                None => Streams::find(&facts, None, true).into_plan(None),
-            };
+            let leaves_values =
+                facts.assigned.difference(&facts.carried).any(|var| liveness.is_result(range.index, *var));
+            let trip = straighten::straighten(builder, range.index, body);
+            let widened = trip.filter(|_| !leaves_values).and_then(|trip| {
+                let facts = LoopFacts::new(range.index, &trip.code, term);
+                let moving = Streams::find(&facts, None, false);
+                let widened =
+                    widen::widen(builder.kernel, &trip, sum.map(|sum| (sum, &partials[..])), &facts, None, &moving)?;
+                plans.writing_back.extend(widened.writes_back.then_some(range.index));
+                Some(moving.into_plan(Some(widened.wide), &facts))
+            });
+            plans.by_index.insert(
+                range.index,
+                widened.unwrap_or_else(|| Streams::find(&facts, None, true).into_plan(None, &facts)),
+            );
+        } else if let Some((plan, writes_back)) = nests::plan_nest(builder, liveness, stmt) {
+            plans.writing_back.extend(plan.nest.iter().filter(|_| writes_back).map(|nest| nest.inner.index));
             plans.by_index.insert(range.index, plan);
         }
-        fold.map(|fold| reduce::reduce_into(builder, fold, &partials))
+        sum.map(|sum| reduce::reduce_into(builder, sum, &partials))
     });
 }

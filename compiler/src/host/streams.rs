@@ -1,7 +1,7 @@
 //! Groups the accesses of a loop that move through an array together.
 
 use crate::analysis::{Access, Affine, LoopFacts};
-use codelet_ir::loops::{Place, Var};
+use codelet_ir::loops::{Expr, ExprKind, Place, Var};
 use codelet_ir::wide::{Cell, Motion, Plan, Stream, Wide};
 
 /// The accesses of one stream are at most this far from its first one.
@@ -11,7 +11,6 @@ pub struct Streams<'a> {
     pub streams: Vec<Stream>,
     /// The cell of each access that has one.
     cells: Vec<(&'a Place, Cell)>,
-    others: Vec<&'a Place>,
 }
 
 /// How a sum moves with the loop's index, and with the `row` index of a nest. `None` if it does not move evenly.
@@ -26,13 +25,14 @@ impl<'a> Streams<'a> {
     /// Accesses that do not move get streams only `with_fixed`.
     pub fn find(facts: &LoopFacts<'a>, row: Option<Var>, with_fixed: bool) -> Streams<'a> {
         let mut groups: Vec<(&Access, Vec<(&'a Place, i32)>)> = Vec::new();
-        let mut found = Streams { streams: Vec::new(), cells: Vec::new(), others: Vec::new() };
+        let mut found = Streams { streams: Vec::new(), cells: Vec::new() };
         for access in &facts.accesses {
             let moves = |motion: Motion| [motion.stride, motion.pitch].iter().any(|step| step.as_const() != Some(0));
             let is_steady = access.linear.is_some() && access.place.row.iter().all(|row| facts.is_invariant(row));
             if !is_steady || !motion(&access.index, facts, row).is_some_and(|motion| with_fixed || moves(motion)) {
-                found.others.push(access.place);
-            } else if let Some((members, gap)) =
+                continue;
+            }
+            if let Some((members, gap)) =
                 groups.iter_mut().find_map(|(first, members)| Some((members, gap(first, access)?)))
             {
                 members.push((access.place, gap));
@@ -56,17 +56,11 @@ impl<'a> Streams<'a> {
         self.cells.iter().find(|(other, _)| std::ptr::eq(*other, place)).map(|(_, cell)| *cell)
     }
 
-    /// A plan knows a place by how it is written, so one that stands for several elements stays checked.
-    pub fn into_plan(self, wide: Option<Wide>) -> Plan {
-        let is_plain = |place: &Place, cell: Cell| {
-            !self.others.contains(&place)
-                && self.cells.iter().all(|(other, other_cell)| *other_cell == cell || *other != place)
-        };
-        let places = self
-            .cells
-            .iter()
-            .filter(|(place, cell)| is_plain(place, *cell))
-            .map(|(place, cell)| ((*place).clone(), *cell));
+    /// A plan knows a place by how it is written, so one that names a variable of the body stays checked.
+    pub fn into_plan(self, wide: Option<Wide>, facts: &LoopFacts) -> Plan {
+        let mut is_own = |part: &Expr| matches!(part.kind, ExprKind::Var(var) if facts.assigned.contains(&var));
+        let plain = self.cells.iter().filter(|(place, _)| !place.exprs().into_iter().any(|expr| expr.any(&mut is_own)));
+        let places = plain.map(|(place, cell)| ((*place).clone(), *cell));
         Plan { places: places.collect(), streams: self.streams, wide, nest: None }
     }
 }

@@ -4,6 +4,7 @@
 //! times as many partial results, from which each worker goes on with its part of what is left.
 
 use super::workers::{counted, sum, with};
+use crate::analysis::forms::any_stmt;
 use crate::analysis::{LoopFacts, assigned_in, stored_in};
 use codelet_ir::arguments::WORKERS;
 use codelet_ir::loops::build::{Builder, count, trips};
@@ -45,7 +46,7 @@ pub fn sum_ahead(builder: &mut Builder, body: &mut Block, worker: Var) -> Block 
 }
 
 fn goes_round(fold: &Reduce) -> bool {
-    let prints = super::any_stmt(&fold.body, |stmt| matches!(stmt.kind, StmtKind::Print(_)));
+    let prints = any_stmt(&fold.body, |stmt| matches!(stmt.kind, StmtKind::Print(_)));
     let facts = LoopFacts::new(fold.range.index, &fold.body, Some(&fold.term));
     fold.op == ReduceOp::Sum && fold.range.grain == Some(fold.lanes) && facts.carried.is_empty() && !prints
 }

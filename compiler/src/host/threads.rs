@@ -3,7 +3,7 @@
 //! Each thread runs the whole kernel, takes its part of every shared loop, and waits for nobody. So no trip
 //! may depend on another, in its own loop or in any other, and nothing outside those loops may have effects.
 
-use super::loop_parts;
+use crate::analysis::forms::loop_parts;
 use crate::analysis::{LoopFacts, stored_in};
 use codelet_ir::loops::{Array, Kernel, Stmt, StmtKind, Var, walk, walk_mut};
 use rustc_hash::FxHashSet;

@@ -1,20 +1,19 @@
-//! Turns one trip of a loop into branch-free operations, which can then run on many trips side by side.
+//! Turns one trip of a loop, without branches, into a graph of operations that can run on many trips side by side.
 //!
-//! The body is followed along all its paths at once. Variables and memory cells hold nodes, and where paths
-//! meet a select chooses between them. So a guarded load always happens, and a guarded store writes back what
-//! was there: the back end runs only trips for which every stream is in range.
+//! Variables and memory cells hold nodes, so all loads come before all stores.
 
 use super::folds;
 use super::overlap::order_memory;
 use super::streams::{Streams, motion};
 use crate::analysis::{Affine, LoopFacts};
-use codelet_ir::loops::{Array, UnaryOp, Var, fold};
-use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, Kernel, Label, Place, Reduce, Stmt, StmtKind};
+use crate::loops::if_conversion::Converted;
+use codelet_ir::loops::{Array, Var, fold};
+use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, Kernel, Place, Reduce, Stmt, StmtKind};
 use codelet_ir::signature::Access;
 use codelet_ir::types::Type;
-use codelet_ir::wide::{Cell, Limit, Node, NodeId, Op, Stream, Wide};
+use codelet_ir::wide::{Cell, Fold, Limit, Node, NodeId, Op, Stream, Wide};
 use rustc_hash::FxHashMap;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 const MOST_NODES: usize = 1500;
 /// An `assert` is checked before the loop if its condition is no deeper than this.
@@ -27,37 +26,22 @@ pub struct Widened {
     pub writes_back: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Holder {
-    Var(Var),
-    Cell(Cell),
-}
-
-/// The trips that have come this way, and what they hold.
-#[derive(Clone)]
-struct Path {
-    taken: NodeId,
-    values: BTreeMap<Holder, NodeId>,
-}
-
-pub struct Widener<'a> {
+struct Widener<'a> {
     kernel: &'a Kernel,
     facts: &'a LoopFacts<'a>,
     row: Option<Var>,
     streams: &'a Streams<'a>,
-    pub wide: Wide,
+    wide: Wide,
     numbers: FxHashMap<Node, NodeId>,
-    /// `None` after a `Leave`.
-    path: Option<Path>,
-    left: Vec<(Label, Path)>,
-    writes_back: bool,
+    values: BTreeMap<Var, NodeId>,
+    stored: BTreeMap<Cell, NodeId>,
 }
 
 /// `reduction` is the statement if the loop is one, with its partial results, and `row` the other index of a nest.
 /// `None` if the loop must stay scalar.
 pub fn widen(
     kernel: &Kernel,
-    body: &[Stmt],
+    trip: &Converted,
     reduction: Option<(&Reduce, &[Var])>,
     facts: &LoopFacts,
     row: Option<Var>,
@@ -75,46 +59,41 @@ pub fn widen(
         streams,
         wide,
         numbers: FxHashMap::default(),
-        path: None,
-        left: Vec::new(),
-        writes_back: false,
+        values: BTreeMap::new(),
+        stored: BTreeMap::new(),
     };
     // A carried variable stands for itself until its update is recognised as a fold.
     let carried: Vec<(Var, NodeId)> =
         facts.carried.iter().map(|&var| (var, widener.input(Expr::var(kernel.var_type(var), var)))).collect();
     // The index of the row also stands for itself, and may reach only indices and limits.
     let row = row.map(|var| (var, widener.input(Expr::var(kernel.var_type(var), var))));
-    let values = carried.iter().chain(&row).map(|&(var, id)| (Holder::Var(var), id)).collect();
-    widener.path = Some(Path { taken: widener.add(Type::Bool, Op::Const(1)), values });
-    widener.block(body)?;
+    widener.values = carried.iter().chain(&row).copied().collect();
+    trip.code.iter().try_for_each(|stmt| widener.stmt(stmt))?;
     if let Some((fold, partials)) = reduction {
         let term = widener.expr(&fold.term)?;
-        widener.wide.folds.push(folds::of_reduction(fold, partials, term));
+        widener.wide.folds.push(Fold::Sum { partials: partials.to_vec(), paired: fold.paired, term });
     }
-    let values = widener.path.take()?.values;
-    let stores = values
-        .iter()
-        .filter_map(|(holder, &value)| if let Holder::Cell(cell) = holder { Some((*cell, value)) } else { None });
-    widener.wide.stores = stores.collect();
-    let updates = carried.into_iter().map(|(var, before)| (var, before, values[&Holder::Var(var)]));
-    folds::recognise(&mut widener, &updates.collect::<Vec<_>>())?;
+    widener.wide.stores = std::mem::take(&mut widener.stored).into_iter().collect();
+    let updates: Vec<_> = carried.into_iter().map(|(var, before)| (var, before, widener.values[&var])).collect();
+    folds::collect(&mut widener.wide, &updates)?;
     if row.is_some_and(|(_, id)| widener.wide.needed()[id.0 as usize]) {
         return None;
     }
-    order_memory(&mut widener.wide, &streams.streams, &mut widener.writes_back)?;
+    let mut writes_back = trip.writes_back;
+    order_memory(&mut widener.wide, &streams.streams, &mut writes_back)?;
     // An unwritten output may hold any byte, which would not survive being read as a `bool`.
     let is_bool_output = |stream: &Stream| {
         let field = if let Array::Field(id) = stream.array { Some(kernel.signature.field(id)) } else { None };
         field.is_some_and(|field| field.ty == Type::Bool && field.access == Access::Out)
     };
-    if widener.writes_back && streams.streams.iter().any(is_bool_output) {
+    if writes_back && streams.streams.iter().any(is_bool_output) {
         return None;
     }
-    Some(Widened { wide: widener.wide, writes_back: widener.writes_back })
+    Some(Widened { wide: widener.wide, writes_back })
 }
 
 impl Widener<'_> {
-    pub fn add(&mut self, ty: Type, op: Op) -> NodeId {
+    fn add(&mut self, ty: Type, op: Op) -> NodeId {
         let constant = |id: NodeId| if let Op::Const(bits) = self.wide.node(id).op { Some(bits) } else { None };
         let op = match op {
             Op::Select(_, a, b) if a == b => return a,
@@ -207,13 +186,6 @@ impl Widener<'_> {
         self.add(expr.ty, expr.as_const().map_or_else(|| Op::Input(expr.clone()), Op::Const))
     }
 
-    fn held(&mut self, values: &BTreeMap<Holder, NodeId>, holder: Holder) -> Option<NodeId> {
-        values.get(&holder).copied().or_else(|| match holder {
-            Holder::Var(_) => None,
-            Holder::Cell(cell) => Some(self.load(cell)),
-        })
-    }
-
     fn load(&mut self, cell: Cell) -> NodeId {
         self.add(self.kernel.element_type(self.streams.streams[cell.stream].array), Op::Load(cell))
     }
@@ -231,7 +203,7 @@ impl Widener<'_> {
                 let trip = if expr.ty == Type::U32 { trip } else { self.add(expr.ty, Op::Bitcast(trip)) };
                 Op::Binary(BinaryOp::Add, self.input(expr.clone()), trip)
             }
-            ExprKind::Var(var) => return self.path.as_ref()?.values.get(&Holder::Var(*var)).copied(),
+            ExprKind::Var(var) => return self.values.get(var).copied(),
             ExprKind::Load(place) => return self.element(place, expr.ty),
             ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..)
                 if expr.ty.is_integer() && !matches!(self.wide.node(x[1]).op, Op::Const(1..)) =>
@@ -252,7 +224,7 @@ impl Widener<'_> {
 
     fn element(&mut self, place: &Place, ty: Type) -> Option<NodeId> {
         if let Some(cell) = self.streams.cell(place) {
-            let stored = self.path.as_ref()?.values.get(&Holder::Cell(cell)).copied();
+            let stored = self.stored.get(&cell).copied();
             return Some(stored.unwrap_or_else(|| self.load(cell)));
         }
         // Its index does not move, though it is written with variables of the body.
@@ -261,61 +233,14 @@ impl Widener<'_> {
         self.facts.is_invariant(&load).then(|| self.input(load))
     }
 
-    fn block(&mut self, block: &[Stmt]) -> Option<()> {
-        block.iter().try_for_each(|stmt| if self.path.is_some() { self.stmt(stmt) } else { Some(()) })
-    }
-
     fn stmt(&mut self, stmt: &Stmt) -> Option<()> {
         let x = stmt.exprs().into_iter().map(|expr| self.expr(expr)).collect::<Option<Vec<NodeId>>>()?;
         match &stmt.kind {
-            StmtKind::Assign(var, _) => _ = self.path.as_mut()?.values.insert(Holder::Var(*var), x[0]),
-            StmtKind::Store(place, _) => {
-                _ = self.path.as_mut()?.values.insert(Holder::Cell(self.streams.cell(place)?), x[x.len() - 1])
-            }
-            StmtKind::If { then, otherwise, .. } => {
-                let (before, leaves) = (self.path.take()?, self.left.len());
-                let fails = self.add(Type::Bool, Op::Unary(UnaryOp::Not, x[0]));
-                let [then, otherwise] = [(then, x[0]), (otherwise, fails)].map(|(arm, condition)| {
-                    let taken = self.add(Type::Bool, Op::Binary(BinaryOp::And, before.taken, condition));
-                    self.path = Some(Path { taken, values: before.values.clone() });
-                    self.block(arm).map(|()| self.path.take())
-                });
-                self.path = self.meet(x[0], then?, otherwise?);
-                self.restore(before.taken, leaves);
-            }
-            StmtKind::Scope(label, body) => {
-                let (taken, leaves) = (self.path.as_ref()?.taken, self.left.len());
-                self.block(body)?;
-                for (_, path) in self.left.extract_if(.., |(left, _)| left == label).collect::<Vec<_>>() {
-                    let rest = self.path.take();
-                    self.path = self.meet(path.taken, Some(path), rest);
-                }
-                self.restore(taken, leaves);
-            }
-            StmtKind::Leave(label) => self.left.push((*label, self.path.take()?)),
+            StmtKind::Assign(var, _) => _ = self.values.insert(*var, x[0]),
+            StmtKind::Store(place, _) => _ = self.stored.insert(self.streams.cell(place)?, x[x.len() - 1]),
             StmtKind::Assume(_) | StmtKind::Assert(..) => self.require(x[0])?,
             _ => return None,
         }
         Some(())
-    }
-
-    /// If no trip has left since there were so many `leaves`, all that were `taken` then are still here.
-    fn restore(&mut self, taken: NodeId, leaves: usize) {
-        if let Some(path) = self.path.as_mut().filter(|_| self.left.len() == leaves) {
-            path.taken = taken;
-        }
-    }
-
-    /// `condition` tells the trips of the first path from those of the second.
-    fn meet(&mut self, condition: NodeId, first: Option<Path>, second: Option<Path>) -> Option<Path> {
-        let (Some(a), Some(b)) = (&first, &second) else { return first.or(second) };
-        let holders: BTreeSet<Holder> = a.values.keys().chain(b.values.keys()).copied().collect();
-        let values = holders.into_iter().filter_map(|holder| {
-            let is_guarded = a.values.contains_key(&holder) != b.values.contains_key(&holder);
-            self.writes_back |= is_guarded && matches!(holder, Holder::Cell(_));
-            let (x, y) = (self.held(&a.values, holder)?, self.held(&b.values, holder)?);
-            Some((holder, self.add(self.wide.node(x).ty, Op::Select(condition, x, y))))
-        });
-        Some(Path { values: values.collect(), taken: self.add(Type::Bool, Op::Binary(BinaryOp::Or, a.taken, b.taken)) })
     }
 }

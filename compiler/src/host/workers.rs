@@ -4,7 +4,8 @@
 //! tells the workers apart, one of them runs each shared loop from end to end, through memory in order.
 //! Otherwise the body runs once for each worker.
 
-use super::{any_stmt, draws, is_innermost, sums};
+use super::{draws, sums};
+use crate::analysis::forms::has_loop;
 use crate::analysis::{LoopFacts, reads_in, size};
 use codelet_ir::arguments::WORKERS;
 use codelet_ir::loops::build::{Builder, count, trips};
@@ -142,9 +143,7 @@ pub fn own_trips(builder: &mut Builder, each: &For, worker: Var) -> Block {
         body.insert(0, builder.assign(each.range.index, sum(start.clone(), sum(first, within))));
         body
     };
-    let is_small = size(&each.body) <= MOST_COPIED
-        && is_innermost(&each.body)
-        && !any_stmt(&each.body, |stmt| matches!(stmt.kind, StmtKind::Loop(_)));
+    let is_small = size(&each.body) <= MOST_COPIED && !has_loop(&each.body);
     if grain == 1 {
         out.push(counted(builder, "round", own, |builder, round| trip(builder, round, count(0))));
     } else if is_small && grain <= MOST_COPIED_GRAIN {

@@ -4,6 +4,7 @@ mod build;
 mod lower;
 pub mod mir;
 mod optimise;
+mod pack;
 mod patterns;
 mod prepare;
 mod report;
@@ -12,6 +13,7 @@ mod shape;
 
 pub use report::{KernelReport, LoopReport};
 
+use crate::analysis::nesting;
 use codelet_ir::signature::Signature;
 use codelet_ir::target::Target;
 use codelet_ir::types::Position;
@@ -60,6 +62,12 @@ pub fn compile(module: &loops::Module, options: &Options) -> Result<Compiled, Er
     Ok(Compiled { module, reports })
 }
 
+/// The Loop IR that `compile` lowers, after the middle end.
+pub fn optimised_loops(module: &loops::Module, options: &Options) -> loops::Module {
+    let kernels = module.kernels.iter().map(|kernel| prepare::prepare(kernel, options));
+    loops::Module { files: module.files.clone(), kernels: kernels.collect() }
+}
+
 /// The text of the optimised machine IR from which `compile` makes each kernel.
 pub fn machine_ir(module: &loops::Module, options: &Options) -> Result<String, Error> {
     let mut texts = Vec::new();
@@ -76,7 +84,9 @@ struct CompiledKernel {
 }
 
 fn compile_kernel(kernel: &loops::Kernel, options: &Options) -> Result<CompiledKernel, Error> {
+    verify_loops(kernel, "the front end")?;
     let prepared = prepare::prepare(kernel, options);
+    verify_loops(&prepared, "the middle end")?;
     let (function, notes) = lower::lower(&prepared, options);
     verify(&function, "lowering", &kernel.signature, options)?;
     let attempt = |reach: u32| {
@@ -87,7 +97,7 @@ fn compile_kernel(kernel: &loops::Kernel, options: &Options) -> Result<CompiledK
     // What is moved out of a loop holds a register throughout it, so where they run out, less may be better.
     let (mut best, mut optimised) = attempt(u32::MAX)?;
     let is_small = function.classes.len() <= MOST_VALUES_TO_RETRY;
-    for reach in (1..shape::nesting(prepared.body.as_deref().unwrap_or_default()).min(4)).rev().filter(|_| is_small) {
+    for reach in (1..nesting(prepared.body.as_deref().unwrap_or_default()).min(4)).rev().filter(|_| is_small) {
         if best.spills == 0 {
             break;
         }
@@ -99,6 +109,14 @@ fn compile_kernel(kernel: &loops::Kernel, options: &Options) -> Result<CompiledK
     }
     let report = KernelReport::new(&kernel.signature, &notes, &best);
     Ok(CompiledKernel { optimised, function: best.function, report })
+}
+
+fn verify_loops(kernel: &loops::Kernel, stage: &str) -> Result<(), Error> {
+    loops::verify(kernel).map_err(|error| Error::Internal {
+        message: format!("{stage} made {error}"),
+        at: error.at,
+        reproducer: loops::Module { files: Vec::new(), kernels: vec![kernel.clone()] }.to_string(),
+    })
 }
 
 fn verify(function: &mir::Function, stage: &str, signature: &Signature, options: &Options) -> Result<(), Error> {

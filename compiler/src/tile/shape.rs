@@ -1,13 +1,10 @@
-//! Decides whether the trips of a loop can run side by side in lanes, and measures code for other decisions.
+//! Decides whether the trips of a loop can run side by side in the tile's lanes.
 
-use crate::analysis::{LoopFacts, assigned_in};
-pub use crate::analysis::{reads_in, size};
+use crate::analysis::forms::{as_exit, as_while, is_straight};
+use crate::analysis::{LoopFacts, Ranges, assigned_in, dependence, has_long_division, is_guarded_operation, reads_in};
+use crate::loops::reductions::folds;
 use codelet_ir::loops::lockstep::draws;
-use codelet_ir::loops::{
-    Array, BinaryOp, Block, Expr, ExprKind, For, Kernel, Label, Stmt, StmtKind, UnaryOp, Var, walk,
-};
-use codelet_ir::signature;
-use codelet_ir::types::Type;
+use codelet_ir::loops::{Block, Expr, ExprKind, For, Kernel, Label, Stmt, StmtKind, Var, walk};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How a loop runs in lanes.
@@ -35,12 +32,9 @@ impl Shape {
         if facts.leaves {
             return Err("it can end early".to_owned());
         }
-        let folded: BTreeSet<Var> = facts
-            .carried
-            .iter()
-            .copied()
-            .filter(|&var| !in_lockstep && term.is_none() && is_folded(body, var))
-            .collect();
+        let has_folds = !in_lockstep && term.is_none() && !facts.carried.is_empty();
+        let folded: BTreeSet<Var> =
+            if has_folds { folds(body).iter().map(|fold| fold.0).collect() } else { BTreeSet::new() };
         if let Some(var) = facts.carried.difference(&folded).next() {
             return Err(format!("each trip needs `{}` from the one before", kernel.vars[var.0 as usize].name));
         }
@@ -50,12 +44,12 @@ impl Shape {
         if term.is_some() && !(is_straight(body) && facts.stored.is_empty() && !term.is_some_and(has_long_division)) {
             return Err("its term branches or stores".to_owned());
         }
-        let most_lanes = match facts.nearest_dependence_over(range) {
-            Some((1, store, _)) => {
-                let name = array_name(kernel, store.place.array);
+        let most_lanes = match dependence::nearest(&facts, range, &Ranges::default()) {
+            Some(nearest) if nearest.distance == 1 => {
+                let name = kernel.array_name(nearest.array);
                 return Err(format!("one trip may write an element of `{name}` that the next one uses"));
             }
-            Some((distance, ..)) => 1 << distance.ilog2(),
+            Some(nearest) => 1 << nearest.distance.ilog2(),
             None => u32::MAX,
         };
         let mut shape =
@@ -138,100 +132,4 @@ impl Shape {
                 && self.varies(part)
         })
     }
-}
-
-/// The operation and the term of `var = var op term`, if the order of such steps does not matter.
-pub fn as_fold(stmt: &Stmt) -> Option<(Var, BinaryOp, &Expr)> {
-    use BinaryOp::*;
-    let StmtKind::Assign(var, Expr { ty, kind: ExprKind::Binary(op, old, term) }) = &stmt.kind else { return None };
-    let is_exact = matches!((ty, op), (Type::Bool, And | Or) | (Type::U32 | Type::I32, Add));
-    (is_exact && old.kind == ExprKind::Var(*var)).then_some((*var, *op, &**term))
-}
-
-fn is_folded(body: &[Stmt], var: Var) -> bool {
-    let mut assignments = 0;
-    walk(body, &mut |stmt| assignments += usize::from(stmt.assigned().contains(&var)));
-    is_straight(body)
-        && assignments == 1
-        && reads_in(body)[&var] == 1
-        && body.iter().filter_map(as_fold).any(|fold| fold.0 == var)
-}
-
-pub fn array_name(kernel: &Kernel, array: Array) -> &str {
-    match array {
-        Array::Field(id) => &kernel.signature.field(id).name,
-        Array::Local(id) => &kernel.locals[id.0 as usize].name,
-    }
-}
-
-/// The label and the body of a `while` or `loop` that has a way out.
-pub fn as_while(stmt: &Stmt) -> Option<(Label, &Block)> {
-    let StmtKind::Scope(label, inner) = &stmt.kind else { return None };
-    match &inner[..] {
-        [Stmt { kind: StmtKind::Loop(body), .. }] => Some((*label, body)),
-        _ => None,
-    }
-}
-
-/// The condition of `if c { ...; leave label }`, and what runs before it leaves.
-pub fn as_exit(stmt: &Stmt, label: Label) -> Option<(&Expr, &[Stmt])> {
-    let StmtKind::If { condition, then, otherwise, .. } = &stmt.kind else { return None };
-    let (last, before) = then.split_last()?;
-    (last.kind == StmtKind::Leave(label) && otherwise.is_empty()).then_some((condition, before))
-}
-
-pub fn has_loop(block: &[Stmt]) -> bool {
-    let mut found = false;
-    walk(block, &mut |stmt| found |= matches!(stmt.kind, StmtKind::For(_) | StmtKind::Reduce(_) | StmtKind::Loop(_)));
-    found
-}
-
-/// How many loops deep `block` goes.
-pub fn nesting(block: &[Stmt]) -> u32 {
-    let depth = |stmt: &Stmt| {
-        let is_loop = matches!(stmt.kind, StmtKind::For(_) | StmtKind::Reduce(_) | StmtKind::Loop(_));
-        u32::from(is_loop) + stmt.blocks().into_iter().map(|inner| nesting(inner)).max().unwrap_or(0)
-    };
-    block.iter().map(depth).max().unwrap_or(0)
-}
-
-pub fn has_long_division(expr: &Expr) -> bool {
-    expr.any(&mut |part| match &part.kind {
-        ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => {
-            part.ty.is_integer() && divisor.as_const().is_none()
-        }
-        _ => false,
-    })
-}
-
-/// Whether `block` compiles to code without branches.
-pub fn is_straight(block: &[Stmt]) -> bool {
-    block.iter().all(|stmt| match stmt.kind {
-        StmtKind::Assign(..) | StmtKind::Store(..) | StmtKind::Draw(..) | StmtKind::Assume(_) => {
-            !stmt.exprs().into_iter().any(has_long_division)
-        }
-        StmtKind::Assert(..) | StmtKind::Print(_) => true,
-        _ => false,
-    })
-}
-
-/// Whether the outermost operation of `expr` is one that authors guard, since it traps on ordinary values.
-pub fn is_guarded_operation(expr: &Expr) -> bool {
-    use UnaryOp::*;
-    match &expr.kind {
-        ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => divisor.as_const().is_none(),
-        ExprKind::Unary(op, _) => matches!(op, Sqrt | Rsqrt | Exp | Exp2 | Ln | Log2),
-        _ => false,
-    }
-}
-
-/// Whether evaluating `expr` where the source would not could go wrong.
-pub fn can_fault(kernel: &Kernel, expr: &Expr) -> bool {
-    expr.any(&mut |part| match &part.kind {
-        ExprKind::Load(place) => {
-            !matches!(place.array, Array::Field(id) if kernel.signature.field(id).shape == signature::Shape::Scalar)
-        }
-        ExprKind::Len(_, row) => row.is_some(),
-        _ => is_guarded_operation(part),
-    })
 }

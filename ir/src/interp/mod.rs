@@ -11,7 +11,7 @@ mod memory;
 use crate::arguments::{Argument, Fault, FaultKind, Options, Outcome, Unspecified, WORKERS, validate};
 use crate::arith::Fpu;
 use crate::loops::{BinaryOp, DrawKind, Expr, ExprKind, Kernel, Label, Place, Range, Reduce, Stmt, StmtKind, Var};
-use crate::loops::{fold, lockstep, reduce};
+use crate::loops::{CompareOp, fold, lockstep, reduce};
 use crate::types::{Position, Type};
 use memory::{Element, Memory};
 
@@ -232,6 +232,9 @@ impl Machine<'_, '_, '_> {
                 match kind {
                     ExprKind::Bitcast(from) if from.ty.is_nan(values[0]) => self.note(Unspecified::NanBits),
                     ExprKind::Clamp(..) => self.note_signalling(expr.ty, &values),
+                    ExprKind::Compare(op, side, _) if !matches!(op, CompareOp::Eq | CompareOp::Ne) => {
+                        self.note_signalling(side.ty, &values)
+                    }
                     _ => {}
                 }
                 fold::operation(&mut self.fpu, expr, &values[..operands.len()]).expect("only a division can fail")

@@ -74,6 +74,18 @@ impl Kernel {
         Var(self.vars.len() as u32 - 1)
     }
 
+    pub fn array_name(&self, array: Array) -> &str {
+        match array {
+            Array::Field(id) => &self.signature.field(id).name,
+            Array::Local(id) => &self.locals[id.0 as usize].name,
+        }
+    }
+
+    /// Whether the kernel may store to the array.
+    pub fn is_written(&self, array: Array) -> bool {
+        !matches!(array, Array::Field(id) if !self.signature.field(id).is_written())
+    }
+
     pub fn element_type(&self, array: Array) -> Type {
         match array {
             Array::Field(id) => self.signature.field(id).ty,

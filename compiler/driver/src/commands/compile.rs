@@ -55,6 +55,8 @@ enum Emit {
     Cpp,
     /// The Loop IR
     Ir,
+    /// The Loop IR after the tile's loop passes
+    Loops,
     /// The machine IR, as the scheduler gets it
     Mir,
     /// The VLIW IR
@@ -129,7 +131,7 @@ impl Args {
             Error::Usage(format!("{error}; the targets are ipu2, ipu1, ipu21, host and such triples"))
         })?;
         match self.emit {
-            Some(Emit::Asm | Emit::Cpp | Emit::Mir | Emit::Vliw) => {
+            Some(Emit::Asm | Emit::Cpp | Emit::Loops | Emit::Mir | Emit::Vliw) => {
                 usage("this --emit needs --target ipu2, ipu1 or ipu21")
             }
             None | Some(Emit::Obj) if self.output.is_none() && std::io::stdout().is_terminal() => {
@@ -154,6 +156,7 @@ impl Args {
         let text = match self.emit.unwrap_or(Emit::Asm) {
             Emit::Cpp => program.cpp(),
             Emit::Ir => Ok(program.module.to_string()),
+            Emit::Loops => Ok(codelet_compiler::tile::optimised_loops(&program.module, &program.options).to_string()),
             Emit::Mir => program.machine_ir(),
             Emit::Vliw => program.compiled().map(|compiled| compiled.module.to_string()),
             _ => program.assembly(),

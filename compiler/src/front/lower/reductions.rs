@@ -14,9 +14,6 @@ use codelet_ir::types::Type;
 
 pub const REDUCTIONS: [&str; 9] = ["sum", "sum_squares", "dot", "min", "max", "argmin", "argmax", "any", "all"];
 
-/// The terms in a block of a long `argmin` or `argmax`.
-const BLOCK: u32 = 64;
-
 /// A loop that gives one term on each trip.
 struct Terms {
     sweep: Sweep,
@@ -108,8 +105,6 @@ impl<'a> Lowerer<'a> {
         self.vars[best.0 as usize].ty = term.expr.ty;
         self.emit(StmtKind::Assign(result, first));
         self.emit(StmtKind::Assign(best, identity(term.expr.ty, is_max)));
-        let is_plain = body.is_empty() && range.grain.is_none() && range.start.ty == Type::U32;
-        let in_blocks = (is_plain && term.expr.ty.is_float()).then(|| term.expr.clone());
         let (update, ()) = self.collect(|this| {
             let term = this.hold("term", term.expr);
             let wins = fold::compare(if is_max { CompareOp::Gt } else { CompareOp::Lt }, term.clone(), this.var(best));
@@ -121,60 +116,9 @@ impl<'a> Lowerer<'a> {
             ));
         });
         body.extend(update);
-        let each = For { range, lockstep: 1, body };
-        match in_blocks {
-            Some(term) => {
-                self.search_by_blocks(each, term, is_max, &|index| StmtKind::Assign(result, sweep.position(index)))
-            }
-            None => self.emit(StmtKind::For(each)),
-        }
+        self.emit(StmtKind::For(For { range, lockstep: 1, body }));
         let loose = if let Yields::Integers(_, loose) = sweep.yields { loose } else { Default::default() };
         Value::Scalar(Scalar { expr: self.var(result), loose })
-    }
-
-    /// `min` and `max` run in lanes, which `search` cannot. So a long one covers only the first block with the extreme.
-    fn search_by_blocks(&mut self, mut search: For, term: Expr, is_max: bool, note: &dyn Fn(Expr) -> StmtKind) {
-        use BinaryOp::{Add, Max, Min, Mul, Shr, Sub};
-        search.range.end = self.share(search.range.end);
-        let Range { start, end, .. } = search.range.clone();
-        let is_empty = fold::compare(CompareOp::Lt, end.clone(), start.clone());
-        let trips = self.share(fold::select(is_empty, fold::number(0), binary(Sub, end, start.clone())));
-        let is_long = fold::compare(CompareOp::Gt, trips.clone(), fold::number(2 * BLOCK));
-        if is_long.as_const() == Some(0) {
-            return self.emit(StmtKind::For(search));
-        }
-        let [block, first, leader] = ["block", "first", "leader"].map(|name| self.new_var(name, Type::U32, false));
-        let [extreme, record] = ["extreme", "record"].map(|name| self.new_var(name, term.ty, false));
-        // The last block reaches back into the one before it, so that all are whole.
-        let last = fold::with(Sub, trips.clone(), BLOCK);
-        let range_from = |first: Expr| {
-            let start = binary(Add, start.clone(), first);
-            Range { end: fold::with(Add, start.clone(), BLOCK), start, ..search.range }
-        };
-        let (op, better, beats) =
-            if is_max { (ReduceOp::Max, Max, CompareOp::Gt) } else { (ReduceOp::Min, Min, CompareOp::Lt) };
-        let (then, ()) = self.collect(|this| {
-            this.emit(StmtKind::Assign(leader, fold::number(0)));
-            this.emit(StmtKind::Assign(record, identity(term.ty, is_max)));
-            let (body, ()) = this.collect(|this| {
-                this.emit(StmtKind::Assign(first, binary(Min, fold::with(Mul, this.var(block), BLOCK), last.clone())));
-                let range = range_from(this.var(first));
-                let fold = Reduce { result: extreme, op, lanes: 2, paired: false, range, body: Block::new(), term };
-                this.emit(StmtKind::Reduce(fold));
-                let lead = this.stmt(StmtKind::Assign(leader, this.var(first)));
-                this.emit_if(fold::compare(beats, this.var(extreme), this.var(record)), vec![lead]);
-                this.emit(StmtKind::Assign(record, binary(better, this.var(record), this.var(extreme))));
-            });
-            let blocks = fold::with(Add, fold::with(Shr, fold::with(Sub, trips.clone(), 1), BLOCK.ilog2()), 1);
-            let range = Range { index: block, start: fold::number(0), end: blocks, grain: None };
-            this.emit(StmtKind::For(For { range, lockstep: 1, body }));
-            this.emit(StmtKind::Assume(fold::compare(CompareOp::Le, this.var(leader), last)));
-            let range = range_from(this.var(leader));
-            this.emit(note(range.start.clone()));
-            this.emit(StmtKind::For(For { range, ..search.clone() }));
-        });
-        let otherwise = vec![self.stmt(StmtKind::For(search))];
-        self.emit(StmtKind::If { condition: is_long, likely: Some(false), then, otherwise });
     }
 
     fn item_terms(&mut self, sweep: Sweep, is_parallel: bool, at: Span) -> Lower<Terms> {

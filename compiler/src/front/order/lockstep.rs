@@ -1,6 +1,6 @@
 //! Chooses the loops whose trips draw together, so that one instruction of the generator serves several.
 
-use crate::analysis::LoopFacts;
+use crate::analysis::{LoopFacts, dependence};
 use crate::front::fold;
 use codelet_ir::loops::build::Builder;
 use codelet_ir::loops::lockstep::draws;
@@ -38,7 +38,7 @@ pub fn choose_lockstep(kernel: &mut Kernel) {
         let facts = is_plain.then(|| LoopFacts::new(each.range.index, &each.body, None))?;
         let own_reads = reads(&each.body);
         let escapes = facts.assigned.iter().any(|var| own_reads.get(var) != all_reads.get(var));
-        if escapes || facts.leaves || !facts.carried.is_empty() || facts.nearest_dependence().is_some() {
+        if escapes || facts.leaves || !facts.carried.is_empty() || !dependence::are_plainly_independent(&facts) {
             return None;
         }
         let is_narrow = facts.stored.iter().any(|array| builder.kernel.element_type(*array).size() <= 2);

@@ -1,13 +1,15 @@
 //! Lowers `for` loops and reductions: their counts, guards and groups of trips.
 
 use super::flow::{Merge, Slot};
+use super::folds::Partials;
 use super::lanes::Val;
 use super::streams::{Bundle, StreamId};
 use super::{Group, Lowering};
-use crate::analysis::{Affine, LoopFacts};
+use crate::analysis::forms::{has_loop, is_straight};
+use crate::analysis::{Affine, LoopFacts, Ranges, dependence, has_long_division, is_harmless};
 use crate::tile::build::Facts;
 use crate::tile::mir::Value;
-use crate::tile::shape::{Shape, can_fault, has_long_division, has_loop, is_straight};
+use crate::tile::shape::Shape;
 use codelet_ir::isa::Opcode::*;
 use codelet_ir::loops::{Array, Expr, Place, Range, Reduce, Stmt, StmtKind};
 use codelet_ir::types::{Position, Type};
@@ -37,8 +39,9 @@ pub struct Counted<'a> {
     pub left: Slot,
     /// What is known about the end of the range.
     pub end: Facts,
-    /// The running `min` or `max` of a reduction.
-    pub partial: Option<Slot>,
+    pub partials: Vec<Partials>,
+    /// Whether no trip touches an element that another writes.
+    pub is_independent: bool,
     /// 6 while the workers take groups in turn, otherwise 1.
     pub gap: u32,
     /// Whether the body has no branches.
@@ -56,6 +59,9 @@ impl Lowering<'_> {
         let (start, end) = (self.scalar(&range.start), self.scalar(&range.end));
         let trips = self.trips(start, end, range.start.ty);
         let shape = self.shape_of(stmt, body, &facts, lockstep);
+        if fold.is_some() {
+            self.begin_sum();
+        }
         let mut each = Counted {
             at: stmt.at,
             range,
@@ -67,7 +73,8 @@ impl Lowering<'_> {
             streams: Vec::new(),
             index: self.new_slot(start),
             left: self.new_slot(trips),
-            partial: fold.and_then(|fold| self.begin_fold(fold)),
+            partials: Vec::new(),
+            is_independent: dependence::nearest(&facts, range, &Ranges::default()).is_none(),
             end: self.b.facts(end),
             gap: 1,
             is_straight: is_straight(body) && !fold.is_some_and(|fold| has_long_division(&fold.term)),
@@ -89,7 +96,7 @@ impl Lowering<'_> {
         if is_dealt {
             self.skip_to_own_grain(&mut each);
         }
-        if self.is_reached && self.needs_guard(&each, &bundles) {
+        if self.is_reached && (self.needs_guard(&each, &bundles) || self.folds_need_a_trip(&each)) {
             let has_trips = self.has_trips(&each);
             self.depart_unless(has_trips, HAS_TRIPS, &mut done);
         }
@@ -97,15 +104,26 @@ impl Lowering<'_> {
             self.evaluate_invariants(&each);
             let start = self.get(each.index);
             each.streams = self.open_streams(&facts, &bundles, start, each.shape.is_err() && !each.is_straight);
+            each.partials = self.open_partials(&each, trips);
             let width = self.choose_width(&mut each);
+            if width == 1 {
+                each.partials.drain(..).for_each(|partials| self.forget(partials.slot));
+            }
             self.loops.push(facts.assigned.iter().copied().chain([range.index]).collect());
             if is_dealt {
                 self.dealt_loop(&each, width, trips);
             } else if width == 1 {
                 let count = self.get(each.left);
                 self.repeat(&each, 1, count, None);
-            } else {
+            } else if each.partials.is_empty() {
                 self.vector_loop(&each, width, &mut done);
+            } else {
+                let mut finished = Merge::default();
+                self.vector_loop(&each, width, &mut finished);
+                self.land(finished);
+            }
+            if self.is_reached {
+                self.close_partials(&each.partials);
             }
             self.loops.pop();
         }
@@ -114,7 +132,7 @@ impl Lowering<'_> {
         [each.index, each.left, range.index.into()].into_iter().for_each(|slot| self.forget(slot));
         if let Some(fold) = fold.filter(|_| self.is_reached) {
             self.b.at = stmt.at;
-            self.end_fold(fold, each.partial);
+            self.end_sum(fold);
         }
     }
 
@@ -125,7 +143,7 @@ impl Lowering<'_> {
         // Lanes serve an inner loop better, if it can have them.
         let mut is_outer = false;
         codelet_ir::loops::walk(body, &mut |inner| {
-            is_outer |= Shape::of(self.kernel, inner).is_ok() && !self.stores_an_aligned_column(inner, facts)
+            is_outer |= Shape::of(self.kernel, inner).is_ok() && !self.walks_a_column(inner, facts)
         });
         if is_outer && lockstep == 1 {
             return Err("it holds another loop".to_owned());
@@ -133,12 +151,14 @@ impl Lowering<'_> {
         Shape::of(self.kernel, stmt).map(Rc::new)
     }
 
-    /// Whether an inner loop stores elements that lie whole 8-byte words apart, which its lanes could not join.
-    fn stores_an_aligned_column(&mut self, inner: &Stmt, outer: &LoopFacts) -> bool {
+    /// Whether an inner loop only reduces a column, or stores elements whole 8-byte words apart. Its lanes could not join them.
+    fn walks_a_column(&mut self, inner: &Stmt, outer: &LoopFacts) -> bool {
         let StmtKind::For(each) = &inner.kind else { return false };
         let facts = LoopFacts::new(each.range.index, &each.body, None);
+        let only_reduces = facts.stored.is_empty() && facts.accesses.iter().all(|access| access.stride() != Some(1));
         let mut columns = facts.accesses.iter().filter(|access| access.is_store && access.stride().is_none());
-        columns.any(|access| self.step_facts(access, outer).residue(8) == Some(0))
+        only_reduces && facts.accesses.iter().any(|access| access.linear.is_some() && access.stride() != Some(0))
+            || columns.any(|access| self.step_facts(access, outer).residue(8) == Some(0))
     }
 
     fn trips(&mut self, start: Value, end: Value, ty: Type) -> Value {
@@ -208,7 +228,7 @@ impl Lowering<'_> {
     fn needs_guard(&mut self, each: &Counted, bundles: &[Bundle]) -> bool {
         let start = self.get(each.index);
         let starts_at_zero = self.b.as_const(start) == Some(0);
-        self.invariants(each).into_iter().any(|expr| can_fault(self.kernel, expr))
+        self.invariants(each).into_iter().any(|expr| !is_harmless(self.kernel, expr))
             || bundles.iter().any(|bundle| {
                 let is_anchored = starts_at_zero
                     && bundle.offset == Affine::number(0)
@@ -217,7 +237,7 @@ impl Lowering<'_> {
                     each.gap == 1 && each.is_straight && bundle.accesses.iter().any(|entry| !entry.0.is_store);
                 let mut factors = bundle.stride.factors().chain(bundle.offset.factors());
                 (may_read_ahead && !is_anchored)
-                    || factors.any(|factor| can_fault(self.kernel, factor))
+                    || factors.any(|factor| !is_harmless(self.kernel, factor))
                     || !self.is_row_known(bundle.accesses[0].0)
             })
     }
@@ -227,7 +247,14 @@ impl Lowering<'_> {
         let outer = self.group.clone();
         if let Ok(shape) = &each.shape {
             let (shape, strides) = (shape.clone(), each.strides.clone());
-            self.group = Group { lanes: width, lockstep: each.lockstep, shape, strides, real_lanes };
+            self.group = Group {
+                lanes: width,
+                lockstep: each.lockstep,
+                shape,
+                strides,
+                partials: each.partials.clone(),
+                real_lanes,
+            };
         }
         let outlive: Vec<Slot> =
             each.facts.assigned.iter().map(|&var| var.into()).filter(|&var| self.is_set(var)).collect();
@@ -240,7 +267,7 @@ impl Lowering<'_> {
         self.write(each.range.index.into(), indices);
         self.block(each.body);
         if let Some(fold) = each.fold {
-            self.absorb(fold, each.partial, position);
+            self.absorb(fold, position);
         }
         for slot in each.facts.assigned.iter().chain([&each.range.index]).map(|&var| Slot::from(var)) {
             if !outlive.contains(&slot) || !self.is_reached {

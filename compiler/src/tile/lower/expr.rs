@@ -2,6 +2,7 @@
 
 use super::Lowering;
 use super::lanes::{List, Val};
+use crate::analysis::nodes;
 use crate::tile::mir::{Class, Value};
 use codelet_ir::isa::Opcode;
 use codelet_ir::loops::{BinaryOp, Expr, ExprKind, UnaryOp};
@@ -56,7 +57,7 @@ impl Lowering<'_> {
             ExprKind::Unary(op, operand) => self.integer_unary(*op, operand, want),
             ExprKind::Binary(op, a, b) if ty.is_integer() => self.integer_binary(*op, a, b, want),
             ExprKind::Binary(op, a, b) => {
-                let (a, b) = (self.expr(a), self.expr(b));
+                let (a, b) = self.larger_first(a, b);
                 if ty.is_float() { self.float_binary(*op, &a, &b, ty) } else { self.logical(*op, &a, &b) }
             }
             ExprKind::Compare(op, a, b) => {
@@ -71,6 +72,15 @@ impl Lowering<'_> {
                 self.clamp(&x, &low, &high, ty)
             }
         }
+    }
+
+    /// In this order, as Sethi and Ullman showed, the fewest values wait in registers.
+    fn larger_first(&mut self, a: &Expr, b: &Expr) -> (Val, Val) {
+        if nodes(b) > 2 * nodes(a) {
+            let b = self.expr(b);
+            return (self.expr(a), b);
+        }
+        (self.expr(a), self.expr(b))
     }
 
     pub(super) fn literal(&mut self, ty: Type, bits: u32) -> Value {
@@ -125,17 +135,26 @@ impl Lowering<'_> {
             _ => Opcode::Xor,
         };
         match (a, b) {
-            _ if opcode == Opcode::Xor => {}
             (Val::Same(x), Val::Same(y)) if self.mask_width(a).and(self.mask_width(b)).is_some() => {
-                return Val::Same(self.b.logic(opcode, *x, *y));
+                return Val::Same(self.mask_logic(opcode, *x, *y));
             }
             (Val::Mask(width, _), _) | (_, Val::Mask(width, _)) => {
                 let (a, b) = (self.mask(a, *width), self.mask(b, *width));
-                return Val::Mask(*width, a.into_iter().zip(b).map(|(a, b)| self.b.logic(opcode, a, b)).collect());
+                return Val::Mask(*width, a.into_iter().zip(b).map(|(a, b)| self.mask_logic(opcode, a, b)).collect());
             }
             _ => {}
         }
         self.map([(a, Type::Bool), (b, Type::Bool)], |this, [a, b]| this.b.op(opcode, a, b))
+    }
+
+    /// The aux lane has no `xor`.
+    fn mask_logic(&mut self, opcode: Opcode, a: Value, b: Value) -> Value {
+        if opcode != Opcode::Xor {
+            return self.b.logic(opcode, a, b);
+        }
+        let [either, both] = [Opcode::Or, Opcode::And].map(|opcode| self.b.logic(opcode, a, b));
+        let not_both = self.b.invert(both);
+        self.b.logic(Opcode::And, either, not_both)
     }
 
     fn select_expr(&mut self, condition: &Expr, yes: &Expr, no: &Expr, want: Want) -> Val {

@@ -197,13 +197,15 @@ impl Lowering<'_> {
                 );
             }
             UnaryOp::Centred => [F32sufromui, F16v2sufromui],
-            _ => {
-                let zero = Val::Same(self.b.constant(Class::Aux, 0));
-                return self.lanewise(ABS_ADD, &value, &zero, ty);
-            }
+            _ => return self.float_abs(&value, ty),
         };
         let opcode = if ty == Type::F16 { halves } else { single };
         self.wordwise(&value, operand.ty, |this, word| this.b.machine(opcode, Class::Aux, [word]))
+    }
+
+    pub(super) fn float_abs(&mut self, value: &Val, ty: Type) -> Val {
+        let zero = Val::Same(self.b.constant(Class::Aux, 0));
+        self.lanewise(ABS_ADD, value, &zero, ty)
     }
 
     fn round(&mut self, word: Value, mode: i32) -> Value {

@@ -79,7 +79,7 @@ impl Lowering<'_> {
         })
     }
 
-    fn arithmetic(&mut self, op: BinaryOp, a: Value, b: Value, ty: Type) -> Value {
+    pub(super) fn arithmetic(&mut self, op: BinaryOp, a: Value, b: Value, ty: Type) -> Value {
         let signed = ty.is_signed();
         let opcode = match op {
             BinaryOp::Add => Add,

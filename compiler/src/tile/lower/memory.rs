@@ -129,7 +129,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn is_read_only(&self, array: Array) -> bool {
-        matches!(array, Array::Field(id) if !self.kernel.signature.field(id).is_written())
+        !self.kernel.is_written(array)
     }
 
     fn memory(&self, address: Address) -> Memory {
@@ -183,16 +183,16 @@ impl Lowering<'_> {
         Val::Each(addresses.into_iter().map(|address| self.load_element(place, address, is_whole)).collect())
     }
 
-    /// Two floats that a trip reads side by side come from one load, if that is aligned.
+    /// Two floats or words that a trip reads side by side come from one load, if that is aligned.
     fn load_element(&mut self, place: &Place, address: Address, is_whole: bool) -> Value {
         let ty = self.kernel.element_type(place.array);
         let neighbours = self.routes.get(&std::ptr::from_ref(place)).map_or([false; 2], |route| route.has_neighbour);
         let skew = self
             .residue(address, 2 * ty.size())
-            .filter(|&skew| is_whole && ty.is_float() && neighbours[usize::from(skew != 0)]);
+            .filter(|&skew| is_whole && (ty.is_float() || ty.size() == 4) && neighbours[usize::from(skew != 0)]);
         let Some(skew) = skew else { return self.load_scalar(address, ty) };
         let start = address.plus(-(skew as i32));
-        if ty == Type::F32 {
+        if ty.size() == 4 {
             let pair = self.fetch(Ld64, Class::AuxPair, start, 8);
             self.b.half_of(pair, skew != 0)
         } else if self.group.lanes > 1 {

@@ -3,7 +3,6 @@
 //! Statements are lowered for a *group* of one or more consecutive trips of a loop, each in a lane. Scalar
 //! code is the group of one, so a loop's body, its peeled head and its tails all come from the same code.
 
-mod across;
 mod cost;
 mod counted;
 mod divergent;
@@ -11,10 +10,12 @@ mod expr;
 mod fields;
 mod float;
 mod flow;
+mod folds;
 mod gather;
 mod integer;
 mod lanes;
 mod memory;
+mod packs;
 mod random;
 mod reduce;
 mod repeat;
@@ -28,6 +29,7 @@ use super::Options;
 use super::build::Builder;
 use super::mir::{BlockId, Exit, Function, Value};
 use super::shape::Shape;
+use crate::analysis::Sharing;
 use codelet_ir::layout::StateLayout;
 use codelet_ir::loops::{Array, Kernel, Label, Place, Var};
 use codelet_ir::signature::{FieldId, Kind, Slot as Home};
@@ -58,6 +60,7 @@ struct Group {
     shape: Rc<Shape>,
     /// How many elements lie between the lanes of an access, where that is a constant.
     strides: Rc<FxHashMap<*const Place, i32>>,
+    partials: Vec<folds::Partials>,
     /// In a tail, how many of the lanes stand for real trips.
     real_lanes: Option<Value>,
 }
@@ -90,6 +93,7 @@ struct Lowering<'a> {
     notes: Vec<LoopNote>,
     /// For each loop around the code being lowered, outermost first, the variables that it assigns.
     loops: Vec<BTreeSet<Var>>,
+    sharing: Sharing,
 }
 
 pub fn lower(kernel: &Kernel, options: &Options) -> (Function, Vec<LoopNote>) {
@@ -113,6 +117,7 @@ pub fn lower(kernel: &Kernel, options: &Options) -> (Function, Vec<LoopNote>) {
         version: Vec::new(),
         notes: Vec::new(),
         loops: Vec::new(),
+        sharing: Sharing::of(kernel),
     };
     lowering.receive_arguments();
     for (condition, at) in &kernel.signature.requires {

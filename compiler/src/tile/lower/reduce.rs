@@ -1,14 +1,13 @@
-//! Lowers reductions: float sums in the accumulators, `min` and `max` in a pair of registers, and counts.
+//! Lowers float sums, which the accumulators take in the order that the language fixes, and the frame of a reduction.
 
 use super::Lowering;
 use super::counted::Counted;
-use super::float::{ADD, MAX, MIN};
-use super::flow::Slot;
-use super::lanes::{List, Val};
+use super::float::ADD;
+use super::lanes::List;
 use crate::tile::mir::{Arg, Class, Op, Value};
 use codelet_ir::isa::Opcode::{self, *};
 use codelet_ir::isa::csr;
-use codelet_ir::loops::{BinaryOp, Expr, ExprKind, Reduce, ReduceOp, Var};
+use codelet_ir::loops::Reduce;
 use codelet_ir::types::Type;
 use smallvec::smallvec;
 
@@ -18,35 +17,19 @@ const CLEAR_ACCUMULATORS: u32 = 1 << 3;
 const MINUS_ZERO: u32 = 1 << 31;
 
 impl Lowering<'_> {
-    pub(super) fn begin_fold(&mut self, fold: &Reduce) -> Option<Slot> {
-        if fold.op == ReduceOp::Sum {
-            let clear = self.b.constant(Class::Aux, CLEAR_ACCUMULATORS);
-            self.b.effect(Op::Machine(Uput), None, smallvec![Arg::Imm(csr::operand(csr::FP_CLR)), clear.into()], None);
-            return None;
-        }
-        let identity = self.literal(fold.term.ty, fold.op.identity(fold.term.ty));
-        let pair = self.b.join(identity, identity);
-        Some(self.new_slot(pair))
+    pub(super) fn begin_sum(&mut self) {
+        let clear = self.b.constant(Class::Aux, CLEAR_ACCUMULATORS);
+        self.b.effect(Op::Machine(Uput), None, smallvec![Arg::Imm(csr::operand(csr::FP_CLR)), clear.into()], None);
     }
 
-    pub(super) fn end_fold(&mut self, fold: &Reduce, partial: Option<Slot>) {
-        let ty = fold.term.ty;
-        let (family, pair) = match partial {
-            Some(slot) => (if fold.op == ReduceOp::Min { MIN } else { MAX }, self.get(slot)),
-            None => {
-                let zeros = self.b.constant(Class::AuxPair, 0);
-                let read = |_| self.b.stateful(F32v2gina, Class::AuxPair, smallvec![zeros.into(), Arg::Imm(0)]);
-                let pairs: List = (0..fold.partials() / 2).map(read).collect();
-                (ADD, pairs.into_iter().reduce(|a, b| self.float_op(ADD, a, b, ty)).expect("there are partial sums"))
-            }
-        };
+    pub(super) fn end_sum(&mut self, fold: &Reduce) {
+        let zeros = self.b.constant(Class::AuxPair, 0);
+        let read = |_| self.b.stateful(F32v2gina, Class::AuxPair, smallvec![zeros.into(), Arg::Imm(0)]);
+        let pairs: List = (0..fold.partials() / 2).map(read).collect();
+        let pair =
+            pairs.into_iter().reduce(|a, b| self.float_op(ADD, a, b, Type::F32)).expect("there are partial sums");
         let words = self.b.words(&[pair]);
-        let mut result = self.float_op(family, words[0], words[1], ty);
-        if ty == Type::F16 {
-            let swapped = self.b.permute(Roll16, result, result);
-            result = self.float_op(family, result, swapped, ty);
-        }
-        partial.into_iter().for_each(|slot| self.forget(slot));
+        let result = self.float_op(ADD, words[0], words[1], Type::F32);
         self.set(fold.result.into(), result);
     }
 
@@ -56,7 +39,7 @@ impl Lowering<'_> {
             let stream = &self.streams[id];
             stream.stride == Some(1) && stream.base.is_none() && width * stream.size == 8
         });
-        let may_peel = !self.options.optimise_for_size && each.fold.is_some_and(|fold| !fold.paired);
+        let may_peel = !self.options.optimise_for_size && each.fold.is_none_or(|fold| !fold.paired);
         let aligned = each.streams.iter().filter(|&&id| self.stream_facts(id).residue(8) == Some(0)).count();
         let Some(lead) = lead.filter(|_| may_peel && aligned == 0) else {
             self.whole_groups(each, width);
@@ -69,7 +52,11 @@ impl Lowering<'_> {
                 let pointer = this.get(this.streams[lead].pointer);
                 let is_odd = this.b.op_with(And, pointer, lanes * size);
                 this.when(is_odd, 0.4, |this| {
-                    let is_last = if 2 * lanes < width { this.b.op_with(And, pointer, 4) } else { this.b.int(1) };
+                    let is_last = if 2 * lanes < width && each.fold.is_some() {
+                        this.b.op_with(And, pointer, 4)
+                    } else {
+                        this.b.int(1)
+                    };
                     let at = |position: u32| move |this: &mut Self| this.group_of(each, lanes, position, None);
                     this.either(is_last, 0.5, at(width - lanes), at(1));
                     this.advance(each, lanes as i32);
@@ -98,19 +85,9 @@ impl Lowering<'_> {
     }
 
     /// Joins the group's terms to the partial results from number `position` on.
-    pub(super) fn absorb(&mut self, fold: &Reduce, partial: Option<Slot>, position: u32) {
+    pub(super) fn absorb(&mut self, fold: &Reduce, position: u32) {
         let (ty, term) = (fold.term.ty, self.expr(&fold.term));
         let parts = self.packed(&term, ty);
-        if let Some(slot) = partial {
-            // Taking a term twice, or in another lane, changes no `min` or `max`.
-            for part in parts {
-                let (old, pair) =
-                    (self.get(slot), if self.b.class(part) == Class::Aux { self.b.join(part, part) } else { part });
-                let new = self.float_op(if fold.op == ReduceOp::Min { MIN } else { MAX }, old, pair, ty);
-                self.set(slot, new);
-            }
-            return;
-        }
         let factors: Option<Vec<(Value, Value)>> = parts.iter().map(|&part| self.factors(part)).collect();
         let factors: Option<(List, List)> = factors.map(|factors| factors.into_iter().unzip());
         if fold.lanes == 2 {
@@ -152,38 +129,6 @@ impl Lowering<'_> {
                 self.accumulate(F32v4acc, &[quad]);
             }
         }
-    }
-
-    /// Joins the terms of all lanes to an integer or a `bool`.
-    pub(super) fn fold_lanes(&mut self, var: Var, op: BinaryOp, term: &Expr) {
-        let counted = if let ExprKind::Convert(truth) = &term.kind {
-            Some(&**truth).filter(|truth| truth.ty == Type::Bool)
-        } else {
-            None
-        };
-        let (old, terms) = (self.get(var.into()), self.expr(counted.unwrap_or(term)));
-        let new = match (op, &terms) {
-            (BinaryOp::Add, Val::Mask(width, masks)) => {
-                let words = self.b.words(masks).into_iter().map(|word| {
-                    let word = self.b.in_main(word);
-                    self.b.count_bits(Popc, word)
-                });
-                let bits =
-                    words.collect::<List>().into_iter().reduce(|a, b| self.b.op(Add, a, b)).expect("a group has lanes");
-                let count = self.b.op_with(Shr, bits, width.bits().ilog2());
-                self.b.op(Add, old, count)
-            }
-            (BinaryOp::Add, _) => self
-                .each(&terms, counted.unwrap_or(term).ty)
-                .into_iter()
-                .fold(old, |sum, lane| self.b.op(Add, sum, lane)),
-            _ => {
-                let deciding = if op == BinaryOp::Or { terms } else { self.not(&terms) };
-                let (is_decided, outcome) = (self.any(&deciding), self.b.int(u32::from(op == BinaryOp::Or)));
-                self.b.select(is_decided, outcome, old)
-            }
-        };
-        self.set(var.into(), new);
     }
 
     fn accumulate(&mut self, opcode: Opcode, operands: &[Value]) {

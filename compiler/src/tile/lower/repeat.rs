@@ -4,11 +4,14 @@ use super::Lowering;
 use super::counted::{Counted, GOES_ROUND, HAS_TRIPS};
 use super::flow::{Merge, Slot};
 use super::streams::StreamId;
+use crate::analysis::forms::has_loop;
 use crate::tile::build::Facts;
 use crate::tile::mir::{BlockId, Edge, Exit, PACED_STEP_BYTES, Repeat, Value};
-use crate::tile::shape::has_loop;
 use codelet_ir::isa::Opcode::*;
 use codelet_ir::target::Target;
+
+const WRITTEN_OUT_GROUPS: u32 = 4;
+const WRITTEN_OUT_SLOTS: u32 = 16;
 
 impl Lowering<'_> {
     /// The slots that a machine loop changes as it goes on by multiples of `trips`.
@@ -20,8 +23,8 @@ impl Lowering<'_> {
             let now = self.get(slot);
             changing.push((slot, self.b.facts(now).stepping_by(Facts::of(Mul, step, Facts::exactly(trips)))));
         }
-        changing
-            .extend(each.partial.into_iter().chain(self.feed.map(|feed| feed.1)).map(|slot| (slot, Facts::UNKNOWN)));
+        let partials = each.partials.iter().map(|partials| partials.slot);
+        changing.extend(partials.chain(self.feed.map(|feed| feed.1)).map(|slot| (slot, Facts::UNKNOWN)));
         changing
     }
 
@@ -82,6 +85,9 @@ impl Lowering<'_> {
             Some(0) => {}
             Some(1) => self.trip(each, width),
             _ if !each.is_straight => self.count_down(each, width, count),
+            Some(groups) if self.is_worth_writing_out(each, width, groups) => {
+                (0..groups).for_each(|_| self.trip(each, width))
+            }
             _ if let Some(arrays) = self.gathered_arrays(each, width) => self.gather_loop(each, width, count, arrays),
             _ => {
                 self.look_ahead(each, width, true);
@@ -89,6 +95,12 @@ impl Lowering<'_> {
                 self.look_ahead(each, width, false);
             }
         }
+    }
+
+    /// A few short groups take fewer slots than setting up a loop for them would.
+    fn is_worth_writing_out(&mut self, each: &Counted, width: u32, groups: u32) -> bool {
+        let is_few = groups <= WRITTEN_OUT_GROUPS && !self.options.optimise_for_size;
+        is_few && groups * self.cost(each, width, false).slots() <= WRITTEN_OUT_SLOTS
     }
 
     /// Prepares the streams for a hardware loop, whose loads may run early and serve the next trip too, or undoes that.
@@ -140,7 +152,7 @@ impl Lowering<'_> {
 
         let stores_parts = self.b.function[header.block].insts.iter().filter_map(|inst| inst.memory);
         let stores_parts = stores_parts.into_iter().any(|memory| memory.regions & super::memory::PART_WORDS != 0);
-        let independent = !stores_parts && each.facts.nearest_dependence_over(each.range).is_none();
+        let independent = !stores_parts && each.is_independent;
         self.state = at_top;
         let position = |this: &mut Self, id: StreamId| {
             let pointer = this.get(this.streams[id].pointer);

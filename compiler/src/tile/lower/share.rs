@@ -7,13 +7,10 @@ use super::Lowering;
 use super::counted::{Counted, GOES_ROUND, HAS_TRIPS};
 use super::flow::Merge;
 use super::streams::Bundle;
-use crate::analysis::stored_in;
+use crate::analysis::forms::has_loop;
 use crate::tile::build::Facts;
 use crate::tile::mir::Value;
-use crate::tile::shape::has_loop;
 use codelet_ir::isa::Opcode::*;
-use codelet_ir::loops::lockstep::draws;
-use codelet_ir::loops::{Array, ExprKind, Stmt, StmtKind, walk, walk_exprs};
 use codelet_ir::target::Target;
 
 const WORKERS: u32 = Target::WORKERS;
@@ -21,32 +18,10 @@ const WORKERS: u32 = Target::WORKERS;
 /// Just over 65536 / 6.
 const ROUGH_SIXTH: u32 = 10923;
 
-fn accesses_to(block: &[Stmt], array: Array) -> usize {
-    let mut count = 0;
-    walk(block, &mut |stmt| {
-        count += usize::from(matches!(&stmt.kind, StmtKind::Store(place, _) if place.array == array))
-    });
-    walk_exprs(block, &mut |expr| {
-        count += usize::from(matches!(&expr.kind, ExprKind::Load(place) if place.array == array))
-    });
-    count
-}
-
 impl Lowering<'_> {
     fn is_worker_unseen(&self, each: &Counted) -> bool {
-        let whole = self.kernel.body.as_deref().unwrap_or_default();
-        let mut asks = draws(whole);
-        walk_exprs(whole, &mut |expr| asks |= expr.kind == ExprKind::WorkerId);
-        // Another loop may count on finding an element with the worker that wrote it.
-        let is_private = |&array: &Array| {
-            let here = accesses_to(each.body, array);
-            here == 0 || here == accesses_to(whole, array)
-        };
-        !asks
-            && self.loops.is_empty()
-            && each.fold.is_none()
-            && each.facts.carried.is_empty()
-            && stored_in(whole).iter().all(is_private)
+        let is_alone = self.loops.is_empty() && each.fold.is_none() && each.facts.carried.is_empty();
+        is_alone && self.sharing.can_deal_anew(each.body)
     }
 
     /// Narrows the loop to this worker's block of trips, if that is allowed and worth a division.

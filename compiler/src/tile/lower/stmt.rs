@@ -3,19 +3,15 @@
 use super::Lowering;
 use super::expr::Want;
 use super::flow::{Merge, Slot};
-use crate::analysis::{assigned_in, stored_in};
+use crate::analysis::forms::{as_fold, as_while, ends_in_leave, has_loop};
+use crate::analysis::{assigned_in, has_long_division, is_harmless, stored_in};
 use crate::tile::build::Facts;
-use crate::tile::shape::{as_fold, as_while, can_fault, has_long_division, has_loop};
 use codelet_ir::isa::Opcode;
 use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 
 /// The chance of a condition that the author calls likely, and of leaving a loop on any one trip.
 const LIKELY: f32 = 0.95;
 pub const LEAVES_LOOP: f32 = 0.125;
-
-fn ends_in_leave(block: &[Stmt]) -> bool {
-    matches!(block.last(), Some(Stmt { kind: StmtKind::Leave(_), .. }))
-}
 
 /// The estimated chance that an `if` takes its first arm.
 pub fn chance_of(stmt: &Stmt) -> f32 {
@@ -34,7 +30,7 @@ impl Lowering<'_> {
     pub(super) fn block(&mut self, block: &[Stmt]) {
         let mut rest = block;
         while let Some(stmt) = rest.first().filter(|_| self.is_reached) {
-            let done = self.stores_side_by_side(rest);
+            let done = self.packed_stores(rest);
             if done == 0 {
                 self.stmt(stmt);
             }
@@ -75,9 +71,7 @@ impl Lowering<'_> {
         {
             return self.divergent_loop(label, body);
         }
-        if let Some((var, op, term)) =
-            as_fold(stmt).filter(|fold| self.group.lanes > 1 && self.group.shape.folded.contains(&fold.0))
-        {
+        if let Some((var, op, term)) = as_fold(stmt).filter(|fold| self.group.shape.folded.contains(&fold.0)) {
             return self.fold_lanes(var, op, term);
         }
         match &stmt.kind {
@@ -155,7 +149,7 @@ impl Lowering<'_> {
         let header = self.open_loop(self.changed_by(body), stored_in(body).into_iter());
         let tag = self.note_loop(stmt.at, 1, Some("it does not count its trips".to_owned()), !has_loop(body));
         self.b.function[header.block].tag = Some(tag);
-        if let Some(leaves) = first_test.filter(|condition| !can_fault(self.kernel, condition)) {
+        if let Some(leaves) = first_test.filter(|condition| is_harmless(self.kernel, condition)) {
             self.assume(&Expr::unary(UnaryOp::Not, leaves.clone()));
         }
         self.loops.push(assigned_in(body));

@@ -2,10 +2,9 @@
 
 use super::Lowering;
 use super::flow::Slot;
-use crate::analysis::{Access, Affine, LoopFacts};
+use crate::analysis::{Access, Affine, LoopFacts, is_harmless};
 use crate::tile::build::Facts;
 use crate::tile::mir::Value;
-use crate::tile::shape::{can_fault, has_long_division};
 use codelet_ir::isa::Opcode::*;
 use codelet_ir::loops::{Array, Expr, ExprKind, Var};
 use codelet_ir::types::Type;
@@ -68,7 +67,7 @@ impl Lowering<'_> {
             let Some((stride, offset)) = access.linear.as_ref().filter(|linear| linear.0 != Affine::number(0)) else {
                 continue;
             };
-            let is_risky = stride.factors().chain(offset.factors()).any(|factor| can_fault(self.kernel, factor));
+            let is_risky = stride.factors().chain(offset.factors()).any(|factor| !is_harmless(self.kernel, factor));
             let has_lanes = self.group.lanes == 1 || self.group.strides.contains_key(&std::ptr::from_ref(access.place));
             if !has_lanes || (!access.every_trip && (is_risky || !self.is_row_known(access))) {
                 continue;
@@ -101,7 +100,7 @@ impl Lowering<'_> {
     /// Whether the access has no row, or one that is known to exist.
     pub(super) fn is_row_known(&mut self, access: &Access) -> bool {
         let (Array::Field(field), Some(row)) = (access.place.array, &access.place.row) else { return true };
-        !can_fault(self.kernel, row) && {
+        is_harmless(self.kernel, row) && {
             let row = self.scalar(row);
             self.has_row(field, row)
         }
@@ -124,9 +123,7 @@ impl Lowering<'_> {
 
     /// What is known, ahead of the loop `around`, about the bytes from one trip's element to the next.
     pub(super) fn step_facts(&mut self, access: &Access, around: &LoopFacts) -> Facts {
-        let is_at_hand = |factor: &Expr| {
-            around.is_invariant(factor) && !can_fault(self.kernel, factor) && !has_long_division(factor)
-        };
+        let is_at_hand = |factor: &Expr| around.is_at_hand(self.kernel, factor);
         let stride = access.linear.as_ref().map(|linear| &linear.0).filter(|stride| stride.factors().all(is_at_hand));
         let Some(stride) = stride.filter(|stride| !self.varies_in_outer_loop(stride)) else { return Facts::UNKNOWN };
         let step = self.affine(stride, self.kernel.element_type(access.place.array).size());

@@ -47,7 +47,7 @@ impl Lowering<'_> {
 
     pub(super) fn vector_loop(&mut self, each: &Counted, width: u32, done: &mut Merge) {
         let may_peel = each.lockstep == 1 && each.is_straight;
-        if each.fold.is_some() {
+        if each.fold.is_some() || !each.partials.is_empty() && each.facts.stored.is_empty() {
             return self.fold_loop(each, width);
         }
         if let Some(lead) = self.narrow_lead(each).filter(|&id| may_peel && width * self.streams[id].size >= 4) {

@@ -1,50 +1,59 @@
-//! Rewrites the Loop IR into the shapes that lowering handles best, keeping its meaning.
+//! The tile's order of loop passes, and the choices among them that depend on its lanes and its loop hardware.
 
-mod copies;
-mod flatten;
-mod jam;
+mod branches;
 mod pitches;
-mod promote;
-mod restructure;
-mod unswitch;
 
 use super::Options;
 use super::shape::Shape;
-use codelet_ir::loops::build::Builder;
-use codelet_ir::loops::{Kernel, StmtKind, lockstep, reduce};
+use crate::loops::{self, Machine, Rewriter, Unrolling};
+use crate::loops::{interchange, jam, promote, recurrences, stores, unswitch};
+use codelet_ir::loops::{Block, Kernel, Stmt, StmtKind, lockstep, reduce};
 
 pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
-    let mut kernel = kernel.clone();
-    copies::propagate_copies(&mut kernel);
-    restructure::straighten_exits(&mut kernel);
-    if !options.optimise_for_size {
-        unswitch::specialise_small_counts(&mut kernel);
-        restructure::unroll_short_loops(&mut kernel);
-        unswitch::unswitch(&mut kernel);
+    let may_copy_code = !options.optimise_for_size;
+    let machine = Machine {
+        reports_faults: false,
+        longest_array: options.target.memory().len() as u32,
+        has_integer_lanes: false,
+        compares_streams: false,
+        may_copy_code,
+        unrolling: Unrolling { most_trips: 9, most_terms: 4, most_nodes: 240, vector_bytes: 8 },
+        search_bytes: 32,
+        generator: None,
+    };
+    let mut optimiser = loops::canonicalise(kernel.clone(), machine);
+    if may_copy_code {
+        optimiser.rewrite(unswitch::unswitch);
     }
-    flatten::convert_ifs(&mut kernel);
-    promote::keep_elements_in_variables(&mut kernel);
-    if !options.optimise_for_size {
-        jam::interchange(&mut kernel);
-        pitches::version_nests(&mut kernel);
+    loops::recognise_idioms(&mut optimiser);
+    optimiser.rewrite(branches::remove_branches);
+    optimiser.edit(|_, _, block| block.retain(|stmt| !matches!(stmt.kind, StmtKind::Assert(..) | StmtKind::Print(_))));
+    loops::merge_loops(&mut optimiser);
+    optimiser.rewrite(promote::promote_updated_elements);
+    optimiser.rewrite(recurrences::carry_stored_value);
+    if may_copy_code {
+        optimiser.rewrite(interchange::interchange);
+        optimiser.rewrite(pitches::version_nest);
+        optimiser.rewrite(jam::unroll_and_jam);
     }
-    expand_what_cannot_run_in_lanes(&mut kernel);
-    kernel
+    optimiser.edit(stores::sort_stores);
+    optimiser.rewrite(expand_if_scalar);
+    optimiser.finish()
 }
 
-/// A lockstep loop or a reduction that does not vectorise becomes the plain loop that defines it.
-fn expand_what_cannot_run_in_lanes(kernel: &mut Kernel) {
-    Builder::replace(kernel, |builder, stmt| {
-        let fits = |lanes: u32, grain: Option<u32>| {
-            Shape::of(builder.kernel, stmt).is_ok_and(|shape| shape.most_lanes >= lanes)
-                && grain.is_none_or(|grain| grain == lanes)
-        };
-        match &stmt.kind {
-            StmtKind::For(each) if each.lockstep > 1 && !fits(each.lockstep, each.range.grain) => {
-                Some(lockstep::lockstep_loop(builder, each))
-            }
-            StmtKind::Reduce(fold) if !fits(fold.lanes, fold.range.grain) => Some(reduce::reduce_loop(builder, fold)),
-            _ => None,
+/// A lockstep loop or a sum that does not vectorise becomes the plain loop that defines it.
+fn expand_if_scalar(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
+    let fits = |lanes: u32, grain: Option<u32>| {
+        Shape::of(rewriter.kernel(), stmt).is_ok_and(|shape| shape.most_lanes >= lanes)
+            && grain.is_none_or(|grain| grain == lanes)
+    };
+    match &stmt.kind {
+        StmtKind::For(each) if each.lockstep > 1 && !fits(each.lockstep, each.range.grain) => {
+            Some(lockstep::lockstep_loop(&mut rewriter.builder, each))
         }
-    });
+        StmtKind::Reduce(fold) if !fits(fold.lanes, fold.range.grain) => {
+            Some(reduce::reduce_loop(&mut rewriter.builder, fold))
+        }
+        _ => None,
+    }
 }

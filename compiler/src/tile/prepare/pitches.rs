@@ -3,10 +3,11 @@
 //! If that *pitch* is a whole number of 8-byte words, every row is as well aligned as the first, and lowering
 //! finds that it needs no heads, tails or tests of alignment.
 
-use super::jam;
-use crate::analysis::{Affine, LoopFacts, assigned_in};
+use crate::analysis::forms::{is_loop, is_straight};
+use crate::analysis::{Affine, LoopFacts, assigned_in, size};
+use crate::loops::{Rewriter, copied};
 use crate::tile::mir::PACED_STEP_BYTES;
-use crate::tile::shape::{Shape, can_fault, has_long_division, is_straight, size};
+use crate::tile::shape::Shape;
 use codelet_ir::loops::build::{Builder, count};
 use codelet_ir::loops::{Array, BinaryOp, Block, CompareOp, Expr, ExprKind, Kernel, Range, Stmt, StmtKind, Var, walk};
 use codelet_ir::types::Type;
@@ -34,19 +35,20 @@ struct Nest<'a> {
     pitches: Vec<Pitch>,
 }
 
-pub fn version_nests(kernel: &mut Kernel) {
-    let mut builder = Builder::new(kernel);
-    if let Some(mut body) = builder.kernel.body.take() {
-        version_outermost(&mut builder, &mut body);
-        kernel.body = Some(body);
+/// Versions the outermost loop of a nest, or else the nests inside it.
+pub fn version_nest(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
+    if rewriter.place.loops > 0 || !is_loop(stmt) {
+        return None;
     }
+    let mut block = vec![stmt.clone()];
+    version_outermost(&mut rewriter.builder, &mut block).then_some(block)
 }
 
-fn version_outermost(builder: &mut Builder, block: &mut Block) {
+fn version_outermost(builder: &mut Builder, block: &mut Block) -> bool {
+    let mut has_versions = false;
     for stmt in block {
-        let pitches = Nest::pitches(builder.kernel, stmt);
-        let tests = pitches.iter().flat_map(|pitch| {
-            let length = pitch.length.clone().convert(Type::U32);
+        let tests = Nest::pitches(builder.kernel, stmt).into_iter().flat_map(|pitch| {
+            let length = pitch.length.convert(Type::U32);
             let spare = Expr::binary(BinaryOp::And, length.clone(), count(pitch.multiple - 1));
             let is_short =
                 pitch.is_paced.then(|| Expr::compare(CompareOp::Lt, length.clone(), count(PACED_STEP_BYTES / 8)));
@@ -54,18 +56,15 @@ fn version_outermost(builder: &mut Builder, block: &mut Block) {
             [Expr::compare(CompareOp::Eq, spare, count(0))].into_iter().chain(has_trips).chain(is_short)
         });
         let Some(condition) = tests.reduce(|a, b| Expr::binary(BinaryOp::And, a, b)) else {
-            stmt.blocks_mut().into_iter().for_each(|inner| version_outermost(builder, inner));
+            stmt.blocks_mut().into_iter().for_each(|inner| has_versions |= version_outermost(builder, inner));
             continue;
         };
         builder.at = stmt.at;
-        let mut then = vec![stmt.clone()];
-        builder.relabel(&mut then);
-        jam::jam_pairs(builder, &mut then, &|trips| {
-            pitches.iter().any(|pitch| Affine::factor(pitch.length.clone()) == *trips)
-        });
-        let otherwise = vec![stmt.clone()];
+        let (then, otherwise) = (copied(builder, std::slice::from_ref(stmt)), vec![stmt.clone()]);
         *stmt = builder.stmt(StmtKind::If { condition, likely: Some(true), then, otherwise });
+        has_versions = true;
     }
+    has_versions
 }
 
 impl<'a> Nest<'a> {
@@ -116,16 +115,14 @@ impl<'a> Nest<'a> {
                 _ if field.align < 8 => continue,
                 Some(1) if has_lanes => offset.terms,
                 // A column, whose neighbours go along with it: in the lanes of an outer loop, or else two by jamming.
-                None if field.ty.is_float() && offset.terms.iter().any(is_outer_index) => {
+                None if (field.ty.is_float() || field.ty.size() == 4) && offset.terms.iter().any(is_outer_index) => {
                     multiple = if has_lanes { 2 } else { multiple };
                     self.expanded(&stride.to_expr()).terms
                 }
                 _ => continue,
             };
             for (factors, _) in terms.iter().filter(|term| !(term.1 as u32).is_multiple_of(multiple)) {
-                let is_steady = |factor: &&Expr| {
-                    self.facts.is_invariant(factor) && !can_fault(self.kernel, factor) && !has_long_division(factor)
-                };
+                let is_steady = |factor: &&Expr| self.facts.is_at_hand(self.kernel, factor);
                 let steady: Vec<&Expr> = factors.iter().filter(is_steady).collect();
                 let is_count = |factor: &Expr| Affine::factor(factor.clone()) == trips;
                 let is_product = factors.len() > steady.len() || stride.as_constant().is_none();

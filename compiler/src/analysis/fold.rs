@@ -1,5 +1,6 @@
 //! Builds Loop IR expressions, working out whatever is already known with the tile's arithmetic.
 
+pub use super::hazards::can_fault;
 use codelet_ir::arith::Fpu;
 use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, UnaryOp};
 use codelet_ir::types::Type;
@@ -77,16 +78,6 @@ pub fn word(ty: Type) -> Type {
     if ty.is_signed() { Type::I32 } else { Type::U32 }
 }
 
-pub fn can_fault(expr: &Expr) -> bool {
-    expr.any(&mut |part| match &part.kind {
-        ExprKind::Load(_) | ExprKind::Len(_, Some(_)) => true,
-        ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => {
-            part.ty.is_integer() && divisor.as_const().is_none_or(|divisor| divisor == 0)
-        }
-        _ => false,
-    })
-}
-
 /// Whether evaluating `expr` when it is not needed is harmless, and cheaper than a branch.
 pub fn is_cheap(expr: &Expr) -> bool {
     use UnaryOp::*;
@@ -153,7 +144,8 @@ pub fn fold(expr: Expr) -> Expr {
     Expr::new(ty, kind)
 }
 
-fn opposite(op: CompareOp) -> CompareOp {
+/// The comparison of integers that holds exactly when `op` does not.
+pub fn opposite(op: CompareOp) -> CompareOp {
     use CompareOp::*;
     match op {
         Eq => Ne,

@@ -1,0 +1,25 @@
+//! Makes a copy of a loop's body without branches, from which its plan is made.
+//!
+//! A guarded load then always happens, and a guarded store writes back what was there. That is safe because the back
+//! end widens only trips for which every stream is in range, and runs the body as written for the rest.
+
+use crate::loops::if_conversion::{Converted, Speculation, convert};
+use crate::loops::reductions;
+use codelet_ir::loops::build::Builder;
+use codelet_ir::loops::{Block, Stmt, Var};
+
+/// `None` if the body holds a loop, a draw or an exit.
+pub fn straighten(builder: &mut Builder, index: Var, body: &[Stmt]) -> Option<Converted> {
+    let mut trip = Converted { code: Block::new(), writes_back: false };
+    for stmt in body {
+        if stmt.blocks().is_empty() {
+            trip.code.push(stmt.clone());
+        } else {
+            let converted = convert(builder, stmt, Speculation::Unchecked)?;
+            trip.code.extend(converted.code);
+            trip.writes_back |= converted.writes_back;
+        }
+    }
+    reductions::normalise(builder, index, &mut trip.code);
+    Some(trip)
+}
