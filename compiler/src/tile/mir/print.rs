@@ -40,6 +40,9 @@ fn memory_notes(memory: Memory) -> Vec<String> {
     if memory.read_ahead > 0 {
         notes.push(format!("ahead {}", memory.read_ahead));
     }
+    if memory.holds_bools {
+        notes.push("bools".to_owned());
+    }
     if memory.may_accompany {
         notes.push("may accompany".to_owned());
     }

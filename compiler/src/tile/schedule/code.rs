@@ -1,11 +1,11 @@
 //! The scheduler's own form of a function: blocks of [`Op`]s over variables that may be written many times.
 
-use super::Limit;
 use super::op::{Cell, Claim, FIRST_VIRTUAL, Op, Operand, Place};
 use crate::tile::mir;
 use codelet_ir::isa::{Lane, Opcode, Reg};
 use codelet_ir::types::Position;
 use smallvec::{SmallVec, smallvec};
+use std::ops::{Index, IndexMut};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum File {
@@ -64,9 +64,50 @@ impl Variables {
     }
 }
 
+/// A block of a [`Code`]. It indexes any list that has an entry for each block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BlockRef(u32);
+
+impl BlockRef {
+    pub const ENTRY: BlockRef = BlockRef(0);
+
+    pub fn new(index: usize) -> BlockRef {
+        BlockRef(index as u32)
+    }
+
+    pub fn all(count: usize) -> impl Iterator<Item = BlockRef> {
+        (0..count).map(BlockRef::new)
+    }
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The blocks of the machine IR keep their numbers.
+impl From<mir::BlockId> for BlockRef {
+    fn from(id: mir::BlockId) -> BlockRef {
+        BlockRef(id.0)
+    }
+}
+
+impl<T> Index<BlockRef> for Vec<T> {
+    type Output = T;
+
+    fn index(&self, block: BlockRef) -> &T {
+        &self[block.index()]
+    }
+}
+
+impl<T> IndexMut<BlockRef> for Vec<T> {
+    fn index_mut(&mut self, block: BlockRef) -> &mut T {
+        &mut self[block.index()]
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Code {
-    /// Block 0 is the entry. A block that nothing reaches is garbage.
+    /// A block that nothing reaches is garbage.
     pub blocks: Vec<Block>,
     pub vars: Variables,
 }
@@ -94,6 +135,15 @@ pub struct Repeat {
     pub bound: Option<(u32, Limit)>,
 }
 
+/// What keeps a loop from being shorter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    MainLane,
+    AuxLane,
+    Recurrence,
+    Registers,
+}
+
 #[derive(Clone, Debug)]
 pub struct Kernel {
     pub stages: u32,
@@ -103,19 +153,19 @@ pub struct Kernel {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Exit {
-    Jump(usize),
+    Jump(BlockRef),
     Branch(Branch),
     /// An `rpt`. Nothing can be put on its edges, nor on those of `Again`.
     Enter {
         count: Operand,
         claim: Claim,
-        body: usize,
-        done: usize,
+        body: BlockRef,
+        done: BlockRef,
     },
     /// Ends the body of an `rpt`.
     Again {
-        body: usize,
-        done: usize,
+        body: BlockRef,
+        done: BlockRef,
     },
     /// Each place must be in its register.
     Return(Vec<(Place, Reg)>),
@@ -126,8 +176,8 @@ pub struct Branch {
     /// `brnz`, `brneg` or `brnzdec`, which goes to `yes` when it is taken.
     pub opcode: Opcode,
     pub value: Place,
-    pub yes: usize,
-    pub no: usize,
+    pub yes: BlockRef,
+    pub no: BlockRef,
     pub chance: f32,
     pub claim: Claim,
 }
@@ -139,7 +189,7 @@ impl Branch {
 }
 
 impl Exit {
-    pub fn successors(&self) -> SmallVec<[usize; 2]> {
+    pub fn successors(&self) -> SmallVec<[BlockRef; 2]> {
         match *self {
             Exit::Jump(to) => smallvec![to],
             Exit::Branch(Branch { yes, no, .. }) => smallvec![yes, no],
@@ -149,7 +199,7 @@ impl Exit {
     }
 
     /// The edges that may be led elsewhere, in the order of `successors`.
-    pub fn targets_mut(&mut self) -> SmallVec<[&mut usize; 2]> {
+    pub fn targets_mut(&mut self) -> SmallVec<[&mut BlockRef; 2]> {
         match self {
             Exit::Jump(to) => smallvec![to],
             Exit::Branch(Branch { yes, no, .. }) => smallvec![yes, no],
@@ -179,7 +229,7 @@ impl Exit {
     }
 
     /// The counter of a `brnzdec`, and where it goes when it changes it.
-    pub fn counter(&self) -> Option<(Place, usize)> {
+    pub fn counter(&self) -> Option<(Place, BlockRef)> {
         match self {
             Exit::Branch(branch) if branch.counts_down() => Some((branch.value, branch.yes)),
             _ => None,
@@ -212,22 +262,22 @@ impl Block {
 }
 
 /// A block, and a position among its successors.
-pub type Edge = (usize, usize);
+pub type Edge = (BlockRef, usize);
 
 /// The shape of the control flow.
 #[derive(Clone, Debug)]
 pub struct Flow {
     /// The blocks that the entry reaches, in reverse postorder.
-    pub order: Vec<usize>,
+    pub order: Vec<BlockRef>,
     pub preds: Vec<SmallVec<[Edge; 2]>>,
     pub rank: Vec<usize>,
 }
 
 impl Flow {
-    pub fn new<'a>(count: usize, exit: impl Fn(usize) -> &'a Exit) -> Flow {
+    pub fn new<'a>(count: usize, exit: impl Fn(BlockRef) -> &'a Exit) -> Flow {
         let mut preds = vec![SmallVec::new(); count];
         let mut order = Vec::with_capacity(count);
-        let mut stack = vec![(0, exit(0).successors())];
+        let mut stack = vec![(BlockRef::ENTRY, exit(BlockRef::ENTRY).successors())];
         while let Some((block, rest)) = stack.last_mut() {
             let Some(next) = rest.pop() else {
                 order.push(*block);
@@ -235,7 +285,7 @@ impl Flow {
                 continue;
             };
             preds[next].push((*block, rest.len()));
-            if preds[next].len() == 1 && next != 0 {
+            if preds[next].len() == 1 && next != BlockRef::ENTRY {
                 stack.push((next, exit(next).successors()));
             }
         }
@@ -247,7 +297,7 @@ impl Flow {
         Flow { order, preds, rank }
     }
 
-    pub fn is_back_edge(&self, from: usize, to: usize) -> bool {
+    pub fn is_back_edge(&self, from: BlockRef, to: BlockRef) -> bool {
         self.rank[to] <= self.rank[from]
     }
 }
@@ -257,9 +307,9 @@ impl Code {
         Flow::new(self.blocks.len(), |block| &self.blocks[block].exit)
     }
 
-    pub fn push(&mut self, block: Block) -> usize {
+    pub fn push(&mut self, block: Block) -> BlockRef {
         self.blocks.push(block);
-        self.blocks.len() - 1
+        BlockRef::new(self.blocks.len() - 1)
     }
 
     /// Runs `ops` whenever a jump or branch takes `edge`.
@@ -275,7 +325,7 @@ impl Code {
 
     /// Bypasses empty blocks, joins straight lines, and empties the blocks that nothing reaches.
     pub fn straighten(&mut self) {
-        for block in 0..self.blocks.len() {
+        for block in BlockRef::all(self.blocks.len()) {
             let mut exit = self.blocks[block].exit.clone();
             for target in exit.targets_mut() {
                 // The limit is for a loop of empty blocks.
@@ -291,7 +341,7 @@ impl Code {
         }
         let flow = self.flow();
         let garbage = || Block::new(Vec::new(), Exit::Return(Vec::new()), 0.0, Position::default());
-        for block in 0..self.blocks.len() {
+        for block in BlockRef::all(self.blocks.len()) {
             if flow.rank[block] == usize::MAX {
                 self.blocks[block] = garbage();
             }

@@ -1,6 +1,6 @@
 //! The order that a straight line of instructions must keep.
 
-use super::live::bits;
+use super::cells::bits;
 use super::op::{Addressing, Cell, Kind, Op, Operand, Place};
 use codelet_ir::isa::{Opcode, State};
 use rustc_hash::FxHashMap;

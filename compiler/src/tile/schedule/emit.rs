@@ -1,6 +1,6 @@
 //! Writes the blocks out as bundles, in their final order, with each `rpt` body aligned.
 
-use super::code::{Block, Exit};
+use super::code::{Block, BlockRef, Exit};
 use super::compact::{Layout, Routine};
 use super::list;
 use super::op::{Claim, Op};
@@ -45,8 +45,8 @@ fn slot_of<'a>(ops: impl Iterator<Item = &'a Op>) -> Slot {
     slot
 }
 
-fn label(block: usize) -> Operand {
-    Operand::Label(Label(block as u32))
+fn label(block: BlockRef) -> Operand {
+    Operand::Label(Label(block.index() as u32))
 }
 
 impl Written {
@@ -58,7 +58,7 @@ impl Written {
     }
 
     /// A jump to a bare return is that return.
-    fn jump(&mut self, routine: &Routine, to: usize, link: Option<Reg>, at: Position) {
+    fn jump(&mut self, routine: &Routine, to: BlockRef, link: Option<Reg>, at: Position) {
         if routine[to].ops.is_empty() && matches!(routine[to].exit, Exit::Return(_)) {
             return self.leave(link, at);
         }
@@ -77,7 +77,7 @@ impl Written {
     }
 
     /// `next` is the block that it falls into, and `link` the register through which a function returns.
-    fn new(routine: &Routine, block: &Block, next: Option<usize>, link: Option<Reg>) -> Written {
+    fn new(routine: &Routine, block: &Block, next: Option<BlockRef>, link: Option<Reg>) -> Written {
         let (ops, at) = (&block.ops, block.at);
         let issues = if block.kernel().is_some() { list::bundles_of_kernel(ops) } else { list::bundle(ops, true) };
         let slots = issues.iter().map(|issue| slot_of(issue.iter().map(|&op| &ops[op]))).collect();
@@ -129,13 +129,15 @@ pub fn emit(routine: &Routine, link: Option<Reg>) -> Emitted {
         }
     }
     let (mut items, mut claims, mut is_padded) = (Vec::new(), Vec::new(), false);
+    // The items up to the end of the last `rpt` body, which lies on 8 bytes.
+    let mut aligned = 0;
     for &block in &order {
         items.extend(labels[block].map(Item::Label));
         let bundles = blocks[block].slots.iter().map(|slot| slot.bundle.clone());
         if routine[block].repeat.is_none() {
             items.extend(bundles.map(Item::Bundle));
         } else if let Some(Item::Bundle(Bundle { main: Some(rpt), aux: mut partner })) = items.pop() {
-            let offset = items.iter().map(Item::bytes).sum::<u32>() + 4 * u32::from(is_padded);
+            let offset = items[aligned..].iter().map(Item::bytes).sum::<u32>();
             match (offset % 8 == 0, &partner) {
                 (true, None) => partner = Some(vliw::Op::nop(Lane::Aux)),
                 (false, Some(_)) => is_padded |= !widen_by_a_word(&mut items, &mut claims),
@@ -143,6 +145,7 @@ pub fn emit(routine: &Routine, link: Option<Reg>) -> Emitted {
             }
             let count = rpt.instr.operands[0];
             items.push(Item::Repeat(vliw::Repeat { count, partner, body: bundles.collect(), at: rpt.at }));
+            aligned = items.len();
         }
         claims.extend(blocks[block].slots.iter().map(|slot| slot.claim));
     }
@@ -161,7 +164,9 @@ fn widen_by_a_word(items: &mut Vec<Item>, claims: &mut Vec<Claim>) -> bool {
         }
         _ => {
             // It is an exit, so what follows it never runs.
-            claims.insert(items[..=position].iter().map(|item| item.bundles().len()).sum(), Claim::None);
+            let later: usize = items[position + 1..].iter().map(|item| item.bundles().len()).sum();
+            // The last claim is that of the `rpt`, which is not among the items yet.
+            claims.insert(claims.len() - 1 - later, Claim::None);
             items.insert(position + 1, Item::Bundle(Bundle::lone(vliw::Op::nop(Lane::Main))));
         }
     }

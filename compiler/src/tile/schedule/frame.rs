@@ -3,9 +3,9 @@
 //! Slots go to the worker's scratch area first and then to the stack. A vertex has no stack pointer, so it
 //! gives up `$m11` to get one.
 
-use super::code::{Code, Exit, File};
-use super::live::Liveness;
+use super::code::{BlockRef, Code, Exit, File};
 use super::op::{Kind, Op, Operand, Place};
+use super::slots;
 use codelet_ir::isa::{Opcode, Reg, RegSet};
 use codelet_ir::signature::{self, Convention, Signature, Slot};
 use codelet_ir::target::Target;
@@ -109,7 +109,7 @@ impl<'a> Frame<'a> {
     pub fn place(&self, code: &mut Code) -> Result<Placement, Overflow> {
         // Words from here on are on the stack.
         let first_stacked = self.scratch.end.next_multiple_of(2);
-        let words = self.assign_slots(code, first_stacked);
+        let words = slots::assign(code, self.scratch.clone(), first_stacked);
         let end = words.iter().flatten().map(|word| word + 1).max().unwrap_or(0);
         let spill_bytes = (4 * end.saturating_sub(first_stacked)).next_multiple_of(8);
         if spill_bytes > 0 && !self.has_stack {
@@ -147,40 +147,13 @@ impl<'a> Frame<'a> {
         Ok(Placement { stack_bytes, locals })
     }
 
-    /// The word of each frame cell. Cells that are never alive together may share one.
-    fn assign_slots(&self, code: &Code, first_stacked: u32) -> Vec<Option<u32>> {
-        let mut words = vec![None; code.vars.cells()];
-        let accesses =
-            code.blocks.iter().flat_map(|block| &block.ops).filter(|op| matches!(op.kind, Kind::Slot { .. }));
-        let mut slots: Vec<Place> = accesses.map(|op| op.place(3)).collect();
-        if slots.is_empty() {
-            return words;
-        }
-        slots.sort_by_key(|slot| std::cmp::Reverse(slot.width));
-        let neighbours = Liveness::new(code).interference(code, false);
-        for slot in slots {
-            if words[slot.cell()].is_some() {
-                continue;
-            }
-            let fits = |start: &u32| {
-                slot.cells().zip(*start..).all(|(cell, word)| {
-                    (self.scratch.contains(&word) || word >= first_stacked)
-                        && neighbours[cell].iter().all(|&other| words[other as usize] != Some(word))
-                })
-            };
-            let start = (0..).step_by(slot.width.into()).find(fits).unwrap_or_default();
-            slot.cells().zip(start..).for_each(|(cell, word)| words[cell] = Some(word));
-        }
-        words
-    }
-
     fn move_stack_pointer(&self, code: &mut Code, bytes: u32) {
         let pointer = Place::of(Reg::SP);
         let steps = || (0..bytes).step_by(LARGEST_STEP as usize).map(|done| (bytes - done).min(LARGEST_STEP) as i32);
-        let at = code.blocks[0].at;
+        let at = code.blocks[BlockRef::ENTRY].at;
         let mut from = if self.convention.is_some() { pointer } else { Place::of(Reg::WORKER_BASE) };
         let entry = steps().map(|step| Op::add(pointer, std::mem::replace(&mut from, pointer), -step, at));
-        code.blocks[0].ops.splice(..0, entry);
+        code.blocks[BlockRef::ENTRY].ops.splice(..0, entry);
         if self.convention.is_none() || !self.has_stack {
             return;
         }

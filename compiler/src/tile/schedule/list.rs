@@ -3,10 +3,11 @@
 //! Before registers are chosen it only reorders, and never so that more values are alive than the
 //! registers hold or than the given order needs. Afterwards it forms the bundles.
 
+use super::cells::Cells;
 use super::code::{Code, Exit, File, Variables};
 use super::depend::dependences;
-use super::live::{Cells, Liveness};
-use super::op::{Cell, FIRST_VIRTUAL, Kind, Op, issue_groups};
+use super::live::Liveness;
+use super::op::{Cell, FIRST_VIRTUAL, Kind, Op, Place, issue_groups};
 use codelet_ir::isa::Lane;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -197,8 +198,13 @@ pub fn order(ops: &[Op], is_closed: bool, mut live: Cells, vars: &Variables, lim
             readers.push(count);
             readers.len() - 1
         };
-        let mut current: FxHashMap<Cell, usize> =
-            live.iter().filter(in_register).map(|cell| (cell, fresh(cell, &mut readers, 1))).collect();
+        // Only the cells that the piece names need a value. The rest of those that are live are merely counted.
+        let mut current: FxHashMap<Cell, usize> = FxHashMap::default();
+        for cell in piece.iter().flat_map(Op::places).flat_map(Place::cells).filter(in_register) {
+            if live.contains(cell) {
+                current.entry(cell).or_insert_with(|| fresh(cell, &mut readers, 1));
+            }
+        }
         let mut touches = vec![[SmallVec::new(), SmallVec::new()]; piece.len()];
         for (op, [reads, writes]) in piece.iter().zip(&mut touches).rev() {
             for cell in op.written_cells().filter(in_register) {
@@ -212,7 +218,7 @@ pub fn order(ops: &[Op], is_closed: bool, mut live: Cells, vars: &Variables, lim
             live.step_back(std::slice::from_ref(op));
         }
         let mut on_entry = [0; 2];
-        current.values().for_each(|&value| on_entry[files[value] as usize] += 1);
+        live.iter().filter(in_register).for_each(|cell| on_entry[vars.file(cell) as usize] += 1);
         let unissued = u128::MAX >> (128 - piece.len());
         let mut pressure = Pressure { touches: &touches, files: &files, readers, live: on_entry, limits, unissued };
         let graph = Graph::new(piece, is_closed && index == 0);

@@ -1,56 +1,45 @@
-//! Which cells are live where, which may not share a register, and the removal of dead instructions.
+//! Liveness: the one solver, what it says of cells, and the removal of dead instructions.
 
-use super::code::{Code, Flow};
-use super::op::{Cell, FIRST_VIRTUAL, Op, Place, issue_groups};
+use super::cells::Cells;
+use super::code::{BlockRef, Code, Exit, Flow};
+use super::op::{Place, issue_groups};
+use std::ops::BitOrAssign;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Cells(Vec<u64>);
-
-impl Cells {
-    pub fn new(count: usize) -> Cells {
-        Cells(vec![0; count.div_ceil(64)])
-    }
-
-    pub fn contains(&self, cell: Cell) -> bool {
-        self.0.get(cell / 64).is_some_and(|word| word >> (cell % 64) & 1 != 0)
-    }
-
-    pub fn insert(&mut self, cell: Cell) {
-        self.0[cell / 64] |= 1 << (cell % 64);
-    }
-
-    pub fn remove(&mut self, cell: Cell) {
-        self.0[cell / 64] &= !(1 << (cell % 64));
-    }
-
-    pub fn add_all(&mut self, other: &Cells) {
-        self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word |= other);
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = Cell> + '_ {
-        let words = self.0.iter().enumerate().filter(|(_, word)| **word != 0);
-        words.flat_map(|(index, &word)| bits(word).map(move |bit| 64 * index + bit))
-    }
-
-    /// From what is live after instructions that issue together, to what is live before them.
-    pub fn step_back(&mut self, group: &[Op]) {
-        for op in group {
-            op.written_cells().for_each(|cell| self.remove(cell));
-        }
-        for op in group {
-            op.read_cells().for_each(|cell| self.insert(cell));
+/// What is live on entry to each block, be it cells, registers or words of memory. `step_back` turns what is live
+/// after the exit of a block into what is live before the block.
+pub fn solve<'a, Set>(
+    flow: &Flow,
+    exit: impl Fn(BlockRef) -> &'a Exit,
+    step_back: impl Fn(BlockRef, &mut Set),
+) -> Vec<Set>
+where
+    Set: Clone + Default + PartialEq + for<'b> BitOrAssign<&'b Set>,
+{
+    let mut on_entry = vec![Set::default(); flow.rank.len()];
+    let mut is_stale = vec![true; flow.rank.len()];
+    while flow.order.iter().any(|&block| is_stale[block]) {
+        for &block in flow.order.iter().rev() {
+            if !std::mem::take(&mut is_stale[block]) {
+                continue;
+            }
+            let mut live = after(exit(block), &on_entry);
+            step_back(block, &mut live);
+            if live != on_entry[block] {
+                on_entry[block] = live;
+                flow.preds[block].iter().for_each(|&(pred, _)| is_stale[pred] = true);
+            }
         }
     }
+    on_entry
 }
 
-/// The positions of the set bits, lowest first.
-pub fn bits(word: impl Into<u64>) -> impl Iterator<Item = usize> {
-    let mut word = word.into();
-    std::iter::from_fn(move || {
-        let bit = (word != 0).then(|| word.trailing_zeros() as usize)?;
-        word &= word - 1;
-        Some(bit)
-    })
+/// What is live after `exit`.
+pub fn after<Set: Default + for<'b> BitOrAssign<&'b Set>>(exit: &Exit, on_entry: &[Set]) -> Set {
+    let mut live = Set::default();
+    for next in exit.successors() {
+        live |= &on_entry[next.index()];
+    }
+    live
 }
 
 pub struct Liveness {
@@ -61,71 +50,23 @@ pub struct Liveness {
 
 impl Liveness {
     pub fn new(code: &Code) -> Liveness {
-        let empty = Cells::new(code.vars.cells());
-        let mut live = Liveness { flow: code.flow(), on_entry: vec![empty; code.blocks.len()] };
-        let mut is_stale = vec![true; code.blocks.len()];
-        while live.flow.order.iter().any(|&block| is_stale[block]) {
-            for &block in live.flow.order.iter().rev() {
-                if !std::mem::take(&mut is_stale[block]) {
-                    continue;
-                }
-                let mut cells = live.before_exit(code, block);
-                issue_groups(&code.blocks[block].ops).rev().for_each(|group| cells.step_back(group));
-                if cells != live.on_entry[block] {
-                    live.on_entry[block] = cells;
-                    live.flow.preds[block].iter().for_each(|&(pred, _)| is_stale[pred] = true);
-                }
-            }
-        }
-        live
-    }
-
-    pub fn after_exit(&self, code: &Code, block: usize) -> Cells {
-        let mut cells = Cells::new(code.vars.cells());
-        code.blocks[block].exit.successors().iter().for_each(|&next| cells.add_all(&self.on_entry[next]));
-        cells
-    }
-
-    pub fn before_exit(&self, code: &Code, block: usize) -> Cells {
-        let mut cells = self.after_exit(code, block);
-        code.blocks[block].exit.reads().into_iter().flat_map(Place::cells).for_each(|cell| cells.insert(cell));
-        cells
-    }
-
-    /// For each virtual cell, those of its file that hold a value when it is written, or the reverse.
-    /// With `sharing_copies`, a copy alone does not set its two sides against each other.
-    pub fn interference(&self, code: &Code, sharing_copies: bool) -> Vec<Vec<u32>> {
-        let mut neighbours = vec![Vec::new(); code.vars.cells()];
-        let mut separate = |written: Cell, live: &Cells, except: Cell| {
-            let file = code.vars.file(written);
-            for other in live.iter() {
-                if other >= FIRST_VIRTUAL && other != written && other != except && code.vars.file(other) == file {
-                    neighbours[written].push(other as u32);
-                    neighbours[other].push(written as u32);
-                }
-            }
+        let flow = code.flow();
+        let step_back = |block: BlockRef, cells: &mut Cells| {
+            cells.extend(code.blocks[block].exit.reads().into_iter().flat_map(Place::cells));
+            issue_groups(&code.blocks[block].ops).rev().for_each(|group| cells.step_back(group));
         };
-        for &block in &self.flow.order {
-            if let Some((counter, yes)) = code.blocks[block].exit.counter() {
-                separate(counter.cell(), &self.on_entry[yes], 0);
-            }
-            let mut live = self.before_exit(code, block);
-            for group in issue_groups(&code.blocks[block].ops).rev() {
-                group.iter().flat_map(Op::written_cells).for_each(|cell| live.insert(cell));
-                for op in group {
-                    let copy = op.as_copy().filter(|_| sharing_copies && group.len() == 1);
-                    for cell in op.written_cells().filter(|&cell| cell >= FIRST_VIRTUAL) {
-                        separate(cell, &live, copy.map_or(0, |(to, from)| from.cell() + cell - to.cell()));
-                    }
-                }
-                live.step_back(group);
-            }
-        }
-        for list in &mut neighbours {
-            list.sort_unstable();
-            list.dedup();
-        }
-        neighbours
+        let on_entry = solve(&flow, |block| &code.blocks[block].exit, step_back);
+        Liveness { flow, on_entry }
+    }
+
+    pub fn after_exit(&self, code: &Code, block: BlockRef) -> Cells {
+        after(&code.blocks[block].exit, &self.on_entry)
+    }
+
+    pub fn before_exit(&self, code: &Code, block: BlockRef) -> Cells {
+        let mut cells = self.after_exit(code, block);
+        cells.extend(code.blocks[block].exit.reads().into_iter().flat_map(Place::cells));
+        cells
     }
 }
 

@@ -7,6 +7,7 @@
 //! on every machine.
 
 mod allocate;
+mod cells;
 mod check;
 mod coalesce;
 mod code;
@@ -19,16 +20,19 @@ mod list;
 mod live;
 mod op;
 mod pipeline;
+mod ranges;
 mod report;
+mod slots;
 #[cfg(test)]
 mod tests;
 mod tidy;
 
-pub use report::{Limit, ScheduledLoop};
+pub use code::Limit;
+pub use report::ScheduledLoop;
 
 use super::{Error, Options, mir};
 use check::Claims;
-use code::Code;
+use code::{BlockRef, Code};
 use codelet_ir::isa::Reg;
 use codelet_ir::signature::Signature;
 use codelet_ir::target::Target;
@@ -111,7 +115,7 @@ fn schedule_unchecked(
             Err(_) if std::mem::take(&mut plan.fuses) || std::mem::take(&mut plan.overlaps) => continue,
             Err(cause) => return Err(refusal(signature, cause)),
         };
-        let is_too_long = |&&block: &&usize| routine.measures[block].open as usize > Target::MAX_REPEAT_BODY;
+        let is_too_long = |&&block: &&BlockRef| routine.measures[block].open as usize > Target::MAX_REPEAT_BODY;
         let too_long =
             routine.flow.order.iter().filter(is_too_long).filter_map(|&block| routine[block].repeat.as_ref());
         let known = plan.branching.len();

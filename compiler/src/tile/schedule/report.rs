@@ -1,10 +1,11 @@
 //! Describes one trip of each loop that has a tag.
 
-use super::code::Exit;
+use super::code::{BlockRef, Exit, Limit};
 use super::compact::Routine;
 use super::emit::{Slot, Written};
 use codelet_ir::isa::{Lane, RegSet};
 use codelet_ir::vliw::Bundle;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// One trip of a loop. For a loop with branches, that is its likeliest path, without the loops inside it.
 #[derive(Clone, Debug)]
@@ -24,26 +25,22 @@ pub struct ScheduledLoop {
     pub spills: u32,
 }
 
-/// What keeps a loop from being shorter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Limit {
-    MainLane,
-    AuxLane,
-    Recurrence,
-    Registers,
-}
-
 pub fn describe_loops(routine: &Routine, written: &[Written]) -> Vec<ScheduledLoop> {
     let mut loops: Vec<ScheduledLoop> = Vec::new();
+    let mut described = FxHashSet::default();
     // A block may have been copied, and then its busiest copy is the one in the loop.
     for block in routine.busiest_first() {
-        let Some(tag) = routine[block].tag.filter(|&tag| loops.iter().all(|known| known.tag != tag)) else { continue };
+        let Some(tag) = routine[block].tag.filter(|tag| !described.contains(tag)) else { continue };
         let repeat = routine[block].repeat.as_deref();
-        let slots =
-            if repeat.is_some() { written[block].slots.iter().collect() } else { trip(routine, written, block) };
+        let slots = if repeat.is_some() {
+            written[block.index()].slots.iter().collect()
+        } else {
+            trip(routine, written, block)
+        };
         if slots.is_empty() {
             continue;
         }
+        described.insert(tag);
         let kernel: Vec<Bundle> = slots.iter().map(|slot| slot.bundle.clone()).collect();
         let instrs = || kernel.iter().flat_map(Bundle::ops).map(|op| &op.instr).filter(|instr| !instr.is_nop());
         let total: u32 = kernel.iter().map(|bundle| bundle.slots(routine.prices.target)).sum();
@@ -75,17 +72,19 @@ pub fn describe_loops(routine: &Routine, written: &[Written]) -> Vec<ScheduledLo
 }
 
 /// The slots of the likeliest way from `header` back to itself.
-fn trip<'a>(routine: &Routine, written: &'a [Written], header: usize) -> Vec<&'a Slot> {
+fn trip<'a>(routine: &Routine, written: &'a [Written], header: BlockRef) -> Vec<&'a Slot> {
     // For each block, the best chance of reaching it and the edge that gives that.
-    let mut best: Vec<Option<(f32, usize, usize)>> = vec![None; routine.count()];
+    let mut best: FxHashMap<BlockRef, (f32, BlockRef, usize)> = FxHashMap::default();
     let mut frontier = vec![(1.0f32, header)];
-    while let Some((chance, block)) = frontier.pop() {
+    while let Some((chance, block)) = frontier.pop()
+        && best.get(&header).is_none_or(|round| chance > round.0)
+    {
         let own = &routine[block];
         for (edge, next) in own.exit.successors().into_iter().enumerate() {
             let onward =
                 if matches!(own.exit, Exit::Branch(_)) { chance * own.flow(edge) / own.frequency } else { chance };
-            if best[next].is_none_or(|known| onward > known.0) && routine[next].repeat.is_none() {
-                best[next] = Some((onward, block, edge));
+            if best.get(&next).is_none_or(|known| onward > known.0) && routine[next].repeat.is_none() {
+                best.insert(next, (onward, block, edge));
                 frontier.extend((next != header).then_some((onward, next)));
             }
         }
@@ -93,9 +92,9 @@ fn trip<'a>(routine: &Routine, written: &'a [Written], header: usize) -> Vec<&'a
     }
     let mut slots = Vec::new();
     let mut at = header;
-    while let Some((_, block, edge)) = best[at] {
-        let skipped = usize::from(written[block].jumping_edge.is_some_and(|jumping| jumping != edge));
-        slots.extend(written[block].slots.iter().rev().skip(skipped));
+    while let Some(&(_, block, edge)) = best.get(&at) {
+        let skipped = usize::from(written[block.index()].jumping_edge.is_some_and(|jumping| jumping != edge));
+        slots.extend(written[block.index()].slots.iter().rev().skip(skipped));
         at = block;
         if at == header {
             break;

@@ -1,9 +1,10 @@
 //! Tidies what pipelining leaves around a loop: chains of additions, and set-up that an outer loop repeats.
 
-use super::code::{Code, Exit, Flow};
+use super::code::{BlockRef, Code, Exit, Flow};
 use super::live::remove_dead;
-use super::op::{Claim, Kind, Op, Operand, Place};
+use super::op::{Cell, Claim, Kind, Op, Operand, Place};
 use codelet_ir::isa::{Opcode, State};
+use rustc_hash::FxHashSet;
 
 fn as_addition(op: &Op) -> Option<(Place, Place, i32)> {
     match (op.opcode, op.kind, op.claim, &op.operands[..]) {
@@ -49,16 +50,19 @@ pub fn fold_additions(code: &mut Code) {
 }
 
 /// The blocks of the loop that starts at `header`, if one does.
-fn loop_at(flow: &Flow, header: usize) -> Vec<usize> {
+fn loop_at(flow: &Flow, header: BlockRef) -> Vec<BlockRef> {
     let latches = flow.preds[header].iter().map(|edge| edge.0).filter(|&pred| flow.is_back_edge(pred, header));
-    let mut work: Vec<usize> = latches.collect();
-    let mut blocks = if work.is_empty() { Vec::new() } else { vec![header] };
+    let mut work: Vec<BlockRef> = latches.collect();
+    if work.is_empty() {
+        return Vec::new();
+    }
+    let mut seen = FxHashSet::from_iter([header]);
     while let Some(block) = work.pop() {
-        if !blocks.contains(&block) {
-            blocks.push(block);
+        if seen.insert(block) {
             work.extend(flow.preds[block].iter().map(|edge| edge.0));
         }
     }
+    let mut blocks = Vec::from_iter(seen);
     blocks.sort_by_key(|&block| flow.rank[block]);
     blocks
 }
@@ -67,7 +71,7 @@ fn loop_at(flow: &Flow, header: usize) -> Vec<usize> {
 pub fn hoist_set_up(code: &mut Code) -> bool {
     let flow = code.flow();
     let mut writes = vec![0; code.vars.cells()];
-    let written = |code: &Code, block: usize| -> Vec<usize> {
+    let written = |code: &Code, block: BlockRef| -> Vec<Cell> {
         let own = &code.blocks[block];
         own.ops.iter().flat_map(Op::written_cells).chain(own.exit.counter().map(|counter| counter.0.cell())).collect()
     };
@@ -76,7 +80,7 @@ pub fn hoist_set_up(code: &mut Code) -> bool {
     for &header in flow.order.iter().rev().filter(|&&header| code.blocks[header].repeat.is_none()).collect::<Vec<_>>() {
         let mut blocks = loop_at(&flow, header);
         let entries: Vec<_> = flow.preds[header].iter().filter(|edge| !flow.is_back_edge(edge.0, header)).collect();
-        let mut changing: Vec<usize> = blocks.iter().flat_map(|&block| written(code, block)).collect();
+        let mut changing: FxHashSet<Cell> = blocks.iter().flat_map(|&block| written(code, block)).collect();
         blocks.retain(|&block| !std::mem::replace(&mut is_done[block], true));
         let [&entry] = entries[..] else { continue };
         let has_repeat = blocks.iter().any(|&block| code.blocks[block].kernel().is_some());
@@ -95,7 +99,11 @@ pub fn hoist_set_up(code: &mut Code) -> bool {
                     && !op.has_effect()
                     && op.written_cells().all(|cell| writes[cell] == 1)
                     && op.read_cells().all(|cell| !changing.contains(&cell));
-                changing.retain(|&cell| !is_invariant || op.written_cells().all(|own| own != cell));
+                if is_invariant {
+                    for cell in op.written_cells() {
+                        changing.remove(&cell);
+                    }
+                }
                 is_invariant
             }));
         }

@@ -1,6 +1,6 @@
 //! How soon a cell is read again, which decides what leaves the registers.
 
-use super::super::code::Exit;
+use super::super::code::{BlockRef, Exit};
 use super::super::op::{Cell, Place};
 use super::Problem;
 use rustc_hash::FxHashMap;
@@ -12,6 +12,8 @@ const RARE_EDGE: u32 = 1000;
 const RARE_CHANCE: f32 = 0.3;
 /// Added for a read by the return: what leaves for that stays out until the end.
 const RETURN: u32 = 100_000;
+/// How many blocks the search goes back for each read. From further away, a value counts as never read.
+const HORIZON: usize = 256;
 pub const NEVER: u32 = u32::MAX / 4;
 
 /// What it costs to lose a value that is read at this distance. The far future counts for little, but for more
@@ -25,12 +27,12 @@ pub fn urgency(distance: u32) -> f32 {
 /// Works out each cell's distances when they are first asked for.
 #[derive(Default)]
 pub struct Distances {
-    /// For each cell, the blocks that read its incoming value, and how far in.
-    first_reads: Vec<Vec<(usize, u32)>>,
-    from_entry: FxHashMap<Cell, FxHashMap<usize, u32>>,
+    /// For each cell, the block and the position of each read, in order. An exit comes after the instructions.
+    reads: Vec<Vec<(BlockRef, u32)>>,
+    from_entry: FxHashMap<Cell, FxHashMap<BlockRef, u32>>,
 }
 
-fn edge_length(problem: &Problem, block: usize, edge: usize) -> u32 {
+fn edge_length(problem: &Problem, block: BlockRef, edge: usize) -> u32 {
     let block = &problem.code.blocks[block];
     if block.flow(edge) < RARE_CHANCE * block.frequency { RARE_EDGE } else { 1 }
 }
@@ -41,30 +43,33 @@ fn exit_length(exit: &Exit) -> u32 {
 
 impl Distances {
     /// In instructions, from the one at `position` of `block`.
-    pub fn until_next_read(&mut self, problem: &Problem, block: usize, position: usize, cell: Cell) -> u32 {
-        let (ops, exit) = (&problem.code.blocks[block].ops, &problem.code.blocks[block].exit);
-        let rest = &ops[position.min(ops.len())..];
-        if let Some(distance) = rest.iter().position(|op| op.read_cells().any(|read| read == cell)) {
-            return distance as u32;
+    pub fn until_next_read(&mut self, problem: &Problem, block: BlockRef, position: usize, cell: Cell) -> u32 {
+        if self.reads.is_empty() {
+            self.find_reads(problem);
         }
-        if exit.reads().iter().any(|place| place.cells().contains(&cell)) {
-            return rest.len() as u32 + exit_length(exit);
+        let (length, exit) = (problem.code.blocks[block].ops.len(), &problem.code.blocks[block].exit);
+        let (reads, position) = (&self.reads[cell], position.min(length) as u32);
+        if let Some(&(reader, at)) = reads.get(reads.partition_point(|&read| read < (block, position)))
+            && reader == block
+        {
+            return at - position;
         }
         let from_entry = self.by_block(problem, cell);
         let onward = exit.successors().into_iter().enumerate();
         let onward = onward.filter_map(|(edge, next)| Some(from_entry.get(&next)? + edge_length(problem, block, edge)));
-        onward.min().map_or(NEVER, |distance| distance + rest.len() as u32)
+        onward.min().map_or(NEVER, |distance| distance + length as u32 - position)
     }
 
-    fn by_block(&mut self, problem: &Problem, cell: Cell) -> &FxHashMap<usize, u32> {
-        if self.first_reads.is_empty() {
-            self.find_first_reads(problem);
-        }
+    fn by_block(&mut self, problem: &Problem, cell: Cell) -> &FxHashMap<BlockRef, u32> {
         self.from_entry.entry(cell).or_insert_with(|| {
             let mut known = FxHashMap::default();
-            let mut queue: BinaryHeap<_> =
-                self.first_reads[cell].iter().map(|&(block, distance)| Reverse((distance, block))).collect();
-            while let Some(Reverse((distance, block))) = queue.pop() {
+            let firsts = self.reads[cell].chunk_by(|a, b| a.0 == b.0).map(|in_block| in_block[0]);
+            let incoming = firsts.filter(|&(block, _)| problem.live.on_entry[block].contains(cell));
+            let mut queue: BinaryHeap<_> = incoming.map(|(block, distance)| Reverse((distance, block))).collect();
+            let most = HORIZON * queue.len();
+            while let Some(Reverse((distance, block))) = queue.pop()
+                && known.len() < most
+            {
                 if known.contains_key(&block) {
                     continue;
                 }
@@ -80,19 +85,13 @@ impl Distances {
         })
     }
 
-    fn find_first_reads(&mut self, problem: &Problem) {
-        self.first_reads = vec![Vec::new(); problem.code.vars.cells()];
-        for &id in &problem.live.flow.order {
-            let block = &problem.code.blocks[id];
+    fn find_reads(&mut self, problem: &Problem) {
+        self.reads = vec![Vec::new(); problem.code.vars.cells()];
+        for (id, block) in problem.code.blocks.iter().enumerate() {
             let at_exit = block.ops.len() as u32 + exit_length(&block.exit);
             let by_ops = block.ops.iter().zip(0..).flat_map(|(op, at)| op.read_cells().map(move |cell| (cell, at)));
             let by_exit = block.exit.reads().into_iter().flat_map(Place::cells).map(|cell| (cell, at_exit));
-            for (cell, distance) in by_ops.chain(by_exit) {
-                let reads = &mut self.first_reads[cell];
-                if problem.live.on_entry[id].contains(cell) && reads.last().is_none_or(|last| last.0 != id) {
-                    reads.push((id, distance));
-                }
-            }
+            by_ops.chain(by_exit).for_each(|(cell, at)| self.reads[cell].push((BlockRef::new(id), at)));
         }
     }
 }

@@ -5,6 +5,7 @@
 //! When every variable has a home, the scan only writes them in. Otherwise recolouring removes what it can of the moves.
 
 mod colour;
+mod degree;
 mod distance;
 mod recolour;
 mod registers;
@@ -16,7 +17,9 @@ use super::code::{Block, Code, File, Variables};
 use super::frame::Frame;
 use super::live::{Liveness, remove_dead};
 use super::op::{Cell, Kind, Op, Operand, Place};
+use super::ranges::LiveRanges;
 use codelet_ir::isa::Opcode;
+use rustc_hash::FxHashMap;
 use scan::{Lessons, Scan};
 
 /// How often the scan runs at most, each time knowing what the one before it met.
@@ -27,12 +30,11 @@ struct Problem<'a> {
     code: &'a Code,
     frame: &'a Frame<'a>,
     live: Liveness,
-    neighbours: Vec<Vec<u32>>,
-    homes: colour::Homes,
+    homes: colour::Homes<'a>,
     /// For each cell, how many instructions write it and how often they run.
     writes: Vec<(u32, f32)>,
-    /// For each cell, an instruction that makes its value from nothing, if one does.
-    recipes: Vec<Option<Op>>,
+    /// The cells whose value one instruction makes from nothing, each with that instruction.
+    recipes: FxHashMap<Cell, Op>,
 }
 
 pub struct Allocated {
@@ -44,25 +46,25 @@ pub struct Allocated {
 
 pub fn allocate(code: &Code, frame: &Frame) -> Allocated {
     let live = Liveness::new(code);
-    let neighbours = live.interference(code, false);
-    let homes = colour::colour(code, frame, &neighbours);
+    let ranges = LiveRanges::new(code, &live);
+    let homes = colour::colour(code, frame, &ranges);
     let mut writes = vec![(0, 0.0); code.vars.cells()];
-    let mut recipes = vec![None; code.vars.cells()];
+    let mut recipes = FxHashMap::default();
     for block in live.flow.order.iter().map(|&block| &code.blocks[block]) {
         // Nothing can be added to a kernel.
         let frequency = if block.kernel().is_some() { f32::INFINITY } else { block.frequency };
         for op in &block.ops {
             for cell in op.written_cells() {
                 writes[cell] = (writes[cell].0 + 1, writes[cell].1 + frequency);
-                recipes[cell] = recipe(op).filter(|_| writes[cell].0 == 1);
+                recipes.extend(recipe(op).map(|recipe| (cell, recipe)));
             }
         }
         if let Some((counter, _)) = block.exit.counter() {
             writes[counter.cell()] = (2, f32::INFINITY);
         }
     }
-    recipes.iter_mut().zip(&writes).filter(|(_, writes)| writes.0 != 1).for_each(|(recipe, _)| *recipe = None);
-    let problem = Problem { code, frame, live, neighbours, homes, writes, recipes };
+    recipes.retain(|&cell, _| writes[cell].0 == 1);
+    let problem = Problem { code, frame, live, homes, writes, recipes };
     let mut distances = distance::Distances::default();
     let mut lessons = Lessons::default();
     let mut best = Scan::run(&problem, &mut distances, &mut lessons);

@@ -3,17 +3,21 @@
 //! The registers are valid throughout. Lives that a move joins become one *family*, which takes a register
 //! together and pushes its neighbours to others. If they cannot all find room, the move stays.
 
+use super::super::cells::{Cells, bits};
 use super::super::coalesce::split_webs;
-use super::super::code::{Code, Exit, File};
+use super::super::code::{BlockRef, Code, Exit, File};
 use super::super::frame::Frame;
-use super::super::live::{Liveness, bits, remove_dead};
-use super::super::op::{Cell, FIRST_VIRTUAL, Op, Place};
+use super::super::live::{Liveness, remove_dead};
+use super::super::op::{Cell, FIRST_VIRTUAL, Op, Place, issue_groups};
 use super::starts;
+use smallvec::SmallVec;
 
 /// How far a chain of displaced families may reach, and the attempts allowed for one move and for all.
 const DEPTH: u32 = 3;
 const ATTEMPTS: u32 = 200;
 const ALL_ATTEMPTS: u32 = 20_000;
+/// A family with more neighbours stays where it is, since each attempt to move it would look at them all.
+const MOST_NEIGHBOURS: usize = 2_000;
 
 struct Families<'a> {
     code: &'a Code,
@@ -24,6 +28,7 @@ struct Families<'a> {
     family: Vec<usize>,
     /// By family.
     members: Vec<Vec<usize>>,
+    neighbour_counts: Vec<usize>,
     is_pinned: Vec<bool>,
     /// Each family that has moved, and how far.
     trail: Vec<(usize, isize)>,
@@ -34,19 +39,22 @@ pub fn recolour(real: &mut Code, frame: &Frame) {
     let (code, homes) = into_lives(real, frame);
     let live = Liveness::new(&code);
     let count = code.vars.count();
+    let neighbours = interference(&code, &live);
+    let neighbour_counts: Vec<usize> = neighbours.chunks(4).map(|cells| cells.iter().map(Vec::len).sum()).collect();
     let mut families = Families {
         code: &code,
-        neighbours: live.interference(&code, true),
+        neighbours,
         allocatable: frame.allocatable(),
         homes,
         family: (0..count).collect(),
         members: (0..count).map(|var| vec![var]).collect(),
-        is_pinned: vec![false; count],
+        is_pinned: neighbour_counts.iter().map(|&count| count > MOST_NEIGHBOURS).collect(),
+        neighbour_counts,
         trail: Vec::new(),
         attempts: 0,
     };
     let mut moves = Vec::new();
-    live.on_entry[0].iter().for_each(|cell| families.is_pinned[cell / 4] = true);
+    live.on_entry[BlockRef::ENTRY].iter().for_each(|cell| families.is_pinned[cell / 4] = true);
     for block in live.flow.order.iter().map(|&block| &code.blocks[block]).filter(|block| block.kernel().is_none()) {
         if let Exit::Return(results) = &block.exit {
             results.iter().for_each(|(place, _)| families.is_pinned[place.var()] = true);
@@ -73,6 +81,44 @@ pub fn recolour(real: &mut Code, frame: &Frame) {
         }
     }
     remove_dead(real);
+}
+
+/// For each cell in a register, those of its file that hold a value when it is written, or the reverse. A copy alone
+/// does not set its two sides against each other. The graph is small, since few registers are live at once.
+fn interference(code: &Code, live: &Liveness) -> Vec<Vec<u32>> {
+    let in_registers: Cells =
+        (FIRST_VIRTUAL..code.vars.cells()).filter(|&cell| code.vars.file(cell) != File::Frame).collect();
+    let mut neighbours = vec![Vec::new(); code.vars.cells()];
+    let mut separate = |written: Cell, live: &Cells, source: Option<Cell>| {
+        for other in live.iter() {
+            if other != written && Some(other) != source && code.vars.file(other) == code.vars.file(written) {
+                neighbours[written].push(other as u32);
+                neighbours[other].push(written as u32);
+            }
+        }
+    };
+    let is_in_register = |cell: &Cell| in_registers.contains(*cell);
+    for &block in &live.flow.order {
+        if let Some((counter, yes)) = code.blocks[block].exit.counter() {
+            separate(counter.cell(), &live.on_entry[yes].intersection(&in_registers).collect(), None);
+        }
+        let mut cells: Cells = live.before_exit(code, block).intersection(&in_registers).collect();
+        for group in issue_groups(&code.blocks[block].ops).rev() {
+            let copy = if let [op] = group { op.as_copy() } else { None };
+            let written = || group.iter().flat_map(Op::written_cells).filter(is_in_register);
+            cells.extend(written());
+            for cell in written() {
+                separate(cell, &cells, copy.map(|(to, from)| from.cell() + cell - to.cell()));
+            }
+            written().for_each(|cell| cells.remove(cell));
+            cells.extend(group.iter().flat_map(Op::read_cells).filter(is_in_register));
+        }
+    }
+    for list in &mut neighbours {
+        list.sort_unstable();
+        list.dedup();
+    }
+    neighbours
 }
 
 /// The same code with a variable for each life of a register, and the first register of each variable.
@@ -122,16 +168,27 @@ impl Families<'_> {
                 targets.iter().any(|&target| {
                     let [by_a, by_b] = present.map(|register| target as isize - register as isize);
                     let may_go = (by_a == 0 || !were_pinned[0]) && (by_b == 0 || !were_pinned[1]);
-                    may_go && self.shift(&[(a, by_a), (b, by_b)], depth)
+                    let moves: SmallVec<[_; 2]> =
+                        [(a, by_a), (b, by_b)].into_iter().filter(|&(_, by)| by != 0).collect();
+                    may_go && self.shift(&moves, depth)
                 })
             });
         self.trail.clear();
-        (self.is_pinned[a], self.is_pinned[b]) = (were_pinned[0] || (has_met && were_pinned[1]), were_pinned[1]);
+        [self.is_pinned[a], self.is_pinned[b]] = were_pinned;
         if has_met {
-            let joining = std::mem::take(&mut self.members[b]);
-            joining.iter().for_each(|&var| self.family[var] = a);
-            self.members[a].extend(joining);
+            self.join(a, b);
         }
+    }
+
+    fn join(&mut self, a: usize, b: usize) {
+        let count = self.neighbour_counts[a] + self.neighbour_counts[b];
+        let is_pinned = self.is_pinned[a] || self.is_pinned[b] || count > MOST_NEIGHBOURS;
+        // A family that can grow without bound takes in the smaller one.
+        let (kept, gone) = if is_pinned && self.members[b].len() > self.members[a].len() { (b, a) } else { (a, b) };
+        let joining = std::mem::take(&mut self.members[gone]);
+        joining.iter().for_each(|&var| self.family[var] = kept);
+        self.members[kept].extend(joining);
+        (self.neighbour_counts[kept], self.is_pinned[kept]) = (count, is_pinned);
     }
 
     fn slide(&mut self, family: usize, by: isize) {

@@ -1,7 +1,7 @@
 //! What the registers hold at one point, and the instructions that lead from one such state to another.
 
+use super::super::cells::{Cells, bits};
 use super::super::code::{File, Variables};
-use super::super::live::{Cells, bits};
 use super::super::op::{Cell, Op, Operand, Place};
 use super::Problem;
 use codelet_ir::types::Position;
@@ -133,7 +133,7 @@ impl<'a> Mover<'a> {
     fn reload(&mut self, mut words: Vec<(Cell, Cell)>) {
         words.sort_unstable();
         words.retain(|&(register, cell)| {
-            let Some(mut op) = self.problem.recipes[cell].clone() else { return true };
+            let Some(mut op) = self.problem.recipes.get(&cell).cloned() else { return true };
             op.operands[0] = Operand::Write(Place::new(register, 1));
             self.emit(op);
             false

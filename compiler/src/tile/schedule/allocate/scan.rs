@@ -4,10 +4,10 @@
 //! repairs fall on the cold ones. A loop starts as the previous pass saw it end, so what a trip pushes out is
 //! pushed out once, ahead of the loop.
 
-use super::super::code::{Code, Exit, File};
-use super::super::live::{Cells, bits};
+use super::super::cells::{Cells, bits};
+use super::super::code::{BlockRef, Code, Exit, File};
 use super::super::op::{Cell, Kind, Op, Operand, Place};
-use super::colour::{home_of, starts};
+use super::colour::starts;
 use super::distance::{Distances, urgency};
 use super::registers::{Mover, Registers};
 use super::{Allocated, Problem, kernel_operands};
@@ -18,7 +18,7 @@ use smallvec::SmallVec;
 #[derive(Default)]
 pub struct Lessons {
     /// For the first block of each loop, how its busiest back edge leaves the registers.
-    at_latch: FxHashMap<usize, Registers>,
+    at_latch: FxHashMap<BlockRef, Registers>,
     /// Cells that are cheaper to store when they are written than when they leave.
     stored_at_once: FxHashSet<Cell>,
     pub are_new: bool,
@@ -31,10 +31,12 @@ pub struct Scan<'a> {
     mover: Mover<'a>,
     /// Where each variable was last put.
     wishes: Vec<Option<Cell>>,
+    /// What `Homes::claimed` has said of each cell.
+    claimed: FxHashMap<Cell, u32>,
     on_entry: Vec<Registers>,
     on_exit: Vec<Registers>,
     /// The block and the instruction that it has reached.
-    here: (usize, usize),
+    here: (BlockRef, usize),
 }
 
 fn mask(first: Cell, width: u8) -> u32 {
@@ -49,10 +51,11 @@ impl<'a> Scan<'a> {
             distances,
             lessons,
             mover: Mover::new(problem),
-            wishes: problem.homes.clone(),
+            wishes: problem.homes.firsts.clone(),
+            claimed: FxHashMap::default(),
             on_entry: states.clone(),
             on_exit: states,
-            here: (0, 0),
+            here: (BlockRef::ENTRY, 0),
         };
         let mut code = problem.code.clone();
         for &block in &problem.live.flow.order {
@@ -81,10 +84,10 @@ impl<'a> Scan<'a> {
     }
 
     fn is_always_clean(&self, cell: Cell) -> bool {
-        self.problem.recipes[cell].is_some() || self.lessons.stored_at_once.contains(&cell)
+        self.problem.recipes.contains_key(&cell) || self.lessons.stored_at_once.contains(&cell)
     }
 
-    fn block(&mut self, id: usize, code: &mut Code) {
+    fn block(&mut self, id: BlockRef, code: &mut Code) {
         let problem = self.problem;
         let block = &problem.code.blocks[id];
         (self.mover.frequency, self.mover.at, self.here) = (block.frequency, block.at, (id, 0));
@@ -214,7 +217,7 @@ impl<'a> Scan<'a> {
         let usable = self.usable(place.cell());
         let candidates = starts(usable & !locked, place.width);
         let free = starts(usable & !locked & !state.occupied, place.width);
-        let home = home_of(&self.problem.homes, place.cell());
+        let home = self.problem.homes.of(place.cell());
         let wish = self.wishes[place.var()].map(|first| first + place.cell() % 4);
         let is_new = place.cells().all(|cell| state.find(cell).is_none());
         if let Some(first) = [wish, home].into_iter().flatten().find(|&first| first < 32 && free >> first & 1 != 0)
@@ -222,9 +225,8 @@ impl<'a> Scan<'a> {
         {
             return first;
         }
-        let neighbours = self.problem.neighbours[place.cell()].iter();
-        let homes = neighbours.filter_map(|&other| home_of(&self.problem.homes, other as usize));
-        let claimed = homes.fold(0u32, |set, register| set | 1 << register);
+        let claimed =
+            *self.claimed.entry(place.cell()).or_insert_with(|| self.problem.homes.claimed(place.cell(), usable));
         let mut best = (f32::INFINITY, 0);
         for first in bits(if free != 0 && is_new { free } else { candidates }) {
             let breaks_pair = place.width == 1 && first >= 16 && free >> (first ^ 1) & 1 != 0;
@@ -279,7 +281,7 @@ impl<'a> Scan<'a> {
     }
 
     /// Settles the registers of the loop `body`, and gives the state at its `rpt`.
-    fn enter(&mut self, count: &mut Operand, body: usize, state: &Registers) -> Registers {
+    fn enter(&mut self, count: &mut Operand, body: BlockRef, state: &Registers) -> Registers {
         let live = self.problem.live.after_exit(self.problem.code, body);
         let mut inside = match self.problem.code.blocks[body].kernel() {
             Some(_) => self.around_kernel(body, state, &live),
@@ -306,14 +308,14 @@ impl<'a> Scan<'a> {
     }
 
     /// The register of each cell that a kernel names.
-    fn kernel_registers(&self, body: usize) -> FxHashMap<Cell, Cell> {
+    fn kernel_registers(&self, body: BlockRef) -> FxHashMap<Cell, Cell> {
         let operands = || kernel_operands(&self.problem.code.blocks[body], &self.problem.code.vars);
         let cells = || operands().flat_map(|(place, first)| place.cells().zip(first..));
-        let at_home = cells().map(|(cell, _)| Some((cell, home_of(&self.problem.homes, cell)?)));
+        let at_home = cells().map(|(cell, _)| Some((cell, self.problem.homes.of(cell)?)));
         at_home.collect::<Option<_>>().unwrap_or_else(|| cells().collect())
     }
 
-    fn around_kernel(&mut self, body: usize, state: &Registers, live: &Cells) -> Registers {
+    fn around_kernel(&mut self, body: BlockRef, state: &Registers, live: &Cells) -> Registers {
         let registers = self.kernel_registers(body);
         let taken = registers.values().fold(0u32, |set, register| set | 1 << register);
         let mut inside = state.only(live);
@@ -329,7 +331,7 @@ impl<'a> Scan<'a> {
     }
 
     /// How a loop that is entered in `state` should keep its registers.
-    fn at_loop_head(&self, head: usize, state: Registers, live: &Cells) -> Registers {
+    fn at_loop_head(&self, head: BlockRef, state: Registers, live: &Cells) -> Registers {
         let mut wanted = self.lessons.at_latch.get(&head).unwrap_or(&state).only(live);
         for (register, cell) in wanted.contents() {
             let stays_saved = self.problem.writes[cell].0 == 1 && self.problem.live.on_entry[head].contains(cell);
@@ -341,9 +343,9 @@ impl<'a> Scan<'a> {
         wanted
     }
 
-    fn join(&self, id: usize) -> Registers {
+    fn join(&self, id: BlockRef) -> Registers {
         let (code, flow, live) = (self.problem.code, &self.problem.live.flow, &self.problem.live.on_entry[id]);
-        let is_rpt = |pred: usize| matches!(code.blocks[pred].exit, Exit::Enter { .. });
+        let is_rpt = |pred: BlockRef| matches!(code.blocks[pred].exit, Exit::Enter { .. });
         if let Some(&(body, _)) = flow.preds[id].iter().find(|&&(pred, _)| code.blocks[pred].repeat.is_some()) {
             return self.on_entry[body].only(live);
         }
@@ -352,23 +354,26 @@ impl<'a> Scan<'a> {
         edges.sort_by(|a, b| code.blocks[b.0].flow(b.1).total_cmp(&code.blocks[a.0].flow(a.1)));
         let states: SmallVec<[Registers; 2]> = edges.iter().map(|&(pred, _)| self.on_exit[pred].only(live)).collect();
         let Some(mut joined) = states.first().copied() else { return Registers::default() };
+        let mut unsaved = Cells::default();
+        for state in &states {
+            unsaved.extend(state.contents().filter(|&(register, _)| !state.is_clean(register)).map(|(_, cell)| cell));
+        }
         // Reloading on the edges that lack a value costs no more than reloading later, and spares the others a store.
         for (register, cell) in states[1..].iter().flat_map(Registers::contents) {
-            let needs_store = states.iter().any(|state| !state.is_saved(cell));
-            if needs_store && joined.find(cell).is_none() && joined.holder(register).is_none() {
+            if unsaved.contains(cell) && joined.find(cell).is_none() && joined.holder(register).is_none() {
                 joined.put(register, cell, false);
             }
         }
         for (register, cell) in joined.contents() {
-            joined.put(register, cell, states.iter().all(|state| state.is_saved(cell)));
+            joined.put(register, cell, !unsaved.contains(cell));
         }
         if edges.len() < flow.preds[id].len() { self.at_loop_head(id, joined, live) } else { joined }
     }
 
     /// Makes both ends of each edge agree, and gives what the busiest back edge of each loop brought.
-    fn repair_edges(&mut self, code: &mut Code) -> FxHashMap<usize, Registers> {
+    fn repair_edges(&mut self, code: &mut Code) -> FxHashMap<BlockRef, Registers> {
         let problem = self.problem;
-        let mut latches: FxHashMap<usize, (f32, Registers)> = FxHashMap::default();
+        let mut latches: FxHashMap<BlockRef, (f32, Registers)> = FxHashMap::default();
         for &id in &problem.live.flow.order {
             let block = &problem.code.blocks[id];
             for (edge, next) in block.exit.successors().into_iter().enumerate() {

@@ -4,7 +4,7 @@
 //! share bundles with the start of the next. *An early test* moves the branch that closes the loop up into an
 //! idle slot, and gives the last trip its own copy of the rest.
 
-use super::super::code::{Branch, Exit};
+use super::super::code::{BlockRef, Branch, Exit};
 use super::super::list;
 use super::super::op::{Claim, Op};
 use super::Routine;
@@ -16,7 +16,7 @@ use codelet_ir::isa::Lane;
 const LARGEST_LOOP: usize = 96;
 
 /// `improve` tidies the blocks that its second argument accepts.
-pub fn restructure<'a>(routine: &mut Routine<'a>, improve: impl Fn(&mut Routine<'a>, &dyn Fn(usize) -> bool)) {
+pub fn restructure<'a>(routine: &mut Routine<'a>, improve: impl Fn(&mut Routine<'a>, &dyn Fn(BlockRef) -> bool)) {
     for latch in routine.busiest_first() {
         if !routine.is_reached(latch) || routine.budget.is_spent() {
             continue;
@@ -31,7 +31,7 @@ pub fn restructure<'a>(routine: &mut Routine<'a>, improve: impl Fn(&mut Routine<
             continue;
         }
         let first_new = routine.count();
-        let is_near = |block: usize| block >= first_new || blocks.contains(&block);
+        let is_near = |block: BlockRef| block.index() >= first_new || blocks.contains(&block);
         let mut plain = routine.clone();
         improve(&mut plain, &is_near);
         for mut trial in trials {
@@ -46,13 +46,13 @@ pub fn restructure<'a>(routine: &mut Routine<'a>, improve: impl Fn(&mut Routine<
 }
 
 /// The blocks of a small loop that has work for both lanes.
-fn loop_blocks(routine: &Routine, header: usize, latch: usize) -> Option<Vec<usize>> {
+fn loop_blocks(routine: &Routine, header: BlockRef, latch: BlockRef) -> Option<Vec<BlockRef>> {
     let (mut blocks, mut work) = (vec![header], vec![latch]);
     let mut size = routine[header].ops.len();
     while let Some(block) = work.pop() {
         if !blocks.contains(&block) {
             size += 1 + routine[block].ops.len();
-            (size <= LARGEST_LOOP && block != 0).then_some(())?;
+            (size <= LARGEST_LOOP && block != BlockRef::ENTRY).then_some(())?;
             blocks.push(block);
             work.extend(routine.flow.preds[block].iter().map(|edge| edge.0));
         }
@@ -62,7 +62,7 @@ fn loop_blocks(routine: &Routine, header: usize, latch: usize) -> Option<Vec<usi
 
 /// Puts the instructions of `block` in the order of their bundles. For each bundle it gives how many there are
 /// up to its end, and whether its main lane is idle.
-fn in_bundle_order(routine: &mut Routine, block: usize) -> Vec<(usize, bool)> {
+fn in_bundle_order(routine: &mut Routine, block: BlockRef) -> Vec<(usize, bool)> {
     routine.edit(block, |ops| {
         let issues = list::bundle(ops, true);
         let mut ordered: Vec<Op> = Vec::new();
@@ -76,7 +76,7 @@ fn in_bundle_order(routine: &mut Routine, block: usize) -> Vec<(usize, bool)> {
     })
 }
 
-fn rotate<'a>(routine: &Routine<'a>, latch: usize, edge: usize) -> Vec<Routine<'a>> {
+fn rotate<'a>(routine: &Routine<'a>, latch: BlockRef, edge: usize) -> Vec<Routine<'a>> {
     let header = routine[latch].exit.successors()[edge];
     let mut ordered = routine.clone();
     let ends = in_bundle_order(&mut ordered, header);
@@ -98,7 +98,7 @@ fn rotate<'a>(routine: &Routine<'a>, latch: usize, edge: usize) -> Vec<Routine<'
         .collect()
 }
 
-fn test_early<'a>(routine: &Routine<'a>, latch: usize, branch: Branch, edge: usize) -> Vec<Routine<'a>> {
+fn test_early<'a>(routine: &Routine<'a>, latch: BlockRef, branch: Branch, edge: usize) -> Vec<Routine<'a>> {
     let is_plain = |detour: &Detour| detour.blocks.iter().all(|&block| routine[block].repeat.is_none());
     let (head, blocks) = match Detour::to(routine, latch).filter(is_plain) {
         Some(Detour { head, blocks }) => (head, blocks.into_iter().chain([latch]).collect()),
@@ -106,11 +106,11 @@ fn test_early<'a>(routine: &Routine<'a>, latch: usize, branch: Branch, edge: usi
     };
     let tested = mask([branch.value]);
     let disturbs = |op: &Op| tested & if branch.counts_down() { mask(op.places()) } else { mask(op.writes()) } != 0;
-    let exit_disturbs = |block: usize| {
+    let exit_disturbs = |block: BlockRef| {
         let exit = &routine[block].exit;
         block != latch && mask(exit.reads()) & tested != 0 && (branch.counts_down() || exit.counter().is_some())
     };
-    let is_clear = |&block: &usize| !exit_disturbs(block) && !routine[block].ops.iter().any(disturbs);
+    let is_clear = |&block: &BlockRef| !exit_disturbs(block) && !routine[block].ops.iter().any(disturbs);
     if !blocks.iter().all(is_clear) || exit_disturbs(head) || branch.yes == branch.no {
         return Vec::new();
     }
@@ -123,12 +123,15 @@ fn test_early<'a>(routine: &Routine<'a>, latch: usize, branch: Branch, edge: usi
     let tested_at = |&(end, _): &(usize, bool)| {
         let mut trial = ordered.clone();
         let rest = trial.split_block(head, end);
-        let originals: Vec<usize> = [rest].into_iter().chain(blocks.iter().copied()).collect();
+        let originals: Vec<BlockRef> = [rest].into_iter().chain(blocks.iter().copied()).collect();
         let first_copy = trial.count();
         for &original in &originals {
             let mut copy = trial[original].clone();
             for target in copy.exit.targets_mut() {
-                *target = originals.iter().position(|other| other == target).map_or(*target, |at| first_copy + at);
+                *target = originals
+                    .iter()
+                    .position(|other| other == target)
+                    .map_or(*target, |at| BlockRef::new(first_copy + at));
             }
             copy.frequency *= chances[1 - edge];
             trial.block_mut(original).frequency *= chances[edge];
@@ -138,7 +141,8 @@ fn test_early<'a>(routine: &Routine<'a>, latch: usize, branch: Branch, edge: usi
             }
             trial.push(copy);
         }
-        let (yes, no) = if edge == 0 { (rest, first_copy) } else { (first_copy, rest) };
+        let last_trip = BlockRef::new(first_copy);
+        let (yes, no) = if edge == 0 { (rest, last_trip) } else { (last_trip, rest) };
         let top = trial.block_mut(head);
         (top.exit, top.at) = (Exit::Branch(Branch { yes, no, ..branch }), routine[latch].at);
         if let Claim::Branch(block) = branch.claim {

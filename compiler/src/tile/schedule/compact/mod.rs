@@ -3,16 +3,15 @@
 //! Each change is made on a cheap copy, laid out and priced, and kept only if the expected slots and the
 //! bytes together cost less. The busiest blocks go first, and a budget of steps bounds the time.
 
-mod layout;
 mod loops;
 mod motion;
 mod repeats;
 mod routine;
 mod tails;
 
-pub use layout::Layout;
-pub use routine::Routine;
+pub use routine::{Layout, Routine};
 
+use super::code::BlockRef;
 use std::cell::Cell;
 
 /// About one step for each block that is priced and each instruction that is bundled.
@@ -35,7 +34,7 @@ impl Budget {
     }
 }
 
-type Change = fn(&mut Routine, usize) -> bool;
+type Change = fn(&mut Routine, BlockRef) -> bool;
 
 pub fn compact(routine: &mut Routine) {
     let moves: [Change; 2] = [motion::hoist, motion::sink];
@@ -51,7 +50,7 @@ pub fn compact(routine: &mut Routine) {
 }
 
 /// Makes `changes` to the blocks that `is_wanted` accepts, for as long as they pay.
-fn improve(routine: &mut Routine, changes: &[Change], is_wanted: impl Fn(usize) -> bool) {
+fn improve(routine: &mut Routine, changes: &[Change], is_wanted: impl Fn(BlockRef) -> bool) {
     for _ in 0..ROUNDS {
         let mut has_changed = false;
         for block in routine.busiest_first().into_iter().filter(|&block| is_wanted(block)) {

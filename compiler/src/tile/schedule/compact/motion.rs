@@ -1,9 +1,9 @@
 //! Moves instructions into the idle lanes of the blocks before and after their own.
 
 use super::super::allocate::starts;
-use super::super::code::{Edge, Exit};
+use super::super::cells::bits;
+use super::super::code::{BlockRef, Edge, Exit};
 use super::super::depend::{are_disjoint, dependences, may_conflict};
-use super::super::live::bits;
 use super::super::op::{Op, Operand, Place};
 use super::Routine;
 use super::routine::mask;
@@ -17,16 +17,16 @@ const LARGEST_DETOUR: usize = 24;
 
 /// The blocks between `head` and a block that always follows it, once.
 pub struct Detour {
-    pub head: usize,
-    pub blocks: Vec<usize>,
+    pub head: BlockRef,
+    pub blocks: Vec<BlockRef>,
 }
 
 impl Detour {
     /// The shortest one that ends at `join`.
-    pub fn to(routine: &Routine, join: usize) -> Option<Detour> {
+    pub fn to(routine: &Routine, join: BlockRef) -> Option<Detour> {
         let flow = &routine.flow;
-        let mut blocks: Vec<usize> = Vec::new();
-        let mut frontier: Vec<usize> = Vec::new();
+        let mut blocks: Vec<BlockRef> = Vec::new();
+        let mut frontier: Vec<BlockRef> = Vec::new();
         let mut newest = join;
         loop {
             for &(pred, _) in &flow.preds[newest] {
@@ -39,12 +39,12 @@ impl Detour {
             }
             frontier.sort_by_key(|&block| flow.rank[block]);
             newest = frontier.pop()?;
-            let is_inside = |next: &usize| *next == join || blocks.contains(next);
-            let stays = |block: &usize| routine[*block].exit.successors().iter().all(is_inside);
+            let is_inside = |next: &BlockRef| *next == join || blocks.contains(next);
+            let stays = |block: &BlockRef| routine[*block].exit.successors().iter().all(is_inside);
             if frontier.is_empty() && !blocks.is_empty() && blocks.iter().chain([&newest]).all(stays) {
                 return Some(Detour { head: newest, blocks });
             }
-            if blocks.len() == LARGEST_DETOUR || newest == 0 {
+            if blocks.len() == LARGEST_DETOUR || newest == BlockRef::ENTRY {
                 return None;
             }
             blocks.push(newest);
@@ -53,7 +53,7 @@ impl Detour {
 
     /// Whether `op` means the same on either side of the detour.
     fn lets_through(&self, routine: &Routine, op: &Op) -> bool {
-        let passes_block = |&block: &usize| {
+        let passes_block = |&block: &BlockRef| {
             passes_exit(op, &routine[block].exit) && routine[block].ops.iter().all(|other| commute(op, other))
         };
         passes_exit(op, &routine[self.head].exit) && self.blocks.iter().all(passes_block)
@@ -86,7 +86,7 @@ fn is_harmless(routine: &Routine, op: &Op) -> bool {
 }
 
 /// The instructions of `block` that could be its first, or else its last.
-fn movable(routine: &Routine, block: usize, upwards: bool) -> Vec<usize> {
+fn movable(routine: &Routine, block: BlockRef, upwards: bool) -> Vec<usize> {
     let ops = &routine[block].ops;
     let window = if upwards { 0..ops.len().min(WINDOW) } else { ops.len().saturating_sub(WINDOW)..ops.len() };
     routine.budget.spend(window.len());
@@ -99,7 +99,7 @@ fn movable(routine: &Routine, block: usize, upwards: bool) -> Vec<usize> {
     free
 }
 
-fn has_idle(routine: &Routine, block: usize, lane: Lane) -> bool {
+fn has_idle(routine: &Routine, block: BlockRef, lane: Lane) -> bool {
     let is_closed = matches!(routine[block].exit, Exit::Branch(_) | Exit::Enter { .. }) && lane == Lane::Main;
     routine[block].ops.iter().filter(|op| op.lane == lane).count() + usize::from(is_closed)
         < routine.length(block) as usize
@@ -108,9 +108,9 @@ fn has_idle(routine: &Routine, block: usize, lane: Lane) -> bool {
 /// Makes a run of single moves out of `block`, and keeps as much of the run as pays best.
 fn run<'a>(
     routine: &mut Routine<'a>,
-    block: usize,
+    block: BlockRef,
     upwards: bool,
-    step: fn(&Routine<'a>, usize, usize) -> Option<Routine<'a>>,
+    step: fn(&Routine<'a>, BlockRef, usize) -> Option<Routine<'a>>,
 ) -> bool {
     let mut has_gained = false;
     let mut trial: Option<Routine> = None;
@@ -134,20 +134,20 @@ fn run<'a>(
     has_gained
 }
 
-pub fn hoist(routine: &mut Routine, block: usize) -> bool {
+pub fn hoist(routine: &mut Routine, block: BlockRef) -> bool {
     !routine.flow.preds[block].is_empty() && run(routine, block, true, hoist_one)
 }
 
-pub fn sink(routine: &mut Routine, block: usize) -> bool {
+pub fn sink(routine: &mut Routine, block: BlockRef) -> bool {
     matches!(routine[block].exit, Exit::Branch(_) | Exit::Enter { .. }) && run(routine, block, false, sink_one)
 }
 
 /// Lifts an instruction until it finds a slot that costs nothing on the busiest path.
-fn hoist_one<'a>(routine: &Routine<'a>, mut block: usize, mut index: usize) -> Option<Routine<'a>> {
+fn hoist_one<'a>(routine: &Routine<'a>, mut block: BlockRef, mut index: usize) -> Option<Routine<'a>> {
     let lane = routine[block].ops[index].lane;
     // A block with so little in it may not be worth its jump.
     let may_cost = routine[block].ops.len() <= 2 && matches!(routine[block].exit, Exit::Jump(_));
-    let above = |routine: &Routine, block: usize| {
+    let above = |routine: &Routine, block: BlockRef| {
         let detour = (routine.flow.preds[block].len() > 1).then(|| Detour::to(routine, block)).flatten();
         (detour, routine.busiest_edge_into(block))
     };
@@ -181,7 +181,7 @@ fn hoist_one<'a>(routine: &Routine<'a>, mut block: usize, mut index: usize) -> O
     None
 }
 
-fn copy_to_predecessors(trial: &mut Routine, block: usize, index: usize, busiest: Edge) -> Option<()> {
+fn copy_to_predecessors(trial: &mut Routine, block: BlockRef, index: usize, busiest: Edge) -> Option<()> {
     let edges = trial.flow.preds[block].clone();
     let is_plain = |&(pred, _): &Edge| match trial[pred].exit {
         Exit::Jump(_) => true,
@@ -219,7 +219,7 @@ fn copy_to_predecessors(trial: &mut Routine, block: usize, index: usize, busiest
 }
 
 /// Gives the result of an instruction registers outside `avoid`, if only its own block reads it.
-fn rename_result(trial: &mut Routine, block: usize, index: usize, avoid: u32, host: usize) -> Option<()> {
+fn rename_result(trial: &mut Routine, block: BlockRef, index: usize, avoid: u32, host: BlockRef) -> Option<()> {
     let ops = &trial[block].ops;
     let (Operand::Write(old), 1) = (*ops[index].operands.first()?, ops[index].writes().count()) else { return None };
     // The value lasts until something writes over all of it.
@@ -253,9 +253,9 @@ fn rename_result(trial: &mut Routine, block: usize, index: usize, avoid: u32, ho
 }
 
 /// Moves an instruction to the successors that need it, if that adds less than it could save.
-fn sink_one<'a>(routine: &Routine<'a>, block: usize, index: usize) -> Option<Routine<'a>> {
+fn sink_one<'a>(routine: &Routine<'a>, block: BlockRef, index: usize) -> Option<Routine<'a>> {
     let (op, exit) = (&routine[block].ops[index], &routine[block].exit);
-    let mut edges: Vec<(usize, usize, f32)> = Vec::new();
+    let mut edges: Vec<(usize, BlockRef, f32)> = Vec::new();
     if let &Exit::Enter { body, done, .. } = exit {
         let detour = Detour { head: block, blocks: vec![body] };
         (routine.flow.preds[done].len() == 2 && detour.lets_through(routine, op)).then_some(())?;
@@ -265,9 +265,9 @@ fn sink_one<'a>(routine: &Routine<'a>, block: usize, index: usize) -> Option<Rou
         let all = exit.successors().into_iter().enumerate().map(|(edge, next)| (edge, next, routine[block].flow(edge)));
         edges.extend(all.filter(|&(_, next, _)| op.has_effect() || routine.live[next] & mask(op.writes()) != 0));
     }
-    let is_private = |next: usize| routine.flow.preds[next].len() == 1 || matches!(exit, Exit::Enter { .. });
+    let is_private = |next: BlockRef| routine.flow.preds[next].len() == 1 || matches!(exit, Exit::Enter { .. });
     let allowance = 0.7 * routine[block].frequency;
-    let is_dear = |&&(_, next, _): &&(usize, usize, f32)| !is_private(next) || !has_idle(routine, next, op.lane);
+    let is_dear = |&&(_, next, _): &&(usize, BlockRef, f32)| !is_private(next) || !has_idle(routine, next, op.lane);
     if edges.iter().filter(is_dear).map(|edge| edge.2).sum::<f32>() > allowance {
         return None;
     }

@@ -1,7 +1,8 @@
 //! Deletes instructions whose result is in place already, such as a second reload of one value.
 
-use super::super::code::Block;
+use super::super::code::BlockRef;
 use super::super::depend::may_conflict;
+use super::super::live;
 use super::super::op::{Claim, Kind, Op, Operand, Place};
 use super::Routine;
 use super::routine::mask;
@@ -51,9 +52,9 @@ fn follow(settled: &mut Settled, ops: &[Op], is_kernel: bool) -> Vec<usize> {
 pub fn delete(routine: &mut Routine) {
     let flow = routine.flow.clone();
     let mut on_exit: Vec<Option<Settled>> = vec![None; routine.count()];
-    let on_entry = |on_exit: &[Option<Settled>], block: usize| {
-        let mut known = flow.preds[block].iter().filter_map(|&(pred, _)| on_exit[pred].as_ref());
-        let mut settled = known.next().filter(|_| block != 0).cloned().unwrap_or_default();
+    let on_entry = |on_exit: &[Option<Settled>], block: BlockRef| {
+        let mut known = flow.preds[block].iter().filter_map(|&(pred, _)| on_exit[pred.index()].as_ref());
+        let mut settled = known.next().filter(|_| block != BlockRef::ENTRY).cloned().unwrap_or_default();
         known.for_each(|other| settled.retain(|op| other.iter().any(|known| are_alike(known, op))));
         settled
     };
@@ -95,29 +96,31 @@ fn scratch_words(op: &Op) -> u64 {
     }
 }
 
+/// Turns the scratch words that are live after `ops` into those that are live before them, and gives the positions
+/// of the saves that nothing reloads, last first.
+fn step_back(ops: &[Op], live: &mut u64) -> Vec<usize> {
+    let mut unread = Vec::new();
+    for (position, op) in ops.iter().enumerate().rev() {
+        let words = scratch_words(op);
+        if !op.is_store() {
+            *live |= words;
+            continue;
+        }
+        if words != 0 && *live & words == 0 {
+            unread.push(position);
+        }
+        *live &= !words;
+    }
+    unread
+}
+
 /// A save may have lost its only reload.
 fn delete_unread_saves(routine: &mut Routine) {
     let flow = routine.flow.clone();
-    let mut needed = vec![0u64; routine.count()];
-    // From what is needed after a block to what is needed before it, and the saves that nothing needs.
-    let follow = |needed: &[u64], block: &Block| {
-        let mut words = block.exit.successors().iter().fold(0, |words, &next| words | needed[next]);
-        let mut unread = Vec::new();
-        for (position, op) in block.ops.iter().enumerate().rev().filter(|(_, op)| scratch_words(op) != 0) {
-            unread.extend((op.is_store() && words & scratch_words(op) == 0).then_some(position));
-            words = if op.is_store() { words & !scratch_words(op) } else { words | scratch_words(op) };
-        }
-        (words, unread)
-    };
-    let mut has_changed = true;
-    while std::mem::take(&mut has_changed) {
-        for &block in flow.order.iter().rev() {
-            let words = follow(&needed, &routine[block]).0;
-            has_changed |= std::mem::replace(&mut needed[block], words) != words;
-        }
-    }
+    let exit = |block: BlockRef| &routine[block].exit;
+    let on_entry = live::solve(&flow, exit, |block, live| drop(step_back(&routine[block].ops, live)));
     for &block in &flow.order {
-        let unread = follow(&needed, &routine[block]).1;
+        let unread = step_back(&routine[block].ops, &mut live::after(&routine[block].exit, &on_entry));
         if !unread.is_empty() && routine[block].repeat.is_none() {
             routine.edit(block, |ops| unread.iter().for_each(|&position| drop(ops.remove(position))));
         }

@@ -1,13 +1,15 @@
 //! Copies a short block to save the jump to it, and shares equal endings to save bytes.
 
-use super::super::code::{Branch, Exit};
+use super::super::code::{BlockRef, Branch, Exit};
 use super::super::op::{Claim, Op};
 use super::{Routine, motion};
 
 /// The most instructions that a copy may have.
 const LONGEST_COPY: usize = 24;
+/// How many exits can be compared for one step of the budget.
+const EXITS_A_STEP: usize = 16;
 
-pub fn duplicate(routine: &mut Routine, block: usize) -> bool {
+pub fn duplicate(routine: &mut Routine, block: BlockRef) -> bool {
     let mut has_gained = false;
     while let Exit::Jump(target) = routine[block].exit
         && target != block
@@ -50,6 +52,7 @@ fn are_alike(routine: &Routine, a: &Exit, b: &Exit) -> bool {
 pub fn share(routine: &mut Routine) {
     let blocks = routine.busiest_first();
     for (position, &cold) in blocks.iter().enumerate().rev() {
+        routine.budget.spend(position / EXITS_A_STEP);
         for &warm in &blocks[..position] {
             if !routine.is_reached(cold) || routine.budget.is_spent() {
                 break;

@@ -1,7 +1,9 @@
 //! What the importer needs to know about the values of the machine IR.
 
 use crate::tile::mir::{BlockId, Class, Function, Graph, Inst, Op, Value};
-use codelet_ir::isa::{Immediate, State};
+use codelet_ir::isa::{self, Immediate, Opcode, State};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 pub struct Facts<'a> {
     function: &'a Function,
@@ -32,39 +34,43 @@ impl<'a> Facts<'a> {
             uses.for_each(|value| use_counts[value.index()] += 1);
         }
         let mut facts = Facts { function, definitions, use_counts, may_be_junk: vec![false; count] };
-        while facts.spread_junk(graph) {}
+        facts.spread_junk(graph);
         facts
     }
 
     /// Junk comes from loads that may run early or overshoot, and passes through all but float arithmetic.
-    fn spread_junk(&mut self, graph: &Graph) -> bool {
-        let mut has_spread = false;
+    fn spread_junk(&mut self, graph: &Graph) {
+        let mut junk: Vec<Value> = Vec::new();
+        let mut flows_to: Vec<SmallVec<[Value; 2]>> = vec![SmallVec::new(); self.may_be_junk.len()];
         for &id in &graph.order {
-            let block = &self.function[id];
-            let mut mark = |facts: &mut Self, value: Value| {
-                has_spread |= !std::mem::replace(&mut facts.may_be_junk[value.index()], true);
-            };
-            for inst in &block.insts {
-                let is_junk = match (inst.op, inst.memory) {
+            for inst in &self.function[id].insts {
+                match (inst.op, inst.memory) {
                     (_, Some(memory)) => {
                         let is_field = inst.uses().any(|value| self.op(value) == Some(Op::VertexBase));
-                        memory.read_ahead > 0 || (memory.always_mapped && !is_field)
+                        if memory.read_ahead > 0 || (memory.always_mapped && !is_field) {
+                            junk.extend(&inst.results);
+                        }
                     }
-                    (Op::Machine(opcode), _) if opcode.hidden_reads().intersects(State::FLOAT_CONTROL) => false,
-                    (op, _) => op == Op::Undefined || self.sees_junk(inst),
-                };
-                inst.results.iter().filter(|_| is_junk).for_each(|&result| mark(self, result));
-            }
-            let edges = block.exit.edges().into_iter().map(|edge| (edge.to, &edge.args));
-            for (to, args) in edges.chain(block.repeat().map(|repeat| (id, &repeat.next))) {
-                for (&param, arg) in self.function[to].params.iter().zip(args) {
-                    if self.may_be_junk[arg.index()] {
-                        mark(self, param);
-                    }
+                    (Op::Machine(opcode), _) if opcode.hidden_reads().intersects(State::FLOAT_CONTROL) => {}
+                    (Op::Undefined, _) => junk.extend(&inst.results),
+                    _ => inst.uses().for_each(|value| flows_to[value.index()].extend_from_slice(&inst.results)),
                 }
             }
+            self.passed_by(id).for_each(|(param, arg)| flows_to[arg.index()].push(param));
         }
-        has_spread
+        while let Some(value) = junk.pop() {
+            if !std::mem::replace(&mut self.may_be_junk[value.index()], true) {
+                junk.extend(&flows_to[value.index()]);
+            }
+        }
+    }
+
+    /// Each parameter that the exit of a block gives a value, with that value.
+    fn passed_by(&self, id: BlockId) -> impl Iterator<Item = (Value, Value)> + use<'a> {
+        let (function, block) = (self.function, &self.function[id]);
+        let edges = block.exit.edges().into_iter().map(|edge| (edge.to, &edge.args));
+        let all = edges.chain(block.repeat().map(|repeat| (id, &repeat.next)));
+        all.flat_map(move |(to, args)| function[to].params.iter().copied().zip(args.iter().copied()))
     }
 
     pub fn sees_junk(&self, inst: &Inst) -> bool {
@@ -105,28 +111,32 @@ impl<'a> Facts<'a> {
     /// The block's instructions, with the new value of a parameter put after the last use of the old one where
     /// that is easy, so that one register can hold both.
     pub fn order_of(&self, id: BlockId) -> Vec<usize> {
-        let block = &self.function[id];
-        let mut order: Vec<usize> = (0..block.insts.len()).collect();
-        let edges = block.exit.edges().into_iter().map(|edge| (edge.to, &edge.args));
-        for (to, args) in edges.chain(block.repeat().map(|repeat| (id, &repeat.next))) {
-            for (&param, &arg) in self.function[to].params.iter().zip(args) {
-                let is_pure = |opcode: codelet_ir::isa::Opcode| {
-                    (opcode.hidden_reads() | opcode.hidden_writes()) == State::NONE
-                        && opcode.class() == codelet_ir::isa::Class::Plain
-                };
-                if self.block_of(arg) != id || !matches!(self.op(arg), Some(Op::Machine(opcode)) if is_pure(opcode)) {
-                    continue;
-                }
-                let uses = |index: &usize, value: Value| block.insts[*index].uses().any(|used| used == value);
-                let update = order.iter().position(|&index| block.insts[index].results[..] == [arg]);
-                if let (Some(update), Some(last)) = (update, order.iter().rposition(|index| uses(index, param)))
-                    && update < last
-                    && !order[update..=last].iter().any(|index| uses(index, arg))
-                {
-                    order[update..=last].rotate_left(1);
-                }
+        let insts = &self.function[id].insts;
+        let mut users: FxHashMap<Value, SmallVec<[usize; 2]>> = FxHashMap::default();
+        let mut updates = FxHashMap::default();
+        for (index, inst) in insts.iter().enumerate() {
+            inst.uses().for_each(|value| users.entry(value).or_default().push(index));
+            if let (Op::Machine(opcode), &[result]) = (inst.op, &inst.results[..])
+                && is_pure(opcode)
+            {
+                updates.insert(result, index);
             }
         }
+        // The order is that of these keys. What moves takes the key of what it follows, and one more number.
+        let mut keys: Vec<SmallVec<[usize; 2]>> = (0..insts.len()).map(|index| smallvec![index]).collect();
+        for (turn, (param, arg)) in self.passed_by(id).enumerate() {
+            let keys_of_users = |value: Value| users.get(&value).into_iter().flatten().map(|&user| &keys[user]);
+            let (Some(&update), Some(last)) = (updates.get(&arg), keys_of_users(param).max()) else { continue };
+            if keys[update] < *last && keys_of_users(arg).all(|user| user > last) {
+                keys[update] = last.iter().copied().chain([usize::MAX - turn]).collect();
+            }
+        }
+        let mut order: Vec<usize> = (0..insts.len()).collect();
+        order.sort_by_key(|&index| &keys[index]);
         order
     }
+}
+
+fn is_pure(opcode: Opcode) -> bool {
+    (opcode.hidden_reads() | opcode.hidden_writes()) == State::NONE && opcode.class() == isa::Class::Plain
 }

@@ -3,6 +3,7 @@
 //! Block parameters, joins and tied operands become copies, which coalescing later removes. Every pseudo
 //! instruction becomes real ones. The result is correct as it stands, so each later pass is optional.
 
+mod copies;
 mod delayed;
 mod facts;
 mod inst;
@@ -10,7 +11,7 @@ mod repeat;
 
 pub use repeat::{count_less, into_branches};
 
-use super::code::{Block, Branch, Code, Exit, File};
+use super::code::{Block, BlockRef, Branch, Code, Exit, File};
 use super::frame::{Frame, register_of};
 use super::op::{Claim, Kind, Op, Operand, Place};
 use crate::tile::mir::{self, Arg, BlockId, Class, Graph, Test, Value};
@@ -33,8 +34,8 @@ struct Importer<'a> {
     /// What each return must put back.
     preserved: Vec<(Place, Reg)>,
     /// The block being filled, and where its invariants go: in a `Repeat` that is the block before.
-    current: usize,
-    outside: usize,
+    current: BlockRef,
+    outside: BlockRef,
 }
 
 pub fn import(function: &mir::Function, frame: &Frame) -> Code {
@@ -55,12 +56,12 @@ pub fn import(function: &mir::Function, frame: &Frame) -> Code {
         places: vec![None; values],
         is_absorbed: vec![false; values],
         preserved: Vec::new(),
-        current: 0,
-        outside: 0,
+        current: BlockRef::ENTRY,
+        outside: BlockRef::ENTRY,
     };
     importer.arrive();
     for id in importer.graph.order.clone() {
-        (importer.current, importer.outside) = (id.index(), id.index());
+        (importer.current, importer.outside) = (id.into(), id.into());
         importer.clear_accumulators_before(id);
         match function[id].repeat() {
             Some(repeat) => importer.repeat(id, repeat),
@@ -143,7 +144,7 @@ impl Importer<'_> {
         self.code.blocks[id.index()].exit = match &block.exit {
             mir::Exit::Jump(edge) => {
                 self.pass(&self.function[edge.to].params, &edge.args, block.at);
-                Exit::Jump(edge.to.index())
+                Exit::Jump(edge.to.into())
             }
             &mir::Exit::Branch { test, value, ref yes, ref no, chance } => {
                 let mut opcode = if test == Test::NonZero { Opcode::Brnz } else { Opcode::Brneg };
@@ -193,8 +194,8 @@ impl Importer<'_> {
     }
 
     /// A new block that passes the edge's arguments.
-    fn edge_block(&mut self, edge: &mir::Edge, frequency: f32, at: Position) -> usize {
-        let block = self.code.push(Block::new(Vec::new(), Exit::Jump(edge.to.index()), frequency, at));
+    fn edge_block(&mut self, edge: &mir::Edge, frequency: f32, at: Position) -> BlockRef {
+        let block = self.code.push(Block::new(Vec::new(), Exit::Jump(edge.to.into()), frequency, at));
         (self.current, self.outside) = (block, block);
         self.pass(&self.function[edge.to].params, &edge.args, at);
         block
@@ -211,17 +212,8 @@ impl Importer<'_> {
                 copies.push((to, from));
             }
         }
-        while !copies.is_empty() {
-            let is_free = |&(to, _): &(Place, Place)| copies.iter().all(|&(_, from)| !from.overlaps(to));
-            if let Some(position) = copies.iter().position(is_free) {
-                let (to, from) = copies.remove(position);
-                self.copy(to, from, at);
-            } else if let Some(position) = copies.iter().position(|a| copies.iter().any(|b| b.0.overlaps(a.1))) {
-                let from = copies[position].1;
-                let aside = self.code.vars.fresh(self.code.vars.file(from.cell()), from.width);
-                self.copy(aside, from, at);
-                copies[position].1 = aside;
-            }
+        for (to, from) in copies::in_sequence(copies, &mut self.code.vars) {
+            self.copy(to, from, at);
         }
         for (to, arg) in made {
             // A loop's parameter may as well keep what it has.

@@ -1,6 +1,6 @@
 //! Imports a `Repeat` as three blocks: the `rpt`, the body and what follows.
 
-use super::super::code::{Block, Branch, Code, Exit, File, Repeat};
+use super::super::code::{Block, BlockRef, Branch, Code, Exit, File, Repeat};
 use super::super::op::{Addressing, Claim, Kind, Op, Operand, Place, Source};
 use super::Importer;
 use crate::tile::mir::{self, Arg, BlockId, Inst, Value};
@@ -20,7 +20,7 @@ impl Importer<'_> {
         let body = self.code.push(Block {
             tag: block.tag,
             repeat: Some(Box::new(Repeat { source: id, expected_trips, kernel: None, bound: None })),
-            ..Block::new(Vec::new(), Exit::Jump(0), frequency * expected_trips, block.at)
+            ..Block::new(Vec::new(), Exit::Return(Vec::new()), frequency * expected_trips, block.at)
         });
         self.current = body;
         let mut streams: Vec<(usize, Arg, Vec<usize>)> = Vec::new();
@@ -140,7 +140,7 @@ impl Importer<'_> {
 }
 
 /// Makes the loop that `entry` starts count with `brnzdec` instead of `rpt`.
-pub fn into_branches(code: &mut Code, entry: usize, trips: (u32, u32), is_for_size: bool) {
+pub fn into_branches(code: &mut Code, entry: BlockRef, trips: (u32, u32), is_for_size: bool) {
     let Exit::Enter { count, claim, body, done } = code.blocks[entry].exit else { return };
     let at = code.blocks[entry].at;
     let counter = code.vars.fresh(File::Main, 1);

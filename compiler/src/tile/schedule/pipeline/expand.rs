@@ -6,12 +6,11 @@
 
 use super::super::code::{File, Variables};
 use super::super::op::{Addressing, Cell, Kind, Op, Operand, Place};
-use super::Site;
 use super::body::{Body, Stream};
 use super::pace::MOST_TRIPS_APART;
 use super::registers::{self, Assignment};
-use super::search::{Failure, MOST_STAGES};
 use super::streams::{self, ADD, Access, Walk};
+use super::{Failure, MOST_STAGES, Site};
 use crate::tile::mir::Phase;
 use codelet_ir::isa::Lane;
 

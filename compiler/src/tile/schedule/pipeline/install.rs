@@ -1,16 +1,17 @@
 //! Puts an expanded loop into the code, with the tests that send short counts past the kernel.
 
-use super::super::code::{Block, Branch, Code, Exit, File, Kernel, Variables};
+use super::super::code::{Block, BlockRef, Branch, Code, Exit, File, Kernel, Variables};
 use super::super::import::count_less;
-use super::super::op::{Claim, FIRST_VIRTUAL, Op, Operand, Place};
+use super::super::op::{Claim, Op, Operand, Place};
 use super::expand::Expansion;
 use codelet_ir::isa::{Lane, Opcode};
 use codelet_ir::types::Position;
+use rustc_hash::FxHashMap;
 
 /// The chance that a loop has at least one more trip, at each test of its prologue.
 const GOES_ON: f32 = 0.9;
 
-pub fn install(code: &mut Code, entry: usize, mut expansion: Expansion, trips: (u32, u32)) {
+pub fn install(code: &mut Code, entry: BlockRef, mut expansion: Expansion, trips: (u32, u32), sums: &Sums) {
     let Exit::Enter { mut count, mut claim, body, done } = code.blocks[entry].exit else { return };
     let at = code.blocks[entry].at;
     let after = code.push(code.blocks[done].clone());
@@ -21,10 +22,14 @@ pub fn install(code: &mut Code, entry: usize, mut expansion: Expansion, trips: (
     code.blocks[entry].ops.append(&mut expansion.body.before);
     let early = pack_addresses(&expansion, true, &mut code.vars, at);
     code.blocks[entry].ops.extend(early);
-    if let (Operand::Imm(whole), Claim::Count(source, _), true) = (count, claim, known == begun) {
-        (count, claim) = (Operand::Imm(whole - known as i32), Claim::Count(source, known as u32));
-    } else if let (Some(less), Claim::Count(source, _), true) = (without(code, count, known), claim, known == begun) {
-        (count, claim) = (Operand::Read(less), Claim::Count(source, known as u32));
+    // The count of the kernel, where it takes no instruction to find.
+    let at_hand = match count {
+        _ if known < begun => None,
+        Operand::Imm(whole) => Some(Operand::Imm(whole - known as i32)),
+        _ => sums.without(count, known).map(Operand::Read),
+    };
+    if let (Some(less), Claim::Count(source, _)) = (at_hand, claim) {
+        (count, claim) = (less, Claim::Count(source, known as u32));
     } else if let (Operand::Read(whole), 0, 1..) = (count, known, begun) {
         code.blocks[entry].ops.push(Op::copy(Lane::Main, counter, whole, at));
         count = Operand::Read(counter);
@@ -58,22 +63,37 @@ pub fn install(code: &mut Code, entry: usize, mut expansion: Expansion, trips: (
     }
 }
 
-/// The value that `count` was made from by adding `amount`, as the count of `0..=last` is.
-fn without(code: &Code, count: Operand, amount: usize) -> Option<Place> {
-    let sum = only_writer(code, count.place()?)?;
-    let (Opcode::Add, &[_, Operand::Read(less), Operand::Imm(added)]) = (sum.opcode, &sum.operands[..]) else {
-        return None;
-    };
-    (added == amount as i32 && sum.claim == Claim::None && only_writer(code, less).is_some()).then_some(less)
-}
+/// The variables that are another plus a constant, as the count of `0..=last` is. Each has one write, outside every
+/// `rpt`, so installing a loop leaves them true.
+pub struct Sums(FxHashMap<Place, (Place, i32)>);
 
-/// The one instruction that gives a variable its value, if it lies outside every `rpt`.
-fn only_writer(code: &Code, place: Place) -> Option<&Op> {
-    let counts_down = |block: &Block| block.exit.counter().is_some_and(|counter| counter.0.overlaps(place));
-    let ops = code.blocks.iter().flat_map(|block| block.ops.iter().map(move |op| (block, op)));
-    let writers: Vec<_> = ops.filter(|(_, op)| op.writes().any(|written| written.overlaps(place))).collect();
-    let [(block, op)] = writers[..] else { return None };
-    (block.repeat.is_none() && place.cell() >= FIRST_VIRTUAL && !code.blocks.iter().any(counts_down)).then_some(op)
+impl Sums {
+    pub fn new(code: &Code) -> Sums {
+        let mut writes = vec![0; code.vars.cells()];
+        let mut sums = FxHashMap::default();
+        for block in &code.blocks {
+            // What a loop writes is written many times.
+            let times = if block.repeat.is_some() { 2 } else { 1 };
+            block.ops.iter().flat_map(Op::written_cells).for_each(|cell| writes[cell] += times);
+            if let Some((counter, _)) = block.exit.counter() {
+                writes[counter.cell()] += 2;
+            }
+            for op in block.ops.iter().filter(|op| op.opcode == Opcode::Add && op.claim == Claim::None) {
+                if let [Operand::Write(sum), Operand::Read(term), Operand::Imm(amount)] = op.operands[..] {
+                    sums.insert(sum, (term, amount));
+                }
+            }
+        }
+        let is_written_once = |place: Place| place.is_virtual() && writes[place.cell()] == 1;
+        sums.retain(|&sum, &mut (term, _)| is_written_once(sum) && is_written_once(term));
+        Sums(sums)
+    }
+
+    /// A variable that holds `count` less `amount`.
+    fn without(&self, count: Operand, amount: usize) -> Option<Place> {
+        let &(term, added) = self.0.get(&count.place()?)?;
+        (added == amount as i32).then_some(term)
+    }
 }
 
 /// Packs the addresses of the pairs of loads, or else of the loads that are fused with stores.

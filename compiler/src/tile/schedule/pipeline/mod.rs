@@ -11,10 +11,12 @@
 
 mod body;
 mod expand;
+mod fuse;
 mod graph;
 mod install;
 mod pace;
 mod registers;
+mod relieve;
 mod search;
 mod streams;
 
@@ -22,7 +24,7 @@ use super::code::{Code, Exit, File};
 use super::frame::Frame;
 use super::import::into_branches;
 use super::live::Liveness;
-use super::op::{FIRST_VIRTUAL, Op, Operand};
+use super::op::{FIRST_VIRTUAL, Op, Operand, Place};
 use super::{Limit, Plan, Prices, list};
 use crate::tile::mir;
 use body::Body;
@@ -30,7 +32,8 @@ use codelet_ir::isa::Lane;
 use codelet_ir::target::Target;
 use expand::Expansion;
 use graph::Graph;
-use search::{Failure, Search};
+use rustc_hash::FxHashSet;
+use search::Search;
 
 /// Longer bodies gain little from overlap, and are slow to search.
 const MOST_INSTRUCTIONS: usize = 112;
@@ -40,6 +43,19 @@ const STEPS_FOR_LOOP: u32 = 12_000;
 const STEPS_FOR_ATTEMPT: u32 = 1_500;
 /// Steps spent on looking for a cheaper way in and out, once a kernel is found.
 const STEPS_TO_IMPROVE: u32 = 600;
+/// The most trips that may be under way at once.
+const MOST_STAGES: i32 = 8;
+
+/// Why there is no kernel of some length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Failure {
+    /// Some value would have to outlive the kernel's length.
+    Lifetimes,
+    Registers(File),
+    Slots,
+    /// There are schedules, but none that pays.
+    Cost,
+}
 
 /// What is fixed about one loop.
 struct Site<'a> {
@@ -59,6 +75,7 @@ struct Site<'a> {
 /// Schedules every `rpt` loop.
 pub fn pipeline(code: &mut Code, function: &mir::Function, frame: &Frame, prices: Prices, plan: &Plan) {
     let live = Liveness::new(code);
+    let sums = install::Sums::new(code);
     // Backwards, since one loop's `done` block may hold the `rpt` of the next, and is about to be replaced.
     for &entry in live.flow.order.iter().rev() {
         let Exit::Enter { count, body: id, .. } = code.blocks[entry].exit else { continue };
@@ -68,10 +85,11 @@ pub fn pipeline(code: &mut Code, function: &mir::Function, frame: &Frame, prices
         let trips = if let Operand::Imm(count) = count { (count as u32, count as u32) } else { repeat.trips };
         let block = &code.blocks[id];
         let body = Body::new(&block.ops, live.on_entry[block.exit.successors()[1]].clone());
+        let named: FxHashSet<usize> = block.ops.iter().flat_map(Op::places).map(Place::var).collect();
         let mut bystanders = [0; 2];
         for cell in body.live_after.iter().filter(|&cell| cell >= FIRST_VIRTUAL) {
             let file = code.vars.file(cell);
-            if file != File::Frame && !block.ops.iter().flat_map(Op::places).any(|place| place.var() == cell / 4) {
+            if file != File::Frame && !named.contains(&(cell / 4)) {
                 bystanders[file as usize] += 1;
             }
         }
@@ -96,7 +114,7 @@ pub fn pipeline(code: &mut Code, function: &mir::Function, frame: &Frame, prices
             info.bound = Some(bound);
         }
         match best {
-            Some(expansion) => install::install(code, entry, expansion, trips),
+            Some(expansion) => install::install(code, entry, expansion, trips, &sums),
             None => {
                 code.blocks[id].ops = plain;
                 if must_branch || may_branch || in_order.slots > Target::MAX_REPEAT_BODY {
@@ -120,7 +138,7 @@ impl Site<'_> {
         }
         let recurrence = Graph::recurrence_bound(&forms[0], self.repeat.independent);
         while self.may_fuse
-            && let Some(fused) = pace::fuse(&forms[forms.len() - 1], self.repeat, recurrence, &mut code.vars)
+            && let Some(fused) = fuse::fuse(&forms[forms.len() - 1], self.repeat, recurrence, &mut code.vars)
         {
             forms.push(fused);
         }
@@ -171,9 +189,11 @@ impl Site<'_> {
             *steps = steps.saturating_sub(body.ops.len() as u32 * 4);
             let has_changed = match failure {
                 _ if searches >= 3 || *steps == 0 => false,
-                Failure::Registers(file) => body.reload_an_invariant(file, length, &mut code.vars),
-                Failure::Lifetimes => body.copy_a_long_life(&graph, length, length, &mut code.vars),
-                Failure::Slots => searches == 1 && body.copy_a_long_life(&graph, length, length - 1, &mut code.vars),
+                Failure::Registers(file) => relieve::reload_an_invariant(&mut body, file, length, &mut code.vars),
+                Failure::Lifetimes => relieve::copy_a_long_life(&mut body, &graph, length, length, &mut code.vars),
+                Failure::Slots => {
+                    searches == 1 && relieve::copy_a_long_life(&mut body, &graph, length, length - 1, &mut code.vars)
+                }
                 Failure::Cost => false,
             };
             if !has_changed {

@@ -1,9 +1,9 @@
 //! Finds registers for a kernel, by trying every way that could work.
 
 use super::super::allocate::starts;
+use super::super::cells::bits;
 use super::super::code::{File, Variables};
 use super::super::frame::Frame;
-use super::super::live::bits;
 use super::super::op::{Cell, FIRST_VIRTUAL, Op, issue_groups};
 
 const STEPS: u32 = 400;

@@ -9,22 +9,9 @@ use super::super::op::Op;
 use super::body::Body;
 use super::expand::{Expansion, Timing};
 use super::graph::{Graph, Life, Paths, Store};
-use super::{STEPS_FOR_ATTEMPT, STEPS_TO_IMPROVE, Site};
+use super::{Failure, MOST_STAGES, STEPS_FOR_ATTEMPT, STEPS_TO_IMPROVE, Site};
 use crate::tile::mir::Phase;
 use codelet_ir::isa::Lane;
-
-/// The most trips that may be under way at once.
-pub const MOST_STAGES: i32 = 8;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Failure {
-    /// Some value would have to outlive the kernel's length.
-    Lifetimes,
-    Registers(File),
-    Slots,
-    /// There are schedules, but none that pays.
-    Cost,
-}
 
 /// Two instructions that make one may share a lane: they have the same group and differ in their side.
 type Share = Option<(usize, bool)>;

@@ -9,6 +9,8 @@ use codelet_ir::isa::Opcode;
 
 /// The cost of an `add`. A stepping access costs 1, since it is harder to move than a plain one.
 pub const ADD: u32 = 1000;
+/// The search is quadratic, so a longer run of accesses is walked piece by piece.
+const PIECE: usize = 128;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Access {
@@ -40,6 +42,21 @@ impl Access {
 
 /// The cheapest walk from `start`, which must finish at `end` if there is one.
 pub fn walk(accesses: &[Access], start: i32, end: Option<i32>) -> Walk {
+    let mut whole = Walk { cost: 0, pointers: Vec::new(), start, end: start };
+    let mut rest = accesses;
+    loop {
+        let (piece, later) = rest.split_at(rest.len().min(PIECE));
+        // A piece leaves the pointer at the next access, so that it keeps up with a long run.
+        let part = walk_piece(piece, whole.end, later.first().map(|next| next.position).or(end));
+        (whole.cost, whole.end, rest) = (whole.cost + part.cost, part.end, later);
+        whole.pointers.extend(part.pointers);
+        if rest.is_empty() {
+            return whole;
+        }
+    }
+}
+
+fn walk_piece(accesses: &[Access], start: i32, end: Option<i32>) -> Walk {
     let mut stops: Vec<i32> = accesses.iter().map(|access| access.position).chain([start]).chain(end).collect();
     stops.sort_unstable();
     stops.dedup();

@@ -230,3 +230,18 @@ fn a_function_that_cannot_fit_its_convention_is_refused() {
     let message = verify_and_schedule(&b, false).unwrap_err().to_string();
     assert!(message.contains("has 4 scratch words and no stack"), "{message}");
 }
+
+#[test]
+fn a_large_frame_uses_its_words_again() {
+    let mut b = Builder::new(Kind::Vertex);
+    let (from, to) = ([b.field(Main, 0), b.zero], [b.field(Main, 1), b.zero]);
+    // Each round holds 300 words at once, far more than first fit places.
+    for _ in 0..3 {
+        let values: Vec<Value> =
+            (0..200).map(|at| b.load([Main, AuxPair][at as usize % 2], from, at, region(0))).collect();
+        values.into_iter().zip(0..).for_each(|(value, at)| b.store(value, to, at, region(0)));
+    }
+    b.finish(None);
+    let words = verify_and_schedule(&b, false).unwrap().function.stack_bytes / 4;
+    assert!((250..400).contains(&words), "{words}");
+}

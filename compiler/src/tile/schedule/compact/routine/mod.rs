@@ -1,9 +1,13 @@
 //! Code with registers, in a form that is cheap to copy, change and price.
 
-use super::super::code::{Block, Code, Edge, Exit, Flow};
+mod layout;
+
+pub use layout::Layout;
+
+use super::super::code::{Block, BlockRef, Code, Edge, Exit, Flow};
 use super::super::op::{Op, Place};
-use super::super::{Prices, list};
-use super::{Budget, Layout};
+use super::super::{Prices, list, live};
+use super::Budget;
 use crate::tile::mir;
 use codelet_ir::isa::{Lane, RegSet};
 use std::rc::Rc;
@@ -60,10 +64,10 @@ pub struct Routine<'a> {
     pub budget: &'a Budget,
 }
 
-impl std::ops::Index<usize> for Routine<'_> {
+impl std::ops::Index<BlockRef> for Routine<'_> {
     type Output = Block;
 
-    fn index(&self, block: usize) -> &Block {
+    fn index(&self, block: BlockRef) -> &Block {
         &self.blocks[block]
     }
 }
@@ -90,41 +94,41 @@ impl<'a> Routine<'a> {
         self.blocks.len()
     }
 
-    pub fn is_reached(&self, block: usize) -> bool {
-        self.flow.rank.get(block).is_some_and(|&rank| rank != usize::MAX)
+    pub fn is_reached(&self, block: BlockRef) -> bool {
+        self.flow.rank.get(block.index()).is_some_and(|&rank| rank != usize::MAX)
     }
 
-    pub fn busiest_first(&self) -> Vec<usize> {
+    pub fn busiest_first(&self) -> Vec<BlockRef> {
         let mut blocks = self.flow.order.clone();
         blocks.sort_by(|&a, &b| self[b].frequency.total_cmp(&self[a].frequency));
         blocks
     }
 
-    pub fn busiest_edge_into(&self, block: usize) -> Option<Edge> {
+    pub fn busiest_edge_into(&self, block: BlockRef) -> Option<Edge> {
         self.flow.preds[block].iter().copied().max_by(|a, b| self[a.0].flow(a.1).total_cmp(&self[b.0].flow(b.1)))
     }
 
     /// For changes to anything but the instructions.
-    pub fn block_mut(&mut self, block: usize) -> &mut Block {
+    pub fn block_mut(&mut self, block: BlockRef) -> &mut Block {
         Rc::make_mut(&mut self.blocks[block])
     }
 
-    pub fn edit<T>(&mut self, block: usize, change: impl FnOnce(&mut Vec<Op>) -> T) -> T {
+    pub fn edit<T>(&mut self, block: BlockRef, change: impl FnOnce(&mut Vec<Op>) -> T) -> T {
         let result = change(&mut self.block_mut(block).ops);
         self.budget.spend(2 * self[block].ops.len());
         self.measures[block] = Measure::of(&self[block]);
         result
     }
 
-    pub fn push(&mut self, block: Block) -> usize {
+    pub fn push(&mut self, block: Block) -> BlockRef {
         self.budget.spend(2 * block.ops.len());
         self.measures.push(Measure::of(&block));
         self.blocks.push(Rc::new(block));
-        self.blocks.len() - 1
+        BlockRef::new(self.blocks.len() - 1)
     }
 
     /// A new block on an edge of a branch.
-    pub fn split_edge(&mut self, (from, edge): Edge, ops: Vec<Op>) -> usize {
+    pub fn split_edge(&mut self, (from, edge): Edge, ops: Vec<Op>) -> BlockRef {
         let block = &self[from];
         let between = self.push(Block::new(ops, Exit::Jump(block.exit.successors()[edge]), block.flow(edge), block.at));
         *self.block_mut(from).exit.targets_mut()[edge] = between;
@@ -132,7 +136,7 @@ impl<'a> Routine<'a> {
     }
 
     /// Moves the exit and the instructions from `index` on to a new block.
-    pub fn split_block(&mut self, block: usize, index: usize) -> usize {
+    pub fn split_block(&mut self, block: BlockRef, index: usize) -> BlockRef {
         let ops = self.edit(block, |ops| ops.split_off(index));
         let tail = self.push(Block::new(ops, self[block].exit.clone(), self[block].frequency, self[block].at));
         self.block_mut(block).exit = Exit::Jump(tail);
@@ -140,7 +144,7 @@ impl<'a> Routine<'a> {
     }
 
     /// Replaces the jump that ends `block` with a copy of its target.
-    pub fn absorb(&mut self, block: usize, target: usize) {
+    pub fn absorb(&mut self, block: BlockRef, target: BlockRef) {
         let copied = Rc::clone(&self.blocks[target]);
         let head = self.block_mut(block);
         (head.exit, head.at, head.tag) = (copied.exit.clone(), copied.at, head.tag.or(copied.tag));
@@ -151,7 +155,7 @@ impl<'a> Routine<'a> {
     }
 
     /// The slots of a block that is assumed to jump, unless it is an `rpt` body or leaves a vertex.
-    pub fn length(&self, block: usize) -> u32 {
+    pub fn length(&self, block: BlockRef) -> u32 {
         let measure = &self.measures[block];
         match self[block].exit {
             Exit::Branch(_) | Exit::Enter { .. } => measure.closed,
@@ -160,9 +164,9 @@ impl<'a> Routine<'a> {
         }
     }
 
-    pub fn live_after(&self, block: usize) -> u32 {
+    pub fn live_after(&self, block: BlockRef) -> u32 {
         let exit = &self[block].exit;
-        exit.successors().iter().fold(mask(exit.reads()), |set, &next| set | self.live[next])
+        live::after(exit, &self.live) | mask(exit.reads())
     }
 
     fn refresh_flow(&mut self) {
@@ -175,24 +179,21 @@ impl<'a> Routine<'a> {
             self.refresh_flow();
         }
         self.budget.spend(self.flow.order.len());
-        self.live = vec![0; self.blocks.len()];
-        let mut has_changed = true;
-        while std::mem::take(&mut has_changed) {
-            for &block in self.flow.order.iter().rev() {
-                let live = self.measures[block].needs | (self.live_after(block) & !self.measures[block].writes);
-                has_changed |= std::mem::replace(&mut self.live[block], live) != live;
-            }
-        }
+        let step_back = |block: BlockRef, live: &mut u32| {
+            let measure = &self.measures[block];
+            *live = measure.needs | ((*live | mask(self[block].exit.reads())) & !measure.writes);
+        };
+        self.live = live::solve(&self.flow, |block| &self[block].exit, step_back);
     }
 
     /// Bypasses empty blocks, joins straight lines, and works out the price.
     pub fn settle(&mut self) {
-        for block in 0..self.blocks.len() {
+        for block in BlockRef::all(self.blocks.len()) {
             if !matches!(self[block].exit, Exit::Jump(_) | Exit::Branch(_)) {
                 continue;
             }
             for (edge, first) in self[block].exit.successors().into_iter().enumerate() {
-                let onward = |&at: &usize| match self[at].exit {
+                let onward = |&at: &BlockRef| match self[at].exit {
                     Exit::Jump(next) if self[at].ops.is_empty() => Some(next),
                     _ => None,
                 };

@@ -1,18 +1,18 @@
 //! Puts the blocks in the order that saves the most jumps, and prices the result.
 
-use super::super::code::Exit;
 use super::Routine;
+use crate::tile::schedule::code::{BlockRef, Exit};
 use smallvec::SmallVec;
 
 pub struct Layout {
     /// The block that each one falls into.
-    pub next: Vec<Option<usize>>,
+    pub next: Vec<Option<BlockRef>>,
     /// The expected slots of a call, plus the price of the bytes.
     pub cost: f64,
 }
 
 /// What `block` saves by falling into a successor, and the successors that will do.
-fn options(routine: &Routine, block: usize) -> (f32, SmallVec<[usize; 2]>) {
+fn options(routine: &Routine, block: BlockRef) -> (f32, SmallVec<[BlockRef; 2]>) {
     let (own, measure) = (&routine[block], &routine.measures[block]);
     let mut targets = own.exit.successors();
     let slots = match own.exit {
@@ -47,7 +47,7 @@ impl Layout {
         let mut next = vec![None; count];
         let mut is_taken = vec![false; count];
         // For the first and last block of each chain, its other end.
-        let mut other_end: Vec<usize> = (0..count).collect();
+        let mut other_end: Vec<BlockRef> = BlockRef::all(count).collect();
         let mut cost = 0.0;
         for (block, (gain, mut targets)) in wishes {
             if targets.len() == 2 {
@@ -76,7 +76,7 @@ impl Layout {
         Layout { next, cost }
     }
 
-    pub fn order(&self, routine: &Routine) -> Vec<usize> {
+    pub fn order(&self, routine: &Routine) -> Vec<BlockRef> {
         let mut is_first = vec![true; self.next.len()];
         self.next.iter().flatten().for_each(|&block| is_first[block] = false);
         let firsts = routine.flow.order.iter().filter(|&&block| is_first[block]);
