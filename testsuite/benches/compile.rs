@@ -1,7 +1,8 @@
-//! Time and memory from source text to assembly, for each file in `kernels/`.
+//! Time and memory from source text to assembly.
 //!
-//! Each file is compiled in a process of its own, so that the peak memory is its own too. The last line compiles ten
-//! renamed copies of the slowest file's kernels, which should take about ten times as long.
+//! It compiles each file in `kernels/`, and then three things at one and at ten times the size: one huge loop, many
+//! loops in sequence, and renamed copies of the slowest file's kernels. Each runs in a process of its own, so that
+//! the peak memory is its own too.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -9,60 +10,102 @@ use std::time::Instant;
 
 use codelet_runtime::program::Program;
 
-const LIMIT_SECONDS: f64 = 1.0;
-const LIMIT_MEGABYTES: f64 = 200.0;
+/// For a file in `kernels/`.
+const LIMIT: Cost = Cost { seconds: 0.2, megabytes: 50.0 };
+/// How many times the time and the memory may grow at ten times the size.
+const MOST_GROWTH: f64 = 15.0;
+/// The statements of the huge loop, and the loops in sequence, at the smaller size.
+const PARTS: usize = 40;
+const HUGE_LOOP: &str = "one huge loop";
+const MANY_LOOPS: &str = "many loops";
+
+#[derive(Clone, Copy)]
+struct Cost {
+    seconds: f64,
+    megabytes: f64,
+}
 
 fn main() -> ExitCode {
-    if let [_, flag, file, copies] = &std::env::args().collect::<Vec<_>>()[..]
+    if let [_, flag, subject, size] = &std::env::args().collect::<Vec<_>>()[..]
         && flag == "--one"
     {
-        let seconds = (0..3).map(|_| compile(Path::new(file), copies.parse().unwrap())).fold(f64::MAX, f64::min);
+        let seconds = (0..3).map(|_| time(subject, size.parse().unwrap())).fold(f64::MAX, f64::min);
         println!("{seconds} {}", peak_megabytes().unwrap_or(f64::NAN));
         return ExitCode::SUCCESS;
     }
-    let folder = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels")).unwrap();
-    let mut files: Vec<PathBuf> = folder
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| path.extension().is_some_and(|kind| kind == "vtx"))
-        .collect();
-    files.sort();
     println!("{:36} {:>8} {:>8}", "file", "ms", "peak MB");
-    let results: Vec<_> = files.iter().map(|file| (file, measure(file, 1))).collect();
-    measure(results.iter().max_by(|a, b| a.1[0].total_cmp(&b.1[0])).unwrap().0, 10);
-    if results.iter().any(|(_, [seconds, megabytes])| *seconds > LIMIT_SECONDS || *megabytes > LIMIT_MEGABYTES) {
-        eprintln!("a file takes over {LIMIT_SECONDS} s or {LIMIT_MEGABYTES} MB");
-        return ExitCode::FAILURE;
+    let files: Vec<(String, Cost)> = kernel_files().into_iter().map(|file| (file.clone(), measure(&file, 1))).collect();
+    let mut problems = Vec::new();
+    for (file, cost) in &files {
+        if cost.seconds > LIMIT.seconds || cost.megabytes > LIMIT.megabytes {
+            problems.push(format!("{file} takes over {} s or {} MB", LIMIT.seconds, LIMIT.megabytes));
+        }
     }
-    ExitCode::SUCCESS
+    println!();
+    let slowest = &files.iter().max_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds)).unwrap().0;
+    for (subject, size) in [(HUGE_LOOP, PARTS), (MANY_LOOPS, PARTS), (slowest, 1)] {
+        let [small, large] = [size, 10 * size].map(|size| measure(subject, size));
+        if large.seconds > MOST_GROWTH * small.seconds || large.megabytes > MOST_GROWTH * small.megabytes {
+            problems.push(format!("{subject} costs over {MOST_GROWTH} times as much at ten times the size"));
+        }
+    }
+    problems.iter().for_each(|problem| eprintln!("{problem}"));
+    if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn measure(file: &Path, copies: u32) -> [f64; 2] {
-    let child =
-        Command::new(std::env::current_exe().unwrap()).arg("--one").arg(file).arg(copies.to_string()).output().unwrap();
+fn kernels() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels")
+}
+
+fn kernel_files() -> Vec<String> {
+    let names = std::fs::read_dir(kernels()).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let mut files: Vec<String> = names.filter(|name| name.ends_with(".vtx")).collect();
+    files.sort();
+    files
+}
+
+fn measure(subject: &str, size: usize) -> Cost {
+    let child = Command::new(std::env::current_exe().unwrap()).args(["--one", subject, &size.to_string()]).output();
+    let child = child.unwrap();
     assert!(child.status.success(), "{}", String::from_utf8_lossy(&child.stderr));
     let figures: Vec<f64> =
         String::from_utf8_lossy(&child.stdout).split_whitespace().map(|word| word.parse().unwrap()).collect();
-    let name = format!(
-        "{}{}",
-        file.file_name().unwrap().display(),
-        if copies > 1 { format!(" x {copies}") } else { String::new() }
-    );
-    println!("{name:36} {:8.1} {:8.1}", 1000.0 * figures[0], figures[1]);
-    [figures[0], figures[1]]
+    let cost = Cost { seconds: figures[0], megabytes: figures[1] };
+    let name = if size > 1 { format!("{subject} x {size}") } else { subject.to_owned() };
+    println!("{name:36} {:8.1} {:8.1}", 1000.0 * cost.seconds, cost.megabytes);
+    cost
 }
 
-fn compile(file: &Path, copies: usize) -> f64 {
+fn time(subject: &str, size: usize) -> f64 {
     let start = Instant::now();
+    // Each statement has a constant of its own, so that no two are alike.
+    let statements = (1..=size).map(|constant| format!("y[i] = y[i] * x[i] + {constant}.0;\n"));
+    let in_loop = |body: String| format!("for i in 0..y.len {{\n{body}}}\n");
+    let program = match subject {
+        HUGE_LOOP => vertex(in_loop(statements.collect())),
+        MANY_LOOPS => vertex(statements.map(in_loop).collect()),
+        file => copies(&kernels().join(file), size),
+    };
+    std::hint::black_box(program.assembly().unwrap());
+    start.elapsed().as_secs_f64()
+}
+
+fn vertex(body: String) -> Program {
+    let text = format!("vertex Large(y: inout [f16], x: in [f16; y.len]) {{\n{body}}}\n");
+    Program::from_source("large.vtx", &text, Default::default())
+        .unwrap_or_else(|report| panic!("{}", report.to_text(false)))
+}
+
+fn copies(file: &Path, count: usize) -> Program {
     let read = || Program::read(file, Default::default()).unwrap();
     let mut program = read();
-    for copy in 1..copies {
+    for copy in 1..count {
         for mut kernel in read().module.kernels {
             kernel.signature.export.insert_str(0, &format!("Copy{copy}"));
             program.module.kernels.push(kernel);
         }
     }
-    std::hint::black_box(program.assembly().unwrap());
-    start.elapsed().as_secs_f64()
+    program
 }
 
 /// Where the system tells.
