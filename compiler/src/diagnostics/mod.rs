@@ -101,6 +101,11 @@ impl Diagnostic {
         self.labels[0].0
     }
 
+    /// Whether the two say the same kind of thing about one place.
+    pub(crate) fn repeats(&self, other: &Diagnostic) -> bool {
+        self.at() == other.at() && self.code == other.code
+    }
+
     /// Such as `E0300` or `W0500`.
     pub fn id(&self) -> String {
         format!("{}{:04}", if self.severity == Severity::Error { 'E' } else { 'W' }, self.code as u32)
@@ -116,17 +121,25 @@ pub struct Report {
 
 impl Report {
     /// Later ones would bury the first.
-    const MOST_DIAGNOSTICS: usize = 50;
+    pub(crate) const MOST_DIAGNOSTICS: usize = 50;
 
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
     }
 
+    /// Whether another error would be left out.
+    pub(crate) fn is_full(&self) -> bool {
+        self.count(Severity::Error) >= Self::MOST_DIAGNOSTICS
+    }
+
+    fn count(&self, severity: Severity) -> usize {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count()
+    }
+
     /// Adds a diagnostic, unless one of its kind already stands at its place or there are very many.
     pub fn add(&mut self, new: Diagnostic) {
-        let alike = self.diagnostics.iter().filter(|old| old.severity == new.severity).count();
-        let repeated = self.diagnostics.iter().any(|old| old.at() == new.at() && old.code == new.code);
-        if alike < Self::MOST_DIAGNOSTICS && !repeated {
+        let repeated = self.diagnostics.iter().any(|old| old.repeats(&new));
+        if self.count(new.severity) < Self::MOST_DIAGNOSTICS && !repeated {
             self.diagnostics.push(new);
         }
     }

@@ -53,6 +53,12 @@ impl Sources {
         &self.file(span.file).text[span.range()]
     }
 
+    /// The text of `span` if it is short enough to quote.
+    pub(crate) fn excerpt(&self, span: Span) -> String {
+        let text = self.text(span);
+        if text.len() > 40 || text.contains('\n') { "..." } else { text }.to_owned()
+    }
+
     /// The text of a line, counted from 1.
     pub fn line(&self, file: u32, line: u32) -> Option<&str> {
         let file = self.files.get(file as usize)?;

@@ -16,11 +16,15 @@ const INDENT: &str = "    ";
 /// Formats the file called `name`, without reading its imports.
 pub fn format(name: &str, text: &str) -> Result<String, Report> {
     let mut report = Report::default();
-    let parsed = add_source(name, text, &mut report).map(|file| parse(file, &mut report));
-    match parsed {
-        Some(parsed) if !report.has_errors() => Ok(Formatter::new(&report.sources.file(0).text, &parsed).run()),
-        _ => Err(report),
+    let parsed = match add_source(name, text, &mut report.sources) {
+        Ok(file) => parse(file, &mut report),
+        Err(error) => return Err(Report { diagnostics: vec![error], ..report }),
+    };
+    if report.has_errors() {
+        report.diagnostics.sort_by_key(|diagnostic| diagnostic.at());
+        return Err(report);
     }
+    Ok(Formatter::new(&report.sources.file(0).text, &parsed).run())
 }
 
 /// An open bracket, or the file itself.

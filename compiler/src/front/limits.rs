@@ -1,5 +1,7 @@
 //! How much input the front end takes. Each limit is far above real use, and listed in the manual.
 
+use crate::diagnostics::{Code, Diagnostic, Span};
+
 /// Bytes of source, imports included.
 pub const SOURCE_BYTES: usize = 4 << 20;
 pub const FILES: usize = 256;
@@ -7,7 +9,7 @@ pub const FILES: usize = 256;
 pub const NESTING: u32 = 200;
 /// The same, with every call inlined.
 pub const INLINED_NESTING: u32 = 500;
-/// Expressions lowered for one file, with every call inlined and every instance made.
+/// Expressions checked or lowered for one file, with every call inlined and every instance made.
 pub const STEPS: u32 = 2_000_000;
 /// The same for one vertex or function.
 pub const KERNEL_STEPS: u32 = 200_000;
@@ -16,3 +18,11 @@ pub const KERNEL_NODES: usize = 10_000;
 /// Bytes in a local array, constant table or record.
 pub const VALUE_BYTES: u32 = 1 << 16;
 pub const FIELDS: usize = 256;
+
+pub fn kernel_too_large(at: Span) -> Diagnostic {
+    Diagnostic::error(Code::Limit, at, format!("with every call inlined, this has over {KERNEL_STEPS} expressions"))
+}
+
+pub fn file_too_large(at: Span) -> Diagnostic {
+    Diagnostic::error(Code::Limit, at, format!("with every call inlined, this file has over {STEPS} expressions"))
+}

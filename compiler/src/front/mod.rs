@@ -2,11 +2,16 @@
 //!
 //! In:  the text of a `.vtx` file, and a way to read what it imports.
 //! Out: Loop IR in which every open order is fixed, and the errors and warnings.
+//!
+//! `syntax` parses, `check` gives a typed tree, `lower` inlines it into Loop IR, and `order` fixes the orders. Each
+//! works on what the one before could make sense of, so one run reports the mistakes of every item.
 
+mod check;
 mod format;
 mod limits;
 mod lint;
 mod lower;
+mod operation;
 mod order;
 mod program;
 mod promote;
@@ -20,7 +25,9 @@ use crate::analysis::{self, fold};
 use crate::diagnostics::{Code, Diagnostic, Report};
 use codelet_ir::loops::{Array, Kernel, MAX_LOCAL_BYTES, Module, Place, Stmt, StmtKind};
 use codelet_ir::target::Target;
+use codelet_ir::vliw;
 use program::Program;
+use rustc_hash::FxHashMap;
 
 #[derive(Clone, Debug)]
 pub struct Lowered {
@@ -29,35 +36,29 @@ pub struct Lowered {
     pub report: Report,
 }
 
-/// Inlining recurses as deeply as the limits allow, which is more than a caller's stack may hold.
+/// Checking and inlining recurse as deeply as the limits allow: more than a caller's stack may hold.
 const STACK_BYTES: usize = 32 << 20;
 
 /// Checks the file called `name` and lowers everything that it exports.
 pub fn lower(name: &str, text: &str, loader: Loader, target: &Target) -> Lowered {
     let mut report = Report::default();
     let program = Program::load(name, text, loader, &mut report);
-    let module = if report.has_errors() {
-        None
-    } else {
-        std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-            let work = thread.spawn_scoped(scope, || run_passes(&program, *target, &mut report));
-            Some(work.expect("a thread starts").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        })
-    };
+    let module = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        let work = thread.spawn_scoped(scope, || run_passes(&program, *target, &mut report));
+        work.expect("a thread starts").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    });
     if report.has_errors() {
         // A misspelt use would make its name look unused.
         report.diagnostics.retain(|diagnostic| diagnostic.code != Code::Unused);
     }
     report.diagnostics.sort_by_key(|diagnostic| diagnostic.at());
-    Lowered { module: module.filter(|_| !report.has_errors()), report }
+    Lowered { module: if report.has_errors() { None } else { Some(module) }, report }
 }
 
 fn run_passes(program: &Program, target: Target, report: &mut Report) -> Module {
-    let (unused, remarks) = lint::check_names(program, report);
-    let mut kernels = lower::exports(program, &unused, target, report);
-    // Where both found a mistake, lowering has said more about it.
-    remarks.into_iter().for_each(|remark| report.add(remark));
+    let entries = check::check(program, target, report);
+    let mut kernels = lower_entries(&entries, report);
     for kernel in &mut kernels {
         if code_size(kernel) > limits::KERNEL_NODES {
             let message = format!("with every call inlined, this has over {} operations", limits::KERNEL_NODES);
@@ -74,6 +75,29 @@ fn run_passes(program: &Program, target: Target, report: &mut Report) -> Module 
         order::fix_orders(kernel, report);
     }
     Module { files: report.sources.files.iter().map(|file| file.name.clone()).collect(), kernels }
+}
+
+/// Lowers each entry point, and refuses those whose names clash.
+fn lower_entries(entries: &[check::tree::Entry], report: &mut Report) -> Vec<Kernel> {
+    let (mut kernels, mut steps) = (Vec::new(), 0);
+    let (mut symbols, mut names) = (FxHashMap::default(), FxHashMap::default());
+    for entry in entries {
+        let (lowered, taken) = lower::kernel(entry, &report.sources);
+        steps += taken;
+        if steps > limits::STEPS {
+            report.add(limits::file_too_large(entry.at));
+            break;
+        }
+        let Ok(kernel) = lowered.map_err(|error| report.add(error)) else { continue };
+        for (seen, name) in [(&mut symbols, vliw::symbol(&kernel.signature)), (&mut names, entry.name.clone())] {
+            if let Some(first) = seen.insert(name.clone(), entry.at) {
+                let error = Diagnostic::error(Code::Export, entry.at, format!("`{name}` is exported twice"));
+                report.add(error.label(first, "first exported here"));
+            }
+        }
+        kernels.push(kernel);
+    }
+    kernels
 }
 
 /// Its operands and operators, less those that fill tables.

@@ -3,9 +3,9 @@
 use super::limits;
 use super::syntax::ast::{Item, Name};
 use super::syntax::parse;
-use crate::diagnostics::{Code, Diagnostic, Report, Span};
+use crate::diagnostics::{Code, Diagnostic, Report, Sources, Span};
 use codelet_ir::types::Type;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
@@ -41,37 +41,55 @@ pub fn read_text(path: &Path, most_bytes: usize, too_large: &str) -> io::Result<
     })
 }
 
-/// Adds a file to the report's sources, unless that would pass the limit on their size.
-pub(super) fn add_source(name: &str, text: &str, report: &mut Report) -> Option<u32> {
-    let loaded: usize = report.sources.files.iter().map(|file| file.text.len()).sum();
+/// Adds a file to the sources. One that would pass the limit on their size is added empty.
+pub(super) fn add_source(name: &str, text: &str, sources: &mut Sources) -> Result<u32, Diagnostic> {
+    let loaded: usize = sources.files.iter().map(|file| file.text.len()).sum();
     if loaded + text.len() <= limits::SOURCE_BYTES {
-        return Some(report.sources.add(name, text));
+        return Ok(sources.add(name, text));
     }
-    let file = report.sources.add(name, "");
-    report.add(Diagnostic::error(Code::Limit, Span { file, start: 0, end: 0 }, too_large()));
-    None
+    let file = sources.add(name, "");
+    Err(Diagnostic::error(Code::Limit, Span { file, start: 0, end: 0 }, too_large()))
 }
 
 #[derive(Default)]
 pub struct Program {
     pub items: Vec<Item>,
     by_name: FxHashMap<String, usize>,
+    /// Names whose definition has a syntax error, or that have two.
+    broken: FxHashSet<String>,
+    doubled: Vec<String>,
+    /// Whether some source could not be read, so that any name may have a definition.
+    pub is_incomplete: bool,
 }
 
 impl Program {
     pub fn load(name: &str, text: &str, loader: Loader, report: &mut Report) -> Program {
         let mut program = Program::default();
         let mut seen = vec![identity(Path::new(name))];
-        add_source(name, text, report);
+        if let Err(error) = add_source(name, text, &mut report.sources) {
+            report.add(error);
+        }
         let mut file = 0;
         while (file as usize) < report.sources.files.len() {
-            for item in parse(file, report).items {
+            let parsed = parse(file, report);
+            program.is_incomplete |= parsed.is_incomplete;
+            for item in parsed.items {
                 match item {
-                    Item::Import(path) => import(&path, loader, &mut seen, report),
+                    Item::Import(path) => {
+                        if let Err(error) = import(&path, loader, &mut seen, report) {
+                            program.is_incomplete = true;
+                            report.add(error);
+                        }
+                    }
                     item => program.define(item, report),
                 }
             }
             file += 1;
+        }
+        // A use could mean either definition.
+        for name in std::mem::take(&mut program.doubled) {
+            program.by_name.remove(&name);
+            program.broken.insert(name);
         }
         program
     }
@@ -80,14 +98,34 @@ impl Program {
         self.by_name.get(name).map(|&index| &self.items[index])
     }
 
+    /// The main file's definitions and exports.
+    pub fn own_items(&self) -> impl Iterator<Item = &Item> {
+        self.items.iter().filter(|item| match item {
+            Item::Export(export) => export.at.file == 0,
+            _ => item.name().is_some_and(|name| name.at.file == 0),
+        })
+    }
+
+    pub fn is_broken(&self, name: &str) -> bool {
+        self.broken.contains(name)
+    }
+
+    pub fn has_broken_items(&self) -> bool {
+        !self.broken.is_empty()
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.by_name.keys().map(String::as_str)
     }
 
     fn define(&mut self, item: Item, report: &mut Report) {
+        if let Item::Broken(broken) = &item {
+            self.broken.extend(broken.defines.iter().cloned());
+        }
         if let Some(name) = item.name() {
             if let Some(first) = self.item(&name.text).and_then(Item::name) {
-                return report.add(defined_twice(name, first.at));
+                report.add(defined_twice(name, first.at));
+                return self.doubled.push(name.text.clone());
             }
             if Type::from_name(&name.text).is_some() {
                 return report.add(Diagnostic::error(Code::Duplicate, name.at, format!("`{}` is a type", name.text)));
@@ -104,26 +142,22 @@ pub(super) fn defined_twice(name: &Name, first: Span) -> Diagnostic {
 }
 
 /// Loads a file unless it has been loaded, so that imports may repeat and form cycles.
-fn import(path: &Name, loader: Loader, seen: &mut Vec<PathBuf>, report: &mut Report) {
+fn import(path: &Name, loader: Loader, seen: &mut Vec<PathBuf>, report: &mut Report) -> Result<(), Diagnostic> {
     let importer = Path::new(&report.sources.file(path.at.file).name);
     let joined = importer.parent().unwrap_or(Path::new("")).join(&path.text);
     if seen.len() >= limits::FILES {
         let message = format!("a program is limited to {} files", limits::FILES);
-        return report.add(Diagnostic::error(Code::Limit, path.at, message));
+        return Err(Diagnostic::error(Code::Limit, path.at, message));
     }
     let identity = identity(&joined);
     if seen.contains(&identity) {
-        return;
+        return Ok(());
     }
     seen.push(identity);
     match loader(&joined) {
-        Ok(text) => drop(add_source(&joined.to_string_lossy(), &text, report)),
+        Ok(text) => add_source(&joined.to_string_lossy(), &text, &mut report.sources).map(drop),
         Err(error) => {
-            report.add(Diagnostic::error(
-                Code::Import,
-                path.at,
-                format!("cannot read `{}`: {error}", joined.display()),
-            ));
+            Err(Diagnostic::error(Code::Import, path.at, format!("cannot read `{}`: {error}", joined.display())))
         }
     }
 }

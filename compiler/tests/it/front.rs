@@ -114,6 +114,84 @@ fn a_wrong_range_hides_no_mistake_in_its_body() {
     assert_eq!(codes, [Code::UnknownName, Code::ReadOnly]);
 }
 
+/// Each of these has an instance that is accepted, which the use beside it proves.
+#[test]
+fn a_function_that_can_be_instantiated_draws_no_warning() {
+    for (function, usage) in [
+        ("fn f<T>(x: T) -> T { x << 1 }", "print(f(1));"),
+        ("fn f<T>(p: T) -> f32 { p.mass }", "print(f(Body { mass: 1.0 }));"),
+        ("fn f<T: f16 | f32>(x: T) -> f32 { x }", "print(f(1.0));"),
+        ("fn f<T: f16 | f32>(x: T) -> f32 { if T == f16 { f32(x) } else { x } }", "print(f(1.0));"),
+        (
+            "fn f<A, B, C, D>(a: A, b: B, c: C, d: D) -> f16 { a + b + c + d }",
+            "print(f<f16, f16, f16, f16>(1, 2, 3, 4));",
+        ),
+        ("fn f<const N: u32>() -> u32 { let t: [u32; 4] = [0; N]; t[3] }", "print(f<4>());"),
+        ("fn f<const N: u32>() -> u32 { if N > 0 { return 1; } }", "print(f<1>());"),
+        ("fn f<const B: bool>() { print(if B { 1u8 } else { 1.5f32 }); }", "f<true>();"),
+        ("fn f<const B: bool>(h: f16) { let mut s = 0.0; if B { s += h; } else { s += 1f32; } }", "f<true>(1.0);"),
+        ("fn f<const N: u32>() -> f16 { let t = [1f16; N]; let mut s = 0; s += t[0]; return sqrt(s); }", "f<1>();"),
+        ("fn f<T>(n: u32, x: [T]) { let mut t = x; t[0] = T(n); print([0; n].len); }", "f(2, [1, 2]);"),
+        ("fn f<T>(m: [[T]]) -> T { m[0..1][0][0] }", "print(f([[1]]));"),
+        ("fn z<T>() -> T { T(0) } fn f<const N: u32>() { let mut t = [1u8; N]; t[0] = z(); }", "f<1>();"),
+        ("fn g<T>(x: T, b: bool) { if b { print(!x); } } fn f<const B: bool>() { g(1f32, B); }", "f<false>();"),
+        ("vertex W<const A: u32>(x: out [u8] align A) { x[A] = 1; }", "} export W<8>; fn _end() {"),
+    ] {
+        let alone = lower(function).report;
+        assert!(alone.diagnostics.iter().all(|found| found.code == Code::Unused), "{}", alone.to_text(false));
+        let used = lower(&format!("struct Body {{ mass: f32 }} {function} vertex V() {{ {usage} }}"));
+        assert!(used.module.is_some(), "{}", used.report.to_text(false));
+    }
+}
+
+#[test]
+fn an_unexported_vertex_draws_warnings_and_spoils_nothing() {
+    let Lowered { module, report } =
+        lower("vertex _Fill<T: f16 | f32>(y: out [T], n: u32) { y[0] = n; } vertex V(y: out u32) { y = 1; }");
+    assert_eq!(report.diagnostics.iter().map(|found| found.id()).collect::<Vec<_>>(), ["W0300"]);
+    assert_eq!(module.unwrap().kernels.len(), 1);
+}
+
+/// Drops each token of some items in turn. A mistake further on is still found, and nothing is blamed on its vertex.
+#[test]
+fn a_syntax_error_hides_and_causes_nothing_in_other_items() {
+    let items = "const N : u32 = 4 ; \n const M = 2 ; \n struct P { a : f32 , b : f32 } \n \
+                 fn f < T > ( x : T , t : [ f32 ; N ] ) -> T { if t [ 0 ] > 1.0 { return x ; } x + x } \n";
+    let user = "vertex V(p: in P, y: out f32, z: out u32) { y = f(p.a, [p.b; N]); print(M); z = 1f32; }";
+    let words: Vec<&str> = items.split(' ').collect();
+    let mut broken = 0;
+    for dropped in 0..words.len() {
+        // With its name gone, an item no longer says what it defines.
+        if dropped > 0 && matches!(words[dropped - 1], "const" | "struct" | "fn") {
+            continue;
+        }
+        let text = [&words[..dropped], &words[dropped + 1..]].concat().join(" ") + user;
+        let report = lower(&text).report;
+        if report.diagnostics.iter().all(|found| found.code != Code::Syntax) {
+            continue;
+        }
+        broken += 1;
+        let others = report.diagnostics.iter().filter(|found| found.code != Code::Syntax);
+        let blamed: Vec<&str> = others.map(|found| report.sources.text(found.at())).collect();
+        assert_eq!(blamed, ["1f32"], "{}", report.to_text(false));
+    }
+    assert!(broken > 40, "only {broken} had a syntax error");
+}
+
+#[test]
+fn a_missing_import_may_define_any_name() {
+    let report = lower("import \"gone.vtx\"; vertex V(y: out f32, n: u32) { y = gain(SCALE); y = n; }").report;
+    assert_eq!(report.diagnostics.iter().map(|found| found.code).collect::<Vec<_>>(), [Code::Import, Code::Type]);
+}
+
+/// Were each call checked, the mistake at the end would lie past the limit on size.
+#[test]
+fn an_instance_is_checked_once_however_often_it_is_called() {
+    let chain: String = (0..40).map(|k| format!("fn g{k}(x: u32) -> u32 {{ g{0}(x) + g{0}(x + 1) }}", k + 1)).collect();
+    let text = chain + "fn g40(x: u32) -> u32 { x } vertex V(y: out f32, n: u32) { y = g0(n); }";
+    assert_eq!(lower(&text).report.diagnostics.iter().map(|found| found.code).collect::<Vec<_>>(), [Code::Type]);
+}
+
 #[test]
 fn layouts_follow_the_target() {
     let layout = |target, words: &str| {

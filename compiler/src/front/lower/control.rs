@@ -1,217 +1,163 @@
-//! Blocks, `if`, `while` and `loop`, and the ways out of them.
+//! Blocks and their variables, `if`, `while` and `loop`.
 
-use super::exprs::firm_type;
-use super::value::{Scalar, Value};
-use super::{Failed, Lower, Lowerer, OpenLoop};
-use crate::diagnostics::{Code, Diagnostic, Span};
-use crate::front::syntax::ast::{self, ExprKind, Name};
+use super::Lowerer;
+use super::value::{Location, Storage, Value};
+use crate::diagnostics::Span;
+use crate::front::check::tree::{self, Binding, Definition, LoopId, Stmt};
+use crate::front::check::types::{ExprType, Ty};
 use crate::front::{fold, restructure};
 use codelet_ir::loops::{Block, Label, StmtKind};
-use codelet_ir::types::Type;
 
-/// The author's guess at a condition.
-fn likelihood(condition: &ast::Expr) -> Option<bool> {
-    match &condition.kind {
-        ExprKind::Not(inner) => likelihood(inner).map(|likely| !likely),
-        _ if condition.as_call("likely").is_some() => Some(true),
-        _ => condition.as_call("unlikely").map(|_| false),
-    }
+/// The scopes that `continue` and `break` leave.
+pub struct OpenLoop {
+    id: LoopId,
+    pub next_trip: Label,
+    pub end: Label,
 }
 
-impl ast::Block {
-    /// Where the block's value comes from.
-    pub(super) fn value_at(&self) -> Span {
-        self.tail.as_ref().map_or(Span { start: self.at.end - 1, ..self.at }, |tail| tail.at)
-    }
-}
-
-impl<'a> Lowerer<'a> {
-    pub(super) fn block(&mut self, block: &'a ast::Block, want: Option<Type>) -> Lower<Value> {
+impl Lowerer<'_> {
+    pub(super) fn block(&mut self, stmts: &[Stmt], tail: Option<&tree::Expr>) -> Value {
         let outer = self.at;
-        let value = self.scoped(|this| {
-            let mut outcome = Ok(());
-            for stmt in &block.stmts {
-                match this.statement(stmt) {
-                    Ok(Value::Never) => return outcome.map(|()| Value::Never),
-                    Ok(_) => {}
-                    Err(Failed) => outcome = Err(Failed),
+        for stmt in stmts {
+            match stmt {
+                Stmt::Let(definition, value) => self.define(definition, value),
+                Stmt::Expr(expr) => {
+                    self.move_to(expr.at);
+                    self.expr(expr);
                 }
             }
-            let Some(tail) = &block.tail else { return outcome.map(|()| Value::Unit) };
-            this.at = this.sources.position(tail.at);
-            outcome.and(this.operand(tail, want))
-        });
+        }
+        let value = tail.map_or(Value::Nothing, |tail| self.at_own_place(tail));
         self.at = outer;
         value
     }
 
-    fn statement(&mut self, stmt: &'a ast::Stmt) -> Lower<Value> {
-        match stmt {
-            ast::Stmt::Expr(expr) => {
-                self.at = self.sources.position(expr.at);
-                self.expr(expr, None)
+    /// Lowers an operand whose statements count as its own.
+    fn at_own_place(&mut self, expr: &tree::Expr) -> Value {
+        self.move_to(expr.at);
+        self.operand(expr)
+    }
+
+    fn define(&mut self, definition: &Definition, value: &tree::Expr) {
+        self.move_to(definition.at);
+        let value = match definition.binding {
+            Binding::Constant | Binding::Table(_) => self.statically(|this| this.operand(value)).1,
+            Binding::Alias => self.pinned(value),
+            Binding::Mutable | Binding::Immutable => {
+                let value = self.operand(value);
+                return self.define_variable(definition, value);
             }
-            ast::Stmt::Let(binding) | ast::Stmt::Const(binding) => {
-                self.at = self.sources.position(binding.name.at);
-                let is_constant = matches!(stmt, ast::Stmt::Const(_));
-                let value = if is_constant { self.constant(binding) } else { self.variable(binding) };
-                self.bind(&binding.name, value.as_ref().map_or(Value::Poison, Value::clone));
-                value
+        };
+        self.values.insert(definition.at, value);
+    }
+
+    pub(super) fn define_variable(&mut self, definition: &Definition, value: Value) {
+        let variable = self.declare(&definition.name, definition.binding == Binding::Mutable, value, definition.at);
+        self.values.insert(definition.at, variable);
+    }
+
+    /// Makes a variable that starts as `value`. Scalars, arrays and records are copied; slices stay views.
+    pub(super) fn declare(&mut self, name: &str, is_mutable: bool, value: Value, at: Span) -> Value {
+        match self.read(value) {
+            Value::Scalar(expr) if is_mutable => {
+                let var = self.new_var(name, expr.ty, true);
+                self.emit(StmtKind::Assign(var, expr));
+                Value::Variable(var)
             }
+            Value::Scalar(expr) => Value::Scalar(self.hold(name, expr)),
+            Value::Object(ty, location) => match (location.storage, is_mutable) {
+                (Storage::Temporary, _) | (Storage::Constant, false) => self.pin(Value::Object(ty, location)).named(),
+                _ => {
+                    let copy = Location { storage: Storage::Named, ..self.temporary(name, &ty) };
+                    self.copy(&ty, *location, copy.clone(), at);
+                    Value::object(&ty, copy)
+                }
+            },
+            value => self.pin(value),
+        }
+    }
+
+    pub(super) fn decided(&mut self, condition: &tree::Expr, taken: Option<&tree::Expr>, is_else: bool) -> Value {
+        self.expr(condition);
+        match taken {
+            Some(taken) if is_else => self.at_own_place(taken),
+            Some(taken) => self.operand(taken),
+            None => Value::Nothing,
         }
     }
 
     pub(super) fn conditional(
         &mut self,
-        test: &'a ast::Expr,
-        first: &'a ast::Block,
-        second: Option<&'a ast::Expr>,
-        want: Option<Type>,
-    ) -> Lower<Value> {
-        let lower_second = |this: &mut Self, want| {
-            second.map_or(Ok(Value::Unit), |second| {
-                this.at = this.sources.position(second.at);
-                this.operand(second, want)
-            })
-        };
-        let condition = self.typed(test, Type::Bool);
-        match condition.as_ref().ok().and_then(|condition| condition.as_const()) {
-            Some(0) => return lower_second(self, want),
-            Some(_) => return self.block(first, want),
-            None => {}
-        }
-        let (mut then, a) = self.collect(|this| this.block(first, want));
-        let (mut otherwise, b) = self.collect(|this| lower_second(this, a.as_ref().ok().and_then(firm_type).or(want)));
-        let (condition, a, b, likely) = (condition?, a?, b?, likelihood(test));
-        let second_at = second.map_or(first.at, |second| match &second.kind {
-            ExprKind::Block(block) => block.value_at(),
-            _ => second.at,
-        });
-        let (a, b) = ((a, first.value_at()), (b, second_at));
-        let value = match (&a.0, &b.0) {
-            (Value::Never, Value::Never) => Value::Never,
-            (Value::Unit | Value::Never, Value::Unit | Value::Never) => Value::Unit,
-            (Value::Unit, _) | (_, Value::Unit) => {
-                let (value, at) = if matches!(a.0, Value::Unit) { b } else { a };
-                let error = Diagnostic::error(Code::Type, at, format!("only one branch of this `if` gives {value}"));
-                return self.fail(error.help("give the other branch a value, or end this one with `;`"));
-            }
-            (Value::Never, _) => b.0,
-            (_, Value::Never) => a.0,
-            _ if a.0.is_scalar() => {
-                let (mut values, loose) = self.unify(vec![a, b], want)?;
-                let (b, a) = (values.swap_remove(1), values.swap_remove(0));
+        test: &tree::Expr,
+        likely: Option<bool>,
+        first: &tree::Expr,
+        second: Option<&tree::Expr>,
+        whole: &tree::Expr,
+    ) -> Value {
+        let condition = self.scalar(test);
+        let (mut then, a) = self.collect(|this| this.operand(first));
+        let (mut otherwise, b) = self.collect(|this| second.map_or(Value::Nothing, |second| this.at_own_place(second)));
+        let value = match &whole.ty {
+            _ if first.ty == ExprType::Never => b,
+            _ if second.is_none_or(|second| second.ty == ExprType::Never) => a,
+            ExprType::Data(Ty::Scalar(ty)) => {
+                let (a, b) = (a.into_scalar(), b.into_scalar());
                 let is_cheap = likely.is_none() && fold::is_cheap(&a) && fold::is_cheap(&b);
                 if then.is_empty() && otherwise.is_empty() && (is_cheap || self.is_static) {
-                    return Ok(Value::Scalar(Scalar { expr: fold::select(condition, a, b), loose }));
+                    return Value::Scalar(fold::select(condition, a, b));
                 }
-                let result = self.new_var("v", a.ty, false);
+                let result = self.new_var("v", *ty, false);
                 then.push(self.stmt(StmtKind::Assign(result, a)));
                 otherwise.push(self.stmt(StmtKind::Assign(result, b)));
-                Value::Scalar(Scalar { expr: self.var(result), loose })
+                Value::Scalar(self.var(result))
             }
-            _ => {
-                let (ty, _) = self.fixed_object(a.0.clone(), a.1)?;
-                let result = Value::Object(ty.clone(), Box::new(self.temporary("v", &ty)));
-                for (branch, (value, at)) in [(&mut then, a), (&mut otherwise, b)] {
-                    let (copy, outcome) = self.collect(|this| this.write(&result, value, at));
-                    outcome?;
-                    branch.extend(copy);
+            ExprType::Data(ty) => {
+                let result = Value::object(ty, self.temporary("v", ty));
+                for (branch, value) in [(&mut then, a), (&mut otherwise, b)] {
+                    branch.extend(self.collect(|this| this.write(&result, value, ty, whole.at)).0);
                 }
                 result
             }
+            _ => Value::Nothing,
         };
         self.emit(StmtKind::If { condition, likely, then, otherwise });
-        Ok(value)
+        value
     }
 
-    /// Lowers one trip of a loop, with the scope that `continue` leaves.
-    pub(super) fn trip<T>(
-        &mut self,
-        name: Option<&'a Name>,
-        end: Result<Label, (Span, &'static str)>,
-        body: impl FnOnce(&mut Self) -> Lower<T>,
-    ) -> Lower<(Block, T)> {
+    pub(super) fn open_loop(&self, id: LoopId) -> &OpenLoop {
+        self.loops.iter().rfind(|open| open.id == id).expect("a loop is left only from inside it")
+    }
+
+    /// Lowers one trip of a loop, with the scope that `continue` leaves. `break` leaves `end`.
+    pub(super) fn trip(&mut self, id: LoopId, end: Label, body: impl FnOnce(&mut Self)) -> Block {
         let next_trip = self.new_label();
-        self.frame.loops.push(OpenLoop { name, next_trip, end });
-        let (block, result) = self.collect(|this| this.scoped(body));
-        self.frame.loops.pop();
-        Ok((restructure::scope(next_trip, block, self.at), result?))
+        self.loops.push(OpenLoop { id, next_trip, end });
+        let (block, ()) = self.collect(body);
+        self.loops.pop();
+        restructure::scope(next_trip, block, self.at)
     }
 
-    /// Emits a loop, inside the scope `end` if something leaves that. Says whether anything does.
-    pub(super) fn emit_loop(&mut self, kind: StmtKind, end: Label) -> bool {
+    /// Emits a loop, inside the scope `end` if something leaves that.
+    pub(super) fn emit_loop(&mut self, kind: StmtKind, end: Label) {
         let block = vec![self.stmt(kind)];
-        let is_left = restructure::leaves(&block, end);
-        if is_left {
+        if restructure::leaves(&block, end) {
             self.emit(StmtKind::Scope(end, block));
         } else {
             self.block.extend(block);
         }
-        is_left
     }
 
-    pub(super) fn while_loop(
-        &mut self,
-        name: Option<&'a Name>,
-        test: Option<&'a ast::Expr>,
-        body: &'a ast::Block,
-    ) -> Lower<Value> {
+    pub(super) fn while_loop(&mut self, id: LoopId, test: Option<&tree::Expr>, stays: Option<bool>, body: &tree::Expr) {
         let end = self.new_label();
-        let (mut block, tested) = self.collect(|this| {
-            let Some(test) = test else { return Ok(()) };
-            let condition = fold::not(this.typed(test, Type::Bool)?);
+        let (mut block, ()) = self.collect(|this| {
+            let Some(test) = test else { return };
+            let condition = fold::not(this.scalar(test));
             if condition.as_const() != Some(0) {
-                let (then, likely) = (vec![this.stmt(StmtKind::Leave(end))], likelihood(test).map(|stays| !stays));
+                let (then, likely) = (vec![this.stmt(StmtKind::Leave(end))], stays.map(|stays| !stays));
                 this.emit(StmtKind::If { condition, likely, then, otherwise: Block::new() });
             }
-            Ok(())
         });
-        block.extend(self.trip(name, Ok(end), |this| this.block(body, None))?.0);
-        tested.map(|()| if self.emit_loop(StmtKind::Loop(block), end) { Value::Unit } else { Value::Never })
-    }
-
-    /// Refuses to leave the innermost `count` loops early if one of them cannot be.
-    fn check_leaving(&mut self, count: usize, word: &str, at: Span) -> Lower<()> {
-        let Some((place, what)) = self.frame.loops.iter().rev().take(count).find_map(|open| open.end.err()) else {
-            return Ok(());
-        };
-        let error = Diagnostic::error(Code::Control, at, format!("`{word}` cannot end {what}"));
-        self.fail(error.label(place, "its trips run in no fixed order").help("skip the work with `if`"))
-    }
-
-    pub(super) fn leave_loop(&mut self, name: Option<&Name>, is_break: bool, at: Span) -> Lower<Value> {
-        let word = if is_break { "break" } else { "continue" };
-        let is_named = |open: &OpenLoop| name.is_none_or(|name| open.name.is_some_and(|own| own.text == name.text));
-        let Some(inside) = self.frame.loops.iter().rev().position(is_named) else {
-            return match name {
-                Some(name) => self.error(Code::UnknownName, name.at, format!("no loop here is called `{}`", name.text)),
-                None => self.error(Code::Control, at, format!("`{word}` is outside any loop")),
-            };
-        };
-        self.check_leaving(inside + usize::from(is_break), word, at)?;
-        let open = &self.frame.loops[self.frame.loops.len() - 1 - inside];
-        self.emit(StmtKind::Leave(if is_break { open.end.map_err(|_| Failed)? } else { open.next_trip }));
-        Ok(Value::Never)
-    }
-
-    pub(super) fn leave_function(&mut self, value: Option<&'a ast::Expr>, at: Span) -> Lower<Value> {
-        let Some((label, result)) = self.frame.exit.clone() else {
-            return self.error(Code::Control, at, "`return` is outside any function");
-        };
-        self.check_leaving(usize::MAX, "return", at)?;
-        match (value, result) {
-            (None, None) => {}
-            (Some(expr), Some(result)) => {
-                let value = self.operand(expr, self.wanted_by(&result))?;
-                self.write(&result, value, expr.at)?;
-            }
-            (Some(expr), None) => {
-                return self.error(Code::Type, expr.at, "no result is declared, so `return` takes no value");
-            }
-            (None, Some(_)) => return self.error(Code::Type, at, "this `return` needs a value"),
-        }
-        self.emit(StmtKind::Leave(label));
-        Ok(Value::Never)
+        block.extend(self.trip(id, end, |this| drop(this.expr(body))));
+        self.emit_loop(StmtKind::Loop(block), end);
     }
 }

@@ -1,9 +1,9 @@
 //! Writes statements, and makes temporaries where an expression cannot stay a tree.
 
+use super::Lowerer;
 use super::value::Value;
-use super::{Lower, Lowerer};
 use crate::analysis::{assigned_in, stored_in};
-use crate::diagnostics::{Code, Diagnostic, Span};
+use crate::front::check::tree;
 use crate::front::fold;
 use codelet_ir::loops::{Block, Expr, ExprKind, Label, Stmt, StmtKind, Var, VarInfo};
 use codelet_ir::types::Type;
@@ -87,6 +87,12 @@ impl Lowerer<'_> {
         value
     }
 
+    /// Lowers a place or a view, and fixes where it is.
+    pub(super) fn pinned(&mut self, place: &tree::Expr) -> Value {
+        let place = self.expr(place);
+        self.pin(place)
+    }
+
     pub(super) fn mark(&self) -> usize {
         self.block.len()
     }
@@ -114,32 +120,28 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Lowers `count` operands from left to right. Each sees the values before it.
-    pub(super) fn in_order(
+    /// Lowers operands from left to right, so that none sees the effects of those after it.
+    pub(super) fn in_order<T>(
         &mut self,
-        count: usize,
-        mut operand: impl FnMut(&mut Self, &[Value]) -> Lower<Value>,
-    ) -> Lower<Vec<Value>> {
+        operands: impl IntoIterator<Item = T>,
+        mut lower: impl FnMut(&mut Self, T) -> Value,
+    ) -> Vec<Value> {
         let (mut values, mut marks) = (Vec::new(), Vec::new());
-        for _ in 0..count {
-            values.push(operand(self, &values)?);
+        for operand in operands {
+            values.push(lower(self, operand));
             marks.push(self.mark());
         }
         for (value, mark) in values.iter_mut().zip(marks).rev() {
             self.protect(mark, value);
         }
-        Ok(values)
+        values
     }
 
-    /// Lowers `what`, which has to be an expression alone, with no statements.
-    pub(super) fn statically<T>(&mut self, what: &str, at: Span, step: impl FnOnce(&mut Self) -> Lower<T>) -> Lower<T> {
+    /// Lowers what should be an expression alone. Gives any statements that it needs all the same, unemitted.
+    pub(super) fn statically<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> (Block, T) {
         let was_static = std::mem::replace(&mut self.is_static, true);
-        let (block, result) = self.collect(step);
+        let collected = self.collect(step);
         self.is_static = was_static;
-        if result.is_ok() && !block.is_empty() {
-            let error = Diagnostic::error(Code::NotConstant, at, format!("{what} must be a plain expression"));
-            return self.fail(error.note("it cannot loop, draw, or use `let mut`"));
-        }
-        result
+        collected
     }
 }

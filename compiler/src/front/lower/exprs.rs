@@ -1,113 +1,174 @@
-//! Dispatches on the kind of an expression.
+//! Dispatches on the kind of an expression, and lowers operators, assignments and the built-in statements.
 
-use super::infer::{Literal, LiteralKind};
-use super::value::{Scalar, Value};
-use super::{Lower, Lowerer};
-use crate::diagnostics::{Code, Diagnostic};
+use super::Lowerer;
+use super::value::Value;
+use crate::front::check::tree::{self, Binding, ExprKind, Printed};
+use crate::front::check::types::{ExprType, Ty};
 use crate::front::fold;
-use crate::front::syntax::ast::{self, ExprKind, Number};
-use codelet_ir::loops::Expr;
-use codelet_ir::types::Type;
+use crate::front::operation::Operation;
+use codelet_ir::loops::{BinaryOp, Expr, PrintPart, StmtKind};
 
-impl<'a> Lowerer<'a> {
-    /// Lowers an expression, leaving a place unread. `want` is the scalar type that its place would like, if
-    /// known; it guides literals and draws, and is not enforced.
-    pub(super) fn expr(&mut self, expr: &'a ast::Expr, want: Option<Type>) -> Lower<Value> {
-        let at = expr.at;
-        self.descend(at, |this| match &expr.kind {
-            ExprKind::Number(number, suffix) => this.number(*number, *suffix, expr),
-            ExprKind::Bool(value) => Ok(fold::truth(*value).into()),
-            ExprKind::String(_) => this.error(Code::Type, at, "only `print` and `assert` take a string"),
-            ExprKind::Name(name) => this.name(name),
-            ExprKind::Associated(ty, name) => this.associated(ty, name).map(Value::from),
-            ExprKind::Negate(operand) => match operand.kind {
-                ExprKind::Number(Number::Integer(value), suffix) if value != 0 => {
-                    this.number(Number::Integer(-value), suffix, expr)
-                }
-                ExprKind::Number(Number::Float(value), suffix) => this.number(Number::Float(-value), suffix, expr),
-                _ => this.prefix(operand, want, at, LiteralKind::Negate, Self::negate),
-            },
-            ExprKind::Not(operand) => this.prefix(operand, want, at, LiteralKind::Not, Self::invert),
-            ExprKind::Borrow(place) => this.expr(place, want),
-            ExprKind::Binary(op, left, right) => this.binary(*op, left, right, want, at),
-            ExprKind::Range(..) => this.error(Code::Type, at, "a range belongs in `for`, `x[a..b]` or `random_int`"),
-            ExprKind::Index(base, index) => this.indexed(base, index, at),
-            ExprKind::Member(base, name) => this.member(base, name),
-            ExprKind::Call(call) => this.call(call, want, at),
-            ExprKind::Array(elements) => this.array_literal(elements, want, at),
-            ExprKind::Repeat(element, count) => this.repeat_literal(element, count, want, at),
-            ExprKind::Record(name, members) => this.record_literal(name, members, at),
-            ExprKind::Block(block) => this.block(block, want),
-            ExprKind::If(condition, then, otherwise) => this.conditional(condition, then, otherwise.as_deref(), want),
-            ExprKind::For(each) => this.for_loop(each, at),
-            ExprKind::While(label, condition, body) => this.while_loop(label.as_ref(), condition.as_deref(), body),
-            ExprKind::Break(label) => this.leave_loop(label.as_ref(), true, at),
-            ExprKind::Continue(label) => this.leave_loop(label.as_ref(), false, at),
-            ExprKind::Return(value) => this.leave_function(value.as_deref(), at),
-            ExprKind::Assign(op, target, value) => this.assignment(*op, target, value, at).map(|()| Value::Unit),
-        })
+/// A `min` or `max` of many operands goes into a variable at this size, so that it makes no deep tree.
+const MOST_CHAINED_NODES: usize = 256;
+
+impl Lowerer<'_> {
+    /// Lowers an expression, leaving a place unread.
+    pub(super) fn expr(&mut self, expr: &tree::Expr) -> Value {
+        let is_conversion = matches!(expr.kind, ExprKind::AsArray(_) | ExprKind::Operation(Operation::Convert(_), _));
+        self.spend(u32::from(!is_conversion), expr.at);
+        let value = self.evaluate(expr);
+        match (expr.constant, expr.ty.as_scalar()) {
+            (Some(bits), Some(ty)) => Value::Scalar(Expr::constant(ty, bits)),
+            _ => value,
+        }
     }
 
-    fn number(&mut self, number: Number, suffix: Option<Type>, expr: &ast::Expr) -> Lower<Value> {
-        match suffix {
-            Some(ty) => self.number_as(number, ty, expr.at).map(Value::from),
-            None => Ok(Literal::value(LiteralKind::Number(number), expr.at)),
+    /// Emits the effects of an expression, and gives its value unless that is a constant.
+    fn evaluate(&mut self, expr: &tree::Expr) -> Value {
+        match &expr.kind {
+            ExprKind::Atom => {}
+            ExprKind::Name(definition) => {
+                return match (&definition.binding, &expr.ty) {
+                    (Binding::Table(table), ExprType::Data(ty)) => self.item_table(table, ty, expr.at),
+                    _ => self.values.get(&definition.at).cloned().unwrap_or(Value::Nothing),
+                };
+            }
+            ExprKind::Typed(number, value) => {
+                self.expr(number);
+                return Value::Scalar(value.clone());
+            }
+            ExprKind::AsArray(slice) => return Value::object(expr.data_type(), self.expr(slice).into_location()),
+            ExprKind::Borrow(place) => return self.expr(place),
+            ExprKind::Operation(op, operands) => return self.operation(*op, operands, expr),
+            ExprKind::ShortCircuit(op, left, right) => return Value::Scalar(self.short_circuit(*op, left, right)),
+            ExprKind::Index(base, index) => return self.indexed(base, index),
+            ExprKind::Slice { base, start, end, is_inclusive } => {
+                return self.sliced(base, [start.as_deref(), end.as_deref()], *is_inclusive, expr.at);
+            }
+            ExprKind::Member(base, number) => return self.member(base, *number),
+            ExprKind::Length(vector) => return Value::Scalar(self.expr(vector).length()),
+            ExprKind::Aggregate { parts, is_table } => return self.aggregate(parts, *is_table, expr),
+            ExprKind::Repeat { element, count, is_table } => return self.repeated(element, *count, *is_table, expr),
+            ExprKind::Block(stmts, tail) => return self.block(stmts, tail.as_deref()),
+            ExprKind::If { condition, likely, then, otherwise } => {
+                return self.conditional(condition, *likely, then, otherwise.as_deref(), expr);
+            }
+            ExprKind::Decided { condition, taken, is_else } => {
+                return self.decided(condition, taken.as_deref(), *is_else);
+            }
+            ExprKind::Call(instance, arguments) => return self.inline(instance, arguments, expr.at),
+            ExprKind::Reduction(reduction) => return Value::Scalar(self.reduction(reduction, expr.scalar_type())),
+            ExprKind::Draw(draw) => return Value::Scalar(self.draw(draw, expr.scalar_type())),
+
+            ExprKind::Assign { op, target, value } => self.assignment(*op, target, value),
+            ExprKind::Swap(first, second, ty) => self.swap(first, second, ty),
+            ExprKind::For(each) => self.for_loop(each),
+            ExprKind::While { id, condition, likely, body } => {
+                self.while_loop(*id, condition.as_deref(), *likely, body)
+            }
+            ExprKind::Break(id) => self.emit(StmtKind::Leave(self.open_loop(*id).end)),
+            ExprKind::Continue(id) => self.emit(StmtKind::Leave(self.open_loop(*id).next_trip)),
+            ExprKind::Return(value) => self.leave_function(value.as_deref()),
+            ExprKind::Assert(condition, message) => {
+                let condition = self.scalar(condition);
+                self.assert(condition, message);
+            }
+            ExprKind::Assume(facts) => facts.iter().for_each(|fact| self.assume(fact)),
+            ExprKind::Print(parts) => self.print(parts),
         }
+        Value::Nothing
     }
 
     /// Lowers an expression, and reads it if it is a place that holds a scalar.
-    pub(super) fn operand(&mut self, expr: &'a ast::Expr, want: Option<Type>) -> Lower<Value> {
-        let value = self.expr(expr, want)?;
-        Ok(self.read(value))
+    pub(super) fn operand(&mut self, expr: &tree::Expr) -> Value {
+        let value = self.expr(expr);
+        self.read(value)
     }
 
-    pub(super) fn any_scalar(&mut self, expr: &'a ast::Expr, want: Option<Type>) -> Lower<Scalar> {
-        let value = self.expr(expr, want)?;
-        self.scalar(value, want, expr.at)
+    pub(super) fn scalar(&mut self, expr: &tree::Expr) -> Expr {
+        self.operand(expr).into_scalar()
     }
 
-    pub(super) fn typed(&mut self, expr: &'a ast::Expr, ty: Type) -> Lower<Expr> {
-        let value = self.expr(expr, Some(ty))?;
-        self.coerce(value, ty, expr.at)
+    /// Lowers operands from left to right.
+    pub(super) fn operands<'e>(&mut self, exprs: impl IntoIterator<Item = &'e tree::Expr>) -> Vec<Value> {
+        self.in_order(exprs, Self::operand)
     }
 
-    /// Any integer, as a `u32`.
-    pub(super) fn index(&mut self, expr: &'a ast::Expr) -> Lower<Expr> {
-        let index = self.any_scalar(expr, Some(Type::U32))?;
-        if !index.expr.ty.is_integer() {
-            let error =
-                Diagnostic::error(Code::Type, expr.at, format!("expected an integer, found `{}`", index.expr.ty));
-            return self.fail(error.help(format!("convert it: `u32({})`", self.excerpt(expr.at))));
+    pub(super) fn scalar_pair(&mut self, pair: &[tree::Expr; 2]) -> [Expr; 2] {
+        let mut values = self.operands(pair);
+        [values.remove(0), values.remove(0)].map(Value::into_scalar)
+    }
+
+    fn operation(&mut self, op: Operation, operands: &[tree::Expr], whole: &tree::Expr) -> Value {
+        let values = self.operands(operands);
+        if whole.constant.is_some() || whole.ty == ExprType::Number {
+            return Value::Nothing;
         }
-        self.prefer_unsigned(&index);
-        Ok(fold::convert(index.expr, Type::U32))
-    }
-
-    /// Lowers operands that will have one type, from left to right. Each would like the type of those before it.
-    pub(super) fn alike(&mut self, exprs: &[&'a ast::Expr], mut want: Option<Type>) -> Lower<Vec<Value>> {
-        self.in_order(exprs.len(), |this, before| {
-            let value = this.operand(exprs[before.len()], want)?;
-            want = firm_type(&value).or(want);
-            Ok(value)
+        let mut values = values.into_iter().map(Value::into_scalar);
+        Value::Scalar(match op {
+            Operation::Binary(extreme @ (BinaryOp::Min | BinaryOp::Max)) => {
+                let name = if extreme == BinaryOp::Min { "min" } else { "max" };
+                let first = values.next().expect("there are several");
+                values.fold(first, |left, right| {
+                    let left = if fold::is_larger(&left, MOST_CHAINED_NODES) { self.hold(name, left) } else { left };
+                    op.apply([left, right])
+                })
+            }
+            Operation::IsNan => op.apply(values.map(|operand| self.share(operand))),
+            _ => op.apply(values),
         })
     }
 
-    /// Lowers operands that must have one type.
-    pub(super) fn unified<const N: usize>(
-        &mut self,
-        exprs: [&'a ast::Expr; N],
-        want: Option<Type>,
-    ) -> Lower<([Expr; N], super::infer::Loose)> {
-        let values = self.alike(&exprs, want)?;
-        let (operands, loose) = self.unify(values.into_iter().zip(exprs.map(|expr| expr.at)).collect(), want)?;
-        Ok((operands.try_into().expect("one for each operand"), loose))
+    fn short_circuit(&mut self, op: BinaryOp, left: &tree::Expr, right: &tree::Expr) -> Expr {
+        let first = self.scalar(left);
+        let (mut block, second) = self.collect(|this| this.scalar(right));
+        if block.is_empty() && (self.is_static || fold::is_cheap(&second)) {
+            return fold::binary(op, first, second);
+        }
+        let result = self.new_var("c", first.ty, false);
+        self.emit(StmtKind::Assign(result, first));
+        block.push(self.stmt(StmtKind::Assign(result, second)));
+        self.emit_if(if op == BinaryOp::And { self.var(result) } else { fold::not(self.var(result)) }, block);
+        self.var(result)
     }
-}
 
-/// The type of a scalar that has been read, unless it is a guess.
-pub(super) fn firm_type(value: &Value) -> Option<Type> {
-    match value {
-        Value::Scalar(scalar) if scalar.loose.is_firm() => Some(scalar.expr.ty),
-        _ => None,
+    /// The value is evaluated before the place, as in Rust.
+    fn assignment(&mut self, op: Option<BinaryOp>, target: &tree::Expr, source: &tree::Expr) {
+        let (finding, place) = self.collect(|this| this.expr(target));
+        let mut value = self.operand(source);
+        let mark = self.mark();
+        self.block.extend(finding);
+        self.protect(mark, &mut value);
+        if let Some(op) = op {
+            let operands = [self.read(place.clone()), value].map(Value::into_scalar);
+            value = Value::Scalar(Operation::Binary(op).apply(operands));
+        }
+        self.write_from(&place, value, source);
+    }
+
+    fn swap(&mut self, first: &tree::Expr, second: &tree::Expr, ty: &Ty) {
+        let [a, b] = [first, second].map(|place| self.pinned(place));
+        let old = self.declare("swap", false, a.clone(), first.at);
+        self.write(&a, b.clone(), ty, second.at);
+        self.write(&b, old, ty, first.at);
+    }
+
+    pub(super) fn assume(&mut self, fact: &tree::Expr) {
+        let fact = self.scalar(fact);
+        if fact.as_const() != Some(1) {
+            self.emit(StmtKind::Assume(fact));
+        }
+    }
+
+    fn print(&mut self, parts: &[Printed]) {
+        let values = self.in_order(parts, |this, part| match part {
+            Printed::Text(_) => Value::Nothing,
+            Printed::Value(value) => this.operand(value),
+        });
+        let parts = parts.iter().zip(values).map(|(part, value)| match part {
+            Printed::Text(text) => PrintPart::Text(text.clone()),
+            Printed::Value(_) => PrintPart::Value(value.into_scalar()),
+        });
+        self.emit(StmtKind::Print(parts.collect()));
     }
 }

@@ -1,12 +1,12 @@
 //! Indexing, slicing and members, and the loads and stores that they come to.
 
-use super::types::Ty;
-use super::value::{Location, Rows, Scalar, Slice, Value};
-use super::{Lower, Lowerer};
+use super::Lowerer;
+use super::value::{Location, Rows, Slice, Value};
 use crate::analysis::Affine;
-use crate::diagnostics::{Code, Diagnostic, Span};
+use crate::diagnostics::Span;
+use crate::front::check::tree;
+use crate::front::check::types::{ExprType, Ty};
 use crate::front::fold::{self, binary, number, with};
-use crate::front::syntax::ast::{self, Name};
 use codelet_ir::loops::BinaryOp::*;
 use codelet_ir::loops::{Array, CompareOp, Expr, ExprKind, Place, StmtKind};
 use codelet_ir::types::Type;
@@ -49,15 +49,29 @@ impl Slice {
     }
 }
 
-impl<'a> Lowerer<'a> {
+impl Lowerer<'_> {
     /// Reads a place that holds a scalar, and leaves anything else as it is.
-    pub(super) fn read(&mut self, value: Value) -> Value {
+    pub(super) fn read(&self, value: Value) -> Value {
         match value {
-            Value::Variable(var, loose) => Value::Scalar(Scalar { expr: self.var(var), loose }),
-            Value::Object(Ty::Scalar(ty), location) => {
-                Value::Scalar(Scalar { expr: self.load(&location, ty), loose: location.loose })
-            }
+            Value::Variable(var) => Value::Scalar(self.var(var)),
+            Value::Object(Ty::Scalar(ty), location) => Value::Scalar(self.load(&location, ty)),
             value => value,
+        }
+    }
+
+    /// Assigns a value of type `ty` to a place. `at` is where the value comes from.
+    pub(super) fn write(&mut self, place: &Value, value: Value, ty: &Ty, at: Span) {
+        match (place, self.read(value)) {
+            (Value::Variable(var), value) => self.emit(StmtKind::Assign(*var, value.into_scalar())),
+            (Value::Object(_, location), Value::Scalar(value)) => self.store(location, value),
+            (_, value) => self.copy(ty, value.into_location(), place.clone().into_location(), at),
+        }
+    }
+
+    /// Assigns the value of `source`, if it gives one.
+    pub(super) fn write_from(&mut self, place: &Value, value: Value, source: &tree::Expr) {
+        if let ExprType::Data(ty) = &source.ty {
+            self.write(place, value, ty, source.at);
         }
     }
 
@@ -93,53 +107,42 @@ impl<'a> Lowerer<'a> {
         self.emit(StmtKind::Store(place, stored));
     }
 
-    pub(super) fn indexed(&mut self, base: &'a ast::Expr, index: &'a ast::Expr, at: Span) -> Lower<Value> {
-        let (bounds, is_inclusive) = match &index.kind {
-            ast::ExprKind::Range(first, last, is_inclusive) => {
-                ([first.as_deref(), last.as_deref()], Some(*is_inclusive))
-            }
-            _ => ([Some(index), None], None),
-        };
-        let mut values = self.in_order(3, |this, before| match before.len().checked_sub(1).map(|n| bounds[n]) {
-            None => this.expr(base, None),
-            Some(Some(bound)) => this.index(bound).map(Value::from),
-            Some(None) => Ok(Value::Unit),
-        })?;
-        let mut bound = || if let Some(Value::Scalar(scalar)) = values.pop() { Some(scalar.expr) } else { None };
-        let (last, first) = (bound(), bound().unwrap_or(number(0)));
-        match (&values[0], values[0].as_slice(), is_inclusive) {
-            (Value::Rows(rows), _, None) => Ok(Value::Slice(Box::new(rows.row(first)))),
-            (Value::Rows(_), ..) => self.error(Code::Type, at, "a vector of vectors is taken one row at a time"),
-            (_, Some(slice), None) => self.element(&slice, first, base.at, index.at),
-            (_, Some(slice), Some(is_inclusive)) => {
-                let end = last.map(|last| with(Add, last, is_inclusive.into()));
-                Ok(Value::Slice(Box::new(self.subslice(slice, first, end, at))))
-            }
-            (value, None, _) => {
-                let value = self.read(value.clone());
-                let error = Diagnostic::error(Code::Type, base.at, format!("cannot index {value}"));
-                self.fail(if value.is_scalar() { error.help("a scalar is used by its name alone") } else { error })
-            }
+    pub(super) fn indexed(&mut self, base: &tree::Expr, index: &tree::Expr) -> Value {
+        let mut values = self.operands([base, index]);
+        match (values.remove(0), values.remove(0).into_scalar()) {
+            (Value::Rows(rows), row) => Value::Slice(Box::new(rows.row(row))),
+            (vector, index) => self.element(&vector.into_slice(), index, base.at),
         }
     }
 
-    fn element(&mut self, slice: &Slice, mut index: Expr, base: Span, at: Span) -> Lower<Value> {
-        if let Some(len) = &slice.len {
-            if let Some((index, len)) = index.as_const().zip(len.as_const()).filter(|(index, len)| index >= len) {
-                let message = format!("index {index} is out of range for `{}`, of length {len}", self.excerpt(base));
-                return self.error(Code::OutOfRange, at, message);
+    pub(super) fn sliced(
+        &mut self,
+        base: &tree::Expr,
+        [start, end]: [Option<&tree::Expr>; 2],
+        is_inclusive: bool,
+        at: Span,
+    ) -> Value {
+        let mut values = self.operands([Some(base), start, end].into_iter().flatten());
+        let slice = values.remove(0).into_slice();
+        let start = start.map_or(number(0), |_| values.remove(0).into_scalar());
+        let end = values.pop().map(|end| with(Add, end.into_scalar(), is_inclusive.into()));
+        Value::Slice(Box::new(self.subslice(slice, start, end, at)))
+    }
+
+    fn element(&mut self, slice: &Slice, mut index: Expr, base: Span) -> Value {
+        // The engines check only the unit, whose number is no index of the source and may have wrapped.
+        let is_checked = slice.start.is_whole && slice.element.units() == 1;
+        if let Some(len) = &slice.len
+            && !is_checked
+            && !self.is_below(&index, len)
+        {
+            if fold::is_larger(&index, 32) {
+                index = self.hold("index", index);
             }
-            // The engines check only the unit, whose number is no index of the source and may have wrapped.
-            let is_checked = slice.start.is_whole && slice.element.units() == 1;
-            if !is_checked && !self.is_below(&index, len) {
-                if fold::is_larger(&index, 32) {
-                    index = self.hold("index", index);
-                }
-                let message = format!("the index is out of range for `{}`", self.excerpt(base));
-                self.assert(fold::compare(CompareOp::Lt, index.clone(), len.clone()), message);
-            }
+            let message = format!("the index is out of range for `{}`", self.sources.excerpt(base));
+            self.assert(fold::compare(CompareOp::Lt, index.clone(), len.clone()), message);
         }
-        Ok(slice.at(index))
+        slice.at(index)
     }
 
     fn is_below(&self, index: &Expr, len: &Expr) -> bool {
@@ -148,7 +151,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn subslice(&mut self, slice: Slice, start: Expr, end: Option<Expr>, at: Span) -> Slice {
-        let message = format!("the slice `{}` is out of range", self.excerpt(at));
+        let message = format!("the slice `{}` is out of range", self.sources.excerpt(at));
         let sum = |expr: &Expr| Affine::of(expr, &|_| None);
         // Subtracting first shows that `x[p..p + 4]` has a constant length, whatever `p` is.
         let difference = end.as_ref().or(slice.len.as_ref()).map(|end| sum(end).minus(&sum(&start)));
@@ -169,41 +172,9 @@ impl<'a> Lowerer<'a> {
         Slice { element: slice.element, start, len }
     }
 
-    /// The length of a slice, an array or a vector of vectors.
-    pub(super) fn length(&mut self, value: &Value, at: Span) -> Lower<Expr> {
-        let len = match (value, value.as_slice()) {
-            (Value::Rows(rows), _) => rows.len.clone(),
-            (_, Some(slice)) => slice.len,
-            _ => {
-                let value = self.read(value.clone());
-                return self.error(Code::Type, at, format!("expected a slice or an array, found {value}"));
-            }
-        };
-        len.map_or_else(
-            || {
-                let error = Diagnostic::error(Code::Type, at, format!("`{}` has no length", self.excerpt(at)));
-                self.fail(error.note("`[T; _]` is a bare pointer").help("slice it, as in `x[..n]`"))
-            },
-            Ok,
-        )
-    }
-
-    pub(super) fn member(&mut self, base: &'a ast::Expr, name: &'a Name) -> Lower<Value> {
-        let unknown = |value: &Value| {
-            Diagnostic::error(Code::UnknownName, name.at, format!("{value} has no member `{}`", name.text))
-        };
-        let value = self.operand(base, None)?;
-        match &value {
-            Value::Object(Ty::Record(record), location) => {
-                let Some(member) = record.members.iter().find(|member| member.name == name.text) else {
-                    let names = record.members.iter().map(|member| member.name.as_str());
-                    return self.fail(unknown(&value).suggest(&name.text, names));
-                };
-                Ok(Value::Object(member.ty.clone(), Box::new(location.clone().step(number(1), member.offset))))
-            }
-            _ if value.location().is_none() => self.fail(unknown(&value)),
-            _ if name.text == "len" => self.length(&value, base.at).map(Value::from),
-            _ => self.fail(unknown(&value).help("its length is `.len`")),
-        }
+    pub(super) fn member(&mut self, base: &tree::Expr, position: usize) -> Value {
+        let Ty::Record(record) = base.data_type() else { unreachable!("only a record has members") };
+        let member = &record.members[position];
+        Value::object(&member.ty, self.expr(base).into_location().step(number(1), member.offset))
     }
 }

@@ -19,6 +19,16 @@ pub enum Item {
     Record(Record),
     Function(Box<Function>),
     Export(Export),
+    Broken(Broken),
+}
+
+/// What can be told of an item that has a syntax error.
+#[derive(Debug)]
+pub struct Broken {
+    /// The names that it may be meant to define.
+    pub defines: Vec<String>,
+    /// Every name in it.
+    pub mentions: Vec<String>,
 }
 
 /// A `let` or a `const`.
@@ -229,6 +239,63 @@ impl Expr {
     }
 }
 
+impl Param {
+    pub fn is_written(&self) -> bool {
+        matches!(self.access, Some(Access::Out | Access::InOut))
+    }
+}
+
+impl TypeExpr {
+    /// This type and those in its brackets, outermost first.
+    pub fn levels(&self) -> Vec<&TypeExpr> {
+        let inner = std::iter::successors(Some(self), |ty| match &ty.kind {
+            TypeKind::Vector(element, _) => Some(element),
+            TypeKind::Named(_) => None,
+        });
+        inner.collect()
+    }
+
+    /// The number of brackets around the type, and the name inside them.
+    pub fn peel(&self) -> (usize, &Name) {
+        match &self.kind {
+            TypeKind::Named(name) => (0, name),
+            TypeKind::Vector(element, _) => {
+                let (depth, name) = element.peel();
+                (depth + 1, name)
+            }
+        }
+    }
+
+    /// The `n` of `[T; n]`.
+    pub fn given_len(&self) -> Option<&Expr> {
+        if let TypeKind::Vector(_, Length::Given(len)) = &self.kind { Some(len) } else { None }
+    }
+
+    pub fn word(&self, word: &str) -> Option<&Name> {
+        self.words.iter().find(|name| name.text == word)
+    }
+
+    pub fn has_layout(&self) -> bool {
+        self.align.is_some() || self.like.is_some() || !self.words.is_empty()
+    }
+}
+
+impl Block {
+    /// Where the block's value comes from.
+    pub fn value_at(&self) -> Span {
+        self.tail.as_ref().map_or(Span { start: self.at.end - 1, ..self.at }, |tail| tail.at)
+    }
+}
+
+impl Stmt {
+    pub fn value(&self) -> &Expr {
+        match self {
+            Stmt::Let(binding) | Stmt::Const(binding) => &binding.value,
+            Stmt::Expr(expr) => expr,
+        }
+    }
+}
+
 impl Item {
     /// The name that the item defines.
     pub fn name(&self) -> Option<&Name> {
@@ -236,7 +303,7 @@ impl Item {
             Item::Const(binding) => Some(&binding.name),
             Item::Record(record) => Some(&record.name),
             Item::Function(function) => Some(&function.name),
-            Item::Import(_) | Item::Export(_) => None,
+            Item::Import(_) | Item::Export(_) | Item::Broken(_) => None,
         }
     }
 }

@@ -10,45 +10,7 @@ const ITEM_WORDS: [&str; 7] = ["vertex", "multi", "fn", "const", "struct", "expo
 const CLAUSE_WORDS: [&str; 4] = ["requires", "link", "preserves", "scratch"];
 
 impl Parser<'_> {
-    pub(super) fn items(&mut self) -> Vec<Item> {
-        let mut items = Vec::new();
-        while self.kind() != Kind::End {
-            let start = self.next;
-            match self.item() {
-                Ok(item) => items.push(item),
-                Err(_) => self.skip_item(start),
-            }
-        }
-        items
-    }
-
-    /// Skips to the next item, still looking for errors in the body of this one.
-    fn skip_item(&mut self, start: usize) {
-        let failed_at = std::mem::replace(&mut self.next, start);
-        let has_body = matches!(self.bump().text.as_str(), "vertex" | "multi" | "fn");
-        self.next = self.next.max(failed_at);
-        while self.kind() != Kind::End && !self.at_item_start() {
-            if has_body && self.at("{") {
-                self.block().ok();
-                if self.starts_line() {
-                    return;
-                }
-            } else {
-                self.bump();
-            }
-        }
-    }
-
-    /// Whether an item starts here that cannot be a statement.
-    pub(super) fn at_item_start(&self) -> bool {
-        match self.peek(0) {
-            "vertex" | "multi" | "fn" | "struct" | "export" => self.at_name(1),
-            "import" => self.token(1).kind == Kind::String,
-            _ => false,
-        }
-    }
-
-    fn item(&mut self) -> Parse<Item> {
+    pub(super) fn item(&mut self) -> Parse<Item> {
         if self.kind() != Kind::Name || !ITEM_WORDS.contains(&self.peek(0)) {
             let error = self.unexpected("`vertex`, `fn`, `const`, `struct`, `export` or `import`");
             return self.fail(match self.peek(0) {

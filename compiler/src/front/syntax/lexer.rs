@@ -19,6 +19,8 @@ pub enum Kind {
     Label,
     #[regex(r"[-+*/%&|^!=<>]=?|<<=?|>>=?|&&|\|\||->|::|\.\.=?|[.,:;@(){}\[\]]")]
     Symbol,
+    /// What is no token. It has been reported.
+    Stray,
     End,
 }
 
@@ -60,7 +62,7 @@ fn number(lexer: &mut Lexer<Kind>) {
     lexer.bump(len);
 }
 
-/// Every token of a file, comments included, and then `End`. What is no token is reported and left out.
+/// Every token of a file, comments included, and then `End`. What is no token is reported.
 pub fn tokens(file: u32, text: &str, report: &mut Report) -> Vec<Token> {
     let mut tokens = Vec::new();
     let mut last_error_end = None;
@@ -70,7 +72,10 @@ pub fn tokens(file: u32, text: &str, report: &mut Report) -> Vec<Token> {
         match kind {
             Ok(kind) => tokens.push(Token { kind, at }),
             Err(()) if last_error_end.replace(end).is_some_and(|last| last >= start) => {}
-            Err(()) => report.add(stray(&text[start..end], at)),
+            Err(()) => {
+                report.add(stray(&text[start..end], at));
+                tokens.push(Token { kind: Kind::Stray, at });
+            }
         }
     }
     let end = tokens.last().map_or(0, |token| token.at.end);

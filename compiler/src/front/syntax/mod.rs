@@ -5,6 +5,7 @@ mod exprs;
 mod items;
 pub mod lexer;
 mod parser;
+mod recovery;
 mod stmts;
 pub mod visit;
 

@@ -1,4 +1,4 @@
-//! The parser's cursor over tokens, and its recovery from errors. The rules are in the sibling modules.
+//! The parser's cursor over tokens. The rules, and the `recovery` from errors, are in the sibling modules.
 
 use super::ast::{Item, Name};
 use super::lexer::{self, KEYWORDS, Kind, Token};
@@ -21,6 +21,8 @@ pub enum Cling {
 
 pub struct Parsed {
     pub items: Vec<Item>,
+    /// Whether an error may have lost names: one in an import, or one that hides the rest of the file.
+    pub is_incomplete: bool,
     /// Comments included.
     pub tokens: Vec<Token>,
     /// The symbols, by where they start, whose spacing depends on their role.
@@ -28,27 +30,27 @@ pub struct Parsed {
 }
 
 pub struct Parser<'a> {
-    text: &'a str,
-    tokens: Vec<Token>,
+    pub(super) text: &'a str,
+    pub(super) tokens: Vec<Token>,
     pub(super) next: usize,
     pub(super) depth: u32,
-    pub(super) report: &'a mut Report,
+    pub(super) errors: Vec<Diagnostic>,
+    pub(super) is_incomplete: bool,
     pub(super) clinging: FxHashMap<u32, Cling>,
 }
 
 /// Parses a file of `report`, and adds every independent syntax error to it.
 pub fn parse(file: u32, report: &mut Report) -> Parsed {
     let text = report.sources.file(file).text.clone();
-    let reported = report.diagnostics.len();
     let tokens = lexer::tokens(file, &text, report);
-    let mut code: Vec<Token> = tokens.iter().copied().filter(|token| token.kind != Kind::Comment).collect();
-    if report.diagnostics.len() > reported {
-        // With characters dropped, the parser would only report the gaps.
-        code.drain(..code.len() - 1);
-    }
-    let mut parser = Parser { text: &text, tokens: code, next: 0, depth: 0, report, clinging: FxHashMap::default() };
+    let code = tokens.iter().copied().filter(|token| token.kind != Kind::Comment).collect();
+    let is_incomplete =
+        tokens.iter().any(|token| token.kind == Kind::Stray && text[token.at.range()].starts_with("/*"));
+    let (errors, clinging) = Default::default();
+    let mut parser = Parser { text: &text, tokens: code, next: 0, depth: 0, errors, is_incomplete, clinging };
     let items = parser.items();
-    Parsed { items, tokens, clinging: parser.clinging }
+    parser.errors.into_iter().for_each(|error| report.add(error));
+    Parsed { items, is_incomplete: parser.is_incomplete, tokens, clinging: parser.clinging }
 }
 
 impl<'a> Parser<'a> {
@@ -104,7 +106,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn fail<T>(&mut self, diagnostic: Diagnostic) -> Parse<T> {
-        self.report.add(diagnostic);
+        self.errors.push(diagnostic);
         Err(Failed)
     }
 
@@ -135,7 +137,7 @@ impl<'a> Parser<'a> {
         }
         let mut error = self.unexpected("`;`");
         error.labels[0] = (Span { start: self.previous().end, ..self.previous() }, "add `;` here".to_owned());
-        self.report.add(error);
+        self.errors.push(error);
         Ok(())
     }
 
@@ -196,6 +198,7 @@ impl<'a> Parser<'a> {
         let message = format!("this is nested more than {} deep", limits::NESTING);
         let error = Diagnostic::error(Code::Limit, self.here(), message).help("name some of the parts with `let`");
         self.tokens.drain(self.next..self.tokens.len() - 1);
+        self.is_incomplete = true;
         self.fail(error)
     }
 
@@ -204,28 +207,5 @@ impl<'a> Parser<'a> {
         let result = self.deepen().and_then(|()| rule(self));
         self.depth = depth;
         result
-    }
-
-    /// Skips the statement that began at token `start` and holds an error: to its `;`, or the end of its block.
-    pub(super) fn skip_statement(&mut self, start: usize) {
-        let failed_at = std::mem::replace(&mut self.next, start);
-        let (mut braces, mut brackets) = (0u32, 0u32);
-        while self.kind() != Kind::End && !(self.next > start && self.at_item_start() && self.starts_line()) {
-            let is_past = self.next >= failed_at;
-            match self.peek(0) {
-                "{" => braces += 1,
-                "}" if braces == 0 => return,
-                "}" => braces -= 1,
-                "[" | "(" => brackets += 1,
-                "]" | ")" => brackets = brackets.saturating_sub(1),
-                _ => {}
-            }
-            let last = self.bump().text;
-            let ends = last == ";" && (brackets == 0 || self.starts_line())
-                || last == "}" && !matches!(self.peek(0), "else" | ";" | ")" | ",");
-            if is_past && braces == 0 && ends {
-                return;
-            }
-        }
     }
 }

@@ -47,11 +47,7 @@ impl Expr {
 
 impl Block {
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
-        let values = self.stmts.iter().map(|stmt| match stmt {
-            Stmt::Let(binding) | Stmt::Const(binding) => &binding.value,
-            Stmt::Expr(expr) => expr,
-        });
-        values.chain(self.tail.as_deref())
+        self.stmts.iter().map(Stmt::value).chain(self.tail.as_deref())
     }
 }
 

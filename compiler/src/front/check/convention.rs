@@ -1,6 +1,6 @@
 //! The calling convention of an exported function: what it declares, and the standard one for the rest.
 
-use super::{Lower, Lowerer};
+use super::{Check, Checker};
 use crate::diagnostics::{Code, Diagnostic};
 use crate::front::syntax::ast::{Function, Name};
 use codelet_ir::signature::{Convention, Field, Shape, Slot};
@@ -29,8 +29,8 @@ fn is_float(field: &Field) -> bool {
     field.shape == Shape::Member && field.ty.is_float()
 }
 
-impl<'a> Lowerer<'a> {
-    fn register(&mut self, name: &Name) -> Lower<Slot> {
+impl<'a> Checker<'a> {
+    fn register(&mut self, name: &Name) -> Check<Slot> {
         let slot = match (name.text.as_str(), name.text[1..].parse()) {
             ("lr", _) => Some(Slot::Main(LINK)),
             ("sp", _) => Some(Slot::Main(STACK_POINTER)),
@@ -43,7 +43,7 @@ impl<'a> Lowerer<'a> {
             .map_or_else(|| self.fail(error.note("they are `m0` to `m11` and `a0` to `a7`")), Ok)
     }
 
-    fn register_for(&mut self, name: &Name, is_float: bool) -> Lower<Slot> {
+    fn register_for(&mut self, name: &Name, is_float: bool) -> Check<Slot> {
         let slot = self.register(name)?;
         if matches!(slot, Slot::Aux(_)) != is_float {
             return self.error(
@@ -55,7 +55,7 @@ impl<'a> Lowerer<'a> {
         Ok(slot)
     }
 
-    fn preserved(&mut self, function: &Function) -> Lower<(u16, u8)> {
+    fn preserved(&mut self, function: &Function) -> Check<(u16, u8)> {
         let Some(runs) = &function.preserves else { return Ok(PRESERVED) };
         let (mut main, mut aux) = (0, 0);
         for (first, last, is_inclusive) in runs {
@@ -76,20 +76,23 @@ impl<'a> Lowerer<'a> {
         Ok((main, aux))
     }
 
-    fn scratch(&mut self, function: &'a Function) -> Lower<std::ops::Range<u32>> {
+    fn scratch(&mut self, function: &'a Function) -> Check<std::ops::Range<u32>> {
         const WORDS: u32 = Target::SCRATCH_BYTES / 4;
         let Some(range) = &function.scratch else { return Ok(0..0) };
         let (ends, _, is_inclusive) =
             self.statically("a constant", range.at, |this| this.ends(range, Some(Type::U32)))?;
-        match ends.map(|end| end.as_const()) {
+        match ends.map(|end| end.expr.constant) {
             [Some(first), Some(last)] if first <= last && last <= WORDS - u32::from(is_inclusive) => {
                 Ok(first..last + u32::from(is_inclusive))
             }
-            _ => self.error(Code::Convention, range.at, format!("the scratch area has the words 0..={}", WORDS - 1)),
+            _ => {
+                let message = format!("the scratch area has the words 0..={}", WORDS - 1);
+                self.fail_unless_speculative(Diagnostic::error(Code::Convention, range.at, message))
+            }
         }
     }
 
-    pub(super) fn convention(&mut self, function: &'a Function, fields: &[Field]) -> Lower<Convention> {
+    pub(super) fn convention(&mut self, function: &'a Function, fields: &[Field]) -> Check<Convention> {
         let (mut preserves_main, mut preserves_aux) = self.preserved(function)?;
         let link = function.link.as_ref().map_or(Ok(Slot::Main(LINK)), |name| self.register_for(name, false))?;
         let words = |field: &Field| if field.shape == Shape::Member { 1 } else { field.state_size().div_ceil(4) as u8 };
@@ -146,7 +149,7 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    fn result_slot(&mut self, function: &'a Function) -> Lower<Option<(Type, Slot)>> {
+    fn result_slot(&mut self, function: &'a Function) -> Check<Option<(Type, Slot)>> {
         let Some(declared) = &function.result else { return Ok(None) };
         let Some(ty) = self.sized_type(declared)?.as_scalar() else {
             return self.error(

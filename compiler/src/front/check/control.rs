@@ -1,0 +1,342 @@
+//! Blocks, `if`, `while` and `loop`, and the ways out of them and of a function.
+
+use super::checked::{Checked, Permission};
+use super::known::{Known, Term};
+use super::tree::{Body, Expr, ExprKind, LoopId, Stmt};
+use super::types::{ExprType, Ty};
+use super::{Check, Checker, Failed, both};
+use crate::diagnostics::{Code, Diagnostic, Span};
+use crate::front::fold;
+use crate::front::syntax::ast::{self, Function, FunctionKind, Name};
+use codelet_ir::types::Type;
+
+/// The ways out of the function that is being checked.
+pub struct Exits {
+    result: Option<Ty>,
+    /// The scalar that each gives, unless it is in a branch or a loop.
+    values: Vec<Option<Term>>,
+}
+
+pub struct OpenLoop<'a> {
+    id: LoopId,
+    name: Option<&'a Name>,
+    /// The header and the kind of a loop that cannot be left early.
+    unordered: Option<(Span, &'static str)>,
+    pub is_broken: bool,
+    pub is_continued: bool,
+}
+
+impl<'a> OpenLoop<'a> {
+    pub fn new(id: LoopId, name: Option<&'a Name>, unordered: Option<(Span, &'static str)>) -> Self {
+        OpenLoop { id, name, unordered, is_broken: false, is_continued: false }
+    }
+}
+
+/// The author's guess at a condition.
+fn likelihood(condition: &ast::Expr) -> Option<bool> {
+    match &condition.kind {
+        ast::ExprKind::Not(inner) => likelihood(inner).map(|likely| !likely),
+        _ if condition.as_call("likely").is_some() => Some(true),
+        _ => condition.as_call("unlikely").map(|_| false),
+    }
+}
+
+fn boxed(value: Checked) -> Box<Expr> {
+    Box::new(value.expr)
+}
+
+/// Two branches, and a stand-in for the value that they give.
+struct Joined {
+    then: Checked,
+    otherwise: Checked,
+    value: Checked,
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn block(&mut self, block: &'a ast::Block, want: Option<Type>) -> Check<Checked> {
+        let (mut stmts, mut outcome) = (Vec::new(), Ok(()));
+        for stmt in &block.stmts {
+            match self.as_statement(stmt.value(), |this| this.statement(stmt)) {
+                Ok(stmt) => {
+                    let (Stmt::Let(_, value) | Stmt::Expr(value)) = &stmt;
+                    let diverges = value.ty == ExprType::Never;
+                    stmts.push(stmt);
+                    if diverges {
+                        outcome?;
+                        return Ok(Checked::statement(ExprKind::Block(stmts, None), ExprType::Never, block.at));
+                    }
+                }
+                Err(failed) => outcome = both::<_, ()>(outcome, Err(failed)).map(drop),
+            }
+        }
+        let Some(tail) = &block.tail else {
+            outcome?;
+            return Ok(Checked::statement(ExprKind::Block(stmts, None), ExprType::Unit, block.at));
+        };
+        let ((), tail) = both(outcome, self.as_statement(tail, |this| this.operand(tail, want)))?;
+        Ok(tail.wrap(block.at, |tail| ExprKind::Block(stmts, Some(tail))))
+    }
+
+    /// Runs `step` on `source` as a unit that is right or wrong by itself.
+    pub(super) fn as_statement<T>(&mut self, source: &ast::Expr, step: impl FnOnce(&mut Self) -> Check<T>) -> Check<T> {
+        let outer = std::mem::replace(&mut self.pass.statement, source.at);
+        self.pass.findings.reached.push(source.at);
+        let result = step(self);
+        if matches!(result, Err(Failed::Unknown)) {
+            self.abandon_guesses(source);
+        }
+        self.pass.statement = outer;
+        result
+    }
+
+    fn statement(&mut self, stmt: &'a ast::Stmt) -> Check<Stmt> {
+        let (binding, bound) = match stmt {
+            ast::Stmt::Expr(expr) => return Ok(Stmt::Expr(self.expr(expr, None)?.expr)),
+            ast::Stmt::Let(binding) => (binding, self.variable(binding)),
+            ast::Stmt::Const(binding) => (binding, self.local_constant(binding)),
+        };
+        if let Err(failed) = bound {
+            self.pass.bound.insert(binding.name.at, Err(failed));
+        }
+        bound.map(|(definition, value)| Stmt::Let(definition, value))
+    }
+
+    /// Checks code that may not run.
+    pub(super) fn in_branch<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
+        self.pass.branches += 1;
+        let result = step(self);
+        self.pass.branches -= 1;
+        result
+    }
+
+    pub(super) fn conditional(
+        &mut self,
+        test: &'a ast::Expr,
+        first: &'a ast::Block,
+        second: Option<&'a ast::Expr>,
+        want: Option<Type>,
+        at: Span,
+    ) -> Check<Checked> {
+        let condition = match self.typed(test, Type::Bool) {
+            Ok(condition) if condition.expr.constant.is_some() => {
+                return self.decided(condition, first, second, want, at);
+            }
+            // It may be what keeps a branch from the types that the branch does not suit.
+            Err(Failed::Unknown) if self.pass.is_generic && !self.pass.mode.is_speculative => {
+                return Err(Failed::Unknown);
+            }
+            condition => condition,
+        };
+        if self.pass.mode.is_speculative {
+            first.exprs().chain(second).for_each(|expr| self.abandon_guesses(expr));
+        }
+        let before = self.statements();
+        let then = self.in_branch(|this| this.block(first, want));
+        let like_then = then.as_ref().ok().and_then(Checked::firm_type).or(want);
+        let otherwise = match second {
+            Some(second) => self.in_branch(|this| this.operand(second, like_then)),
+            None => Ok(Checked::statement(ExprKind::Atom, ExprType::Unit, first.at)),
+        };
+        let (condition, (mut then, mut otherwise)) = both(condition, both(then, otherwise))?;
+        then.at = first.value_at();
+        if let Some(ast::Expr { kind: ast::ExprKind::Block(block), .. }) = second {
+            otherwise.at = block.value_at();
+        }
+        let Joined { then, otherwise, mut value } = self.join_unless_speculative(then, otherwise, want)?;
+        let likely = likelihood(test);
+        match (&then.known, &otherwise.known) {
+            (Known::Scalar(a), Known::Scalar(b)) if likely.is_none() || self.pass.mode.is_static => {
+                let chosen = || fold::select(condition.term().clone(), a.clone(), b.clone());
+                value.known = Known::Scalar(self.either(before, &[a, b], a.ty, chosen));
+            }
+            _ => self.count_statement(),
+        }
+        let otherwise = second.map(|_| boxed(otherwise));
+        Ok(value.given_by(ExprKind::If { condition: boxed(condition), likely, then: boxed(then), otherwise }, at))
+    }
+
+    /// Checks only the branch that a constant condition takes.
+    fn decided(
+        &mut self,
+        condition: Checked,
+        first: &'a ast::Block,
+        second: Option<&'a ast::Expr>,
+        want: Option<Type>,
+        at: Span,
+    ) -> Check<Checked> {
+        self.pass.findings.has_dropped_code = true;
+        let (is_else, condition) = (condition.expr.constant == Some(0), boxed(condition));
+        let taken = match (is_else, second) {
+            (false, _) => self.block(first, want)?,
+            (true, Some(second)) => self.operand(second, want)?,
+            (true, None) => {
+                return Ok(Checked::statement(
+                    ExprKind::Decided { condition, taken: None, is_else },
+                    ExprType::Unit,
+                    at,
+                ));
+            }
+        };
+        Ok(taken.wrap(at, |taken| ExprKind::Decided { condition, taken: Some(taken), is_else }))
+    }
+
+    /// With real arguments the condition might be constant, and then the branches need not agree.
+    fn join_unless_speculative(&mut self, then: Checked, otherwise: Checked, want: Option<Type>) -> Check<Joined> {
+        let is_alike = then.ty() == otherwise.ty() || [&then, &otherwise].iter().any(|it| *it.ty() == ExprType::Never);
+        let takes_want = want.is_some() && then.ty().is_scalar() && otherwise.ty().is_scalar();
+        let is_literal = then.literal.is_some() || otherwise.literal.is_some();
+        if self.pass.mode.is_speculative && (if is_literal { !takes_want } else { !is_alike }) {
+            return Err(Failed::Unknown);
+        }
+        self.join(then, otherwise, want)
+    }
+
+    /// Makes the values of two branches agree.
+    fn join(&mut self, then: Checked, otherwise: Checked, want: Option<Type>) -> Check<Joined> {
+        let stand_in = |value: &Checked| value.given_by(ExprKind::Atom, value.at);
+        match (then.ty(), otherwise.ty()) {
+            (ExprType::Never, _) => Ok(Joined { value: stand_in(&otherwise), then, otherwise }),
+            (_, ExprType::Never) | (ExprType::Unit, ExprType::Unit) => {
+                Ok(Joined { value: stand_in(&then), then, otherwise })
+            }
+            (ExprType::Unit, _) | (_, ExprType::Unit) => {
+                let given = if *then.ty() == ExprType::Unit { otherwise } else { then };
+                let message = format!("only one branch of this `if` gives {}", given.ty());
+                let error = Diagnostic::error(Code::Type, given.at, message);
+                self.fail(error.help("give the other branch a value, or end this one with `;`"))
+            }
+            (ty, _) if ty.is_scalar() => {
+                let (mut values, loose) = self.unify(vec![then, otherwise], want)?;
+                let (then, otherwise) = (values.remove(0), values.remove(0));
+                let term = self.pass.symbols.fresh(then.scalar_type());
+                Ok(Joined { value: Checked::scalar(ExprKind::Atom, term, then.at).with_loose(loose), then, otherwise })
+            }
+            _ => {
+                let (then, ty) = self.sized(then)?;
+                let (then, otherwise) = (self.coerce_to(then, &ty)?, self.coerce_to(otherwise, &ty)?);
+                let known = Known::object(&ty, self.pass.symbols.fresh(Type::U32), None);
+                let copy = Checked::new(ExprKind::Atom, ExprType::Data(ty), known, then.at);
+                Ok(Joined { value: Checked { permission: Permission::Writable, ..copy }, then, otherwise })
+            }
+        }
+    }
+
+    /// Checks one trip of a loop. Gives the loop back, which then knows how its trips end.
+    pub(super) fn trip<T>(&mut self, open: OpenLoop<'a>, body: impl FnOnce(&mut Self) -> T) -> (T, OpenLoop<'a>) {
+        self.count_statement();
+        self.pass.loops.push(open);
+        let result = self.in_branch(body);
+        (result, self.pass.loops.pop().expect("pushed above"))
+    }
+
+    pub(super) fn while_loop(
+        &mut self,
+        name: Option<&'a Name>,
+        test: Option<&'a ast::Expr>,
+        body: &'a ast::Block,
+        at: Span,
+    ) -> Check<Checked> {
+        self.count_statement();
+        let id = LoopId(body.at);
+        let condition = test.map(|test| self.in_branch(|this| this.typed(test, Type::Bool))).transpose();
+        let (body, open) = self.trip(OpenLoop::new(id, name, None), |this| this.block(body, None));
+        let (condition, body) = both(condition, body)?;
+        let is_endless = !open.is_broken && condition.as_ref().is_none_or(|it| it.expr.constant == Some(1));
+        let (condition, likely) = (condition.map(boxed), test.and_then(likelihood));
+        let kind = ExprKind::While { id, condition, likely, body: boxed(body) };
+        Ok(Checked::statement(kind, if is_endless { ExprType::Never } else { ExprType::Unit }, at))
+    }
+
+    /// Refuses to leave the innermost `count` loops early if one of them cannot be.
+    fn check_leaving(&mut self, count: usize, word: &str, at: Span) -> Check<()> {
+        let Some((header, what)) = self.pass.loops.iter().rev().take(count).find_map(|open| open.unordered) else {
+            return Ok(());
+        };
+        let error = Diagnostic::error(Code::Control, at, format!("`{word}` cannot end {what}"));
+        self.fail(error.label(header, "its trips run in no fixed order").help("skip the work with `if`"))
+    }
+
+    pub(super) fn leave_loop(&mut self, name: Option<&Name>, is_break: bool, at: Span) -> Check<Checked> {
+        let word = if is_break { "break" } else { "continue" };
+        let is_named = |open: &OpenLoop| name.is_none_or(|name| open.name.is_some_and(|own| own.text == name.text));
+        let Some(position) = self.pass.loops.iter().rposition(is_named) else {
+            return match name {
+                Some(name) => self.error(Code::UnknownName, name.at, format!("no loop here is called `{}`", name.text)),
+                None => self.error(Code::Control, at, format!("`{word}` is outside any loop")),
+            };
+        };
+        self.check_leaving(self.pass.loops.len() - position - usize::from(!is_break), word, at)?;
+        let open = &mut self.pass.loops[position];
+        open.is_broken |= is_break;
+        open.is_continued |= !is_break;
+        let kind = if is_break { ExprKind::Break(open.id) } else { ExprKind::Continue(open.id) };
+        Ok(Checked::statement(kind, ExprType::Never, at))
+    }
+
+    pub(super) fn leave_function(&mut self, value: Option<&'a ast::Expr>, at: Span) -> Check<Checked> {
+        let Some(result) = self.pass.function.as_ref().map(|exits| exits.result.clone()) else {
+            return self.error(Code::Control, at, "`return` is outside any function");
+        };
+        self.check_leaving(usize::MAX, "return", at)?;
+        let value = match (value, result) {
+            (None, None) => None,
+            (Some(expr), Some(result)) => {
+                let value = self.operand(expr, result.innermost_scalar())?;
+                Some(boxed(self.give_result(value, &result)?))
+            }
+            (Some(expr), None) => {
+                return self.error(Code::Type, expr.at, "no result is declared, so `return` takes no value");
+            }
+            (None, Some(_)) => return self.error(Code::Type, at, "this `return` needs a value"),
+        };
+        Ok(Checked::statement(ExprKind::Return(value), ExprType::Never, at))
+    }
+
+    fn give_result(&mut self, value: Checked, result: &Ty) -> Check<Checked> {
+        if *value.ty() == ExprType::Never {
+            return Ok(value);
+        }
+        let value = self.coerce_to(value, result)?;
+        let term = match &value.known {
+            Known::Scalar(term) if self.pass.branches == 0 => Some(term.clone()),
+            _ => None,
+        };
+        self.pass.function.iter_mut().for_each(|exits| exits.values.push(term.clone()));
+        Ok(value)
+    }
+
+    /// Checks the body of a function whose parameters are bound. Also gives the term for its result, if there is only
+    /// one way out.
+    pub(super) fn function_body(
+        &mut self,
+        function: &'a Function,
+        body: &'a ast::Block,
+    ) -> Check<(Body, Option<Term>)> {
+        let result = function.result.as_ref().map(|ty| self.sized_type(ty)).transpose()?;
+        self.pass.function = Some(Exits { result: result.clone(), values: Vec::new() });
+        let (name, at) = (&function.name, body.value_at());
+        let value = Checked { at, ..self.block(body, result.as_ref().and_then(Ty::innermost_scalar))? };
+        let has_returned = self.pass.function.as_ref().is_some_and(|exits| !exits.values.is_empty());
+        let value = match (&result, value.ty()) {
+            (_, ExprType::Never) | (None, ExprType::Unit) => value,
+            (Some(_), ExprType::Unit) if has_returned && self.pass.mode.is_speculative => return Err(Failed::Unknown),
+            (Some(_), ExprType::Unit) => {
+                let error = Diagnostic::error(Code::Type, at, format!("`{}` can end without a result", name.text));
+                return self.fail(error.help("end with `return`, or with an expression that has no `;`"));
+            }
+            (Some(result), _) => self.give_result(value, result)?,
+            (None, ty) => {
+                let error = Diagnostic::error(Code::Type, at, format!("no result is declared, but this gives {ty}"));
+                return self.fail(error.help(match function.kind {
+                    FunctionKind::Fn => "declare one with `-> TYPE`, or end this with `;`",
+                    _ => "a vertex gives its results through `out` fields",
+                }));
+            }
+        };
+        let term = match self.pass.function.take().map(|exits| exits.values).as_deref() {
+            Some([only]) => only.clone(),
+            _ => None,
+        };
+        Ok((Body { name: name.text.clone(), name_at: name.at, result, value: value.expr, value_at: at }, term))
+    }
+}

@@ -1,0 +1,247 @@
+//! Prefix and binary operators, and assignment.
+
+use super::checked::{Checked, LiteralKind};
+use super::guesses::Loose;
+use super::infer::untyped;
+use super::known::{Known, Term};
+use super::tree::{Expr, ExprKind};
+use super::types::{ExprType, Ty};
+use super::{Check, Checker, Failed, both};
+use crate::diagnostics::{Code, Span};
+use crate::front::fold;
+use crate::front::operation::Operation;
+use crate::front::syntax::ast::{self, Operator};
+use codelet_ir::loops::{BinaryOp, CompareOp};
+use codelet_ir::types::Type;
+
+pub fn exprs(values: impl IntoIterator<Item = Checked>) -> Vec<Expr> {
+    values.into_iter().map(|value| value.expr).collect()
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn undefined<T>(&mut self, operation: &str, ty: Type, at: Span) -> Check<T> {
+        self.error(Code::Type, at, format!("`{operation}` is not defined for `{ty}`"))
+    }
+
+    pub(super) fn check_defined(&mut self, op: Operation, ty: Type, at: Span) -> Check<()> {
+        use BinaryOp::*;
+        let (symbol, is_defined) = match op {
+            // Unsigned integers wrap, as with any other operator.
+            Operation::Negate => ("-", ty != Type::Bool),
+            Operation::Not => ("!", !ty.is_float()),
+            Operation::Binary(op) => (
+                Operator::Arithmetic(op).symbol(),
+                match op {
+                    Add | Sub | Mul | Div | Min | Max => ty != Type::Bool,
+                    Rem | Shl | Shr => ty.is_integer(),
+                    And | Or | Xor => !ty.is_float(),
+                },
+            ),
+            _ => return Ok(()),
+        };
+        if is_defined { Ok(()) } else { self.undefined(symbol, ty, at) }
+    }
+
+    /// An operation on scalars whose types suit it. The result is firm.
+    pub(super) fn operation(&mut self, op: Operation, operands: Vec<Checked>, at: Span) -> Checked {
+        let terms = operands.iter().map(|operand| operand.term().clone());
+        let symbols = &mut self.pass.symbols;
+        let term = match op {
+            Operation::Binary(_) => {
+                terms.reduce(|left, right| symbols.bounded(op.apply([left, right]))).expect("there are operands")
+            }
+            _ => symbols.bounded(op.apply(terms)),
+        };
+        Checked::scalar(ExprKind::Operation(op, exprs(operands)), term, at)
+    }
+
+    pub(super) fn prefix(
+        &mut self,
+        op: Operation,
+        operand: &'a ast::Expr,
+        want: Option<Type>,
+        at: Span,
+    ) -> Check<Checked> {
+        let operand = self.expr(operand, want)?;
+        if let Some(literal) = operand.literal {
+            let kind = ExprKind::Operation(op, vec![operand.expr]);
+            return Ok(untyped(kind, LiteralKind::Operation(op, vec![literal]), at));
+        }
+        let operand = self.scalar(operand, want)?;
+        self.check_defined(op, operand.scalar_type(), at)?;
+        let loose = operand.loose.clone();
+        Ok(self.operation(op, vec![operand], at).with_loose(loose))
+    }
+
+    pub(super) fn binary(
+        &mut self,
+        op: Operator,
+        left: &'a ast::Expr,
+        right: &'a ast::Expr,
+        want: Option<Type>,
+        at: Span,
+    ) -> Check<Checked> {
+        match op {
+            Operator::AndThen => self.short_circuit(BinaryOp::And, left, right, at),
+            Operator::OrElse => self.short_circuit(BinaryOp::Or, left, right, at),
+            Operator::Compare(op) => self.comparison(op, left, right, at),
+            Operator::Arithmetic(op) => {
+                let operands = self.alike([left, right], want)?;
+                self.arithmetic(op, operands, want, at)
+            }
+        }
+    }
+
+    /// Applies an operator to two operands, or `min` or `max` to more.
+    pub(super) fn arithmetic(
+        &mut self,
+        op: BinaryOp,
+        operands: Vec<Checked>,
+        want: Option<Type>,
+        at: Span,
+    ) -> Check<Checked> {
+        let operation = Operation::Binary(op);
+        if let Some(literals) = operands.iter().map(|operand| operand.literal.clone()).collect() {
+            let kind = ExprKind::Operation(operation, exprs(operands));
+            return Ok(untyped(kind, LiteralKind::Operation(operation, literals), at));
+        }
+        let (operands, loose) = self.arithmetic_operands(op, operands, want, at)?;
+        Ok(self.operation(operation, operands, at).with_loose(loose))
+    }
+
+    /// Gives the operands their types. Those of the result rest on the guesses that come with them.
+    fn arithmetic_operands(
+        &mut self,
+        op: BinaryOp,
+        mut operands: Vec<Checked>,
+        want: Option<Type>,
+        at: Span,
+    ) -> Check<(Vec<Checked>, Loose)> {
+        let (operands, loose) = if matches!(op, BinaryOp::Shl | BinaryOp::Shr) {
+            let value = self.scalar(operands.remove(0), want.filter(|ty| ty.is_integer()))?;
+            let count = self.scalar(operands.remove(0), Some(Type::U32))?;
+            if !count.scalar_type().is_integer() {
+                return self.error(Code::Type, count.at, format!("expected an integer, found {}", count.ty()));
+            }
+            let loose = value.loose.clone();
+            (vec![value, count], loose)
+        } else {
+            self.unify(operands, want)?
+        };
+        self.check_defined(Operation::Binary(op), operands[0].scalar_type(), at)?;
+        Ok((operands, loose))
+    }
+
+    fn comparison(&mut self, op: CompareOp, left: &'a ast::Expr, right: &'a ast::Expr, at: Span) -> Check<Checked> {
+        let operands = self.alike([left, right], None)?;
+        if let (ExprType::Type(a), ExprType::Type(b), CompareOp::Eq | CompareOp::Ne) =
+            (operands[0].ty(), operands[1].ty(), op)
+        {
+            let holds = fold::truth((a == b) == (op == CompareOp::Eq));
+            return Ok(Checked::scalar(ExprKind::Operation(Operation::Compare(op), exprs(operands)), holds, at));
+        }
+        let (operands, _) = self.unify(operands, None)?;
+        Ok(self.operation(Operation::Compare(op), operands, at))
+    }
+
+    fn short_circuit(&mut self, op: BinaryOp, left: &'a ast::Expr, right: &'a ast::Expr, at: Span) -> Check<Checked> {
+        let first = self.typed(left, Type::Bool)?;
+        if let Some(bits) = first.expr.constant {
+            if (bits == 1) == (op == BinaryOp::Or) {
+                self.pass.findings.has_dropped_code = true;
+                return Ok(first.wrap(at, |condition| ExprKind::Decided { condition, taken: None, is_else: false }));
+            }
+            let condition = Box::new(first.expr);
+            let second = self.typed(right, Type::Bool)?;
+            return Ok(second.wrap(at, |taken| ExprKind::Decided { condition, taken: Some(taken), is_else: false }));
+        }
+        let before = self.statements();
+        let second = self.in_branch(|this| this.typed(right, Type::Bool))?;
+        let term = self.either(before, &[second.term()], Type::Bool, || {
+            fold::binary(op, first.term().clone(), second.term().clone())
+        });
+        Ok(Checked::scalar(ExprKind::ShortCircuit(op, Box::new(first.expr), Box::new(second.expr)), term, at))
+    }
+
+    /// The term for a choice: `joined`, if the branches since `before` need no statement and `values` are cheap.
+    pub(super) fn either(&mut self, before: u32, values: &[&Term], ty: Type, joined: impl FnOnce() -> Term) -> Term {
+        let is_cheap = self.pass.mode.is_static || values.iter().all(|value| fold::is_cheap(value));
+        if self.statements() == before && is_cheap {
+            return self.pass.symbols.bounded(joined());
+        }
+        self.count_statement();
+        self.pass.symbols.fresh(ty)
+    }
+
+    pub(super) fn assignment(
+        &mut self,
+        op: Option<BinaryOp>,
+        target: &'a ast::Expr,
+        source: &'a ast::Expr,
+        at: Span,
+    ) -> Check<Checked> {
+        let place = self.place(target);
+        let (want, noted) = (place.as_ref().ok().and_then(Checked::wanted), self.pass.findings.mistakes.len());
+        let value = self.operand(source, want);
+        if matches!(place, Err(Failed::Unknown)) {
+            // The place might have told a call what its type parameter is.
+            let mut found = self.pass.findings.mistakes.split_off(noted);
+            found.retain(|mistake| mistake.diagnostic.code != Code::Arguments);
+            self.pass.findings.mistakes.extend(found);
+        }
+        let (place, value) = both(place, value)?;
+        let value = match op {
+            Some(op) => self.update(op, &place, value, at)?,
+            None => self.assignable(&place, value)?,
+        };
+        self.count_statement();
+        let kind = ExprKind::Assign { op, target: Box::new(place.expr), value: Box::new(value.expr) };
+        Ok(Checked::statement(kind, ExprType::Unit, at))
+    }
+
+    /// The right side of `place op= value`.
+    fn update(&mut self, op: BinaryOp, place: &Checked, value: Checked, at: Span) -> Check<Checked> {
+        let (old, source) = (place.given_by(ExprKind::Atom, place.at), value.at);
+        let (mut operands, loose) = self.arithmetic_operands(op, vec![old, value], place.wanted(), at)?;
+        let result = operands[0].given_by(ExprKind::Atom, source).with_loose(loose);
+        self.assignable(place, result)?;
+        let value = operands.remove(1);
+        Ok(if matches!(op, BinaryOp::Shl | BinaryOp::Shr) { value } else { self.convert(value, place.scalar_type()) })
+    }
+
+    /// `value`, made fit to be written to `place`.
+    pub(super) fn assignable(&mut self, place: &Checked, value: Checked) -> Check<Checked> {
+        if *value.ty() == ExprType::Never {
+            return Ok(value);
+        }
+        let old = place.given_by(ExprKind::Atom, value.at);
+        if let Known::Scalar(term) = &place.known {
+            if place.loose.is_firm() {
+                return self.coerce(value, term.ty);
+            }
+            let value = self.unify(vec![value, old], None)?.0.swap_remove(0);
+            return Ok(self.convert(value, term.ty));
+        }
+        let (_, ty) = self.sized(old)?;
+        if let (Some(unit), Some((_, source))) = (ty.innermost_scalar(), value.ty().peel())
+            && value.known.memory().is_some()
+            && value.loose.is_firm()
+        {
+            self.settle(&place.loose, unit, source.unit());
+        }
+        self.coerce_to(value, &ty)
+    }
+
+    /// `value` as a firm scalar, array or record of the type `needed`.
+    pub(super) fn coerce_to(&mut self, value: Checked, needed: &Ty) -> Check<Checked> {
+        if let Ty::Scalar(needed) = needed {
+            return self.coerce(value, *needed);
+        }
+        let (value, found) = self.sized(value)?;
+        self.settle(&value.loose, found.unit(), needed.unit());
+        if found != *needed {
+            return self.error(Code::Type, value.at, format!("expected `{needed}`, found `{found}`"));
+        }
+        Ok(value.with_loose(Loose::default()))
+    }
+}
