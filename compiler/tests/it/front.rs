@@ -152,6 +152,12 @@ fn an_unexported_vertex_draws_warnings_and_spoils_nothing() {
     assert_eq!(module.unwrap().kernels.len(), 1);
 }
 
+#[test]
+fn the_conditions_of_an_uncalled_function_draw_only_warnings() {
+    let report = lower("fn f(n: u32) -> f32 requires n > 0.5 { n }").report;
+    assert_eq!(report.diagnostics.iter().map(|found| found.id()).collect::<Vec<_>>(), ["W0300", "E0300"]);
+}
+
 /// Drops each token of some items in turn. A mistake further on is still found, and nothing is blamed on its vertex.
 #[test]
 fn a_syntax_error_hides_and_causes_nothing_in_other_items() {

@@ -71,7 +71,7 @@ impl<'a> Checker<'a> {
         }
         self.adopt(&outcome.findings, Some(&function.name.text), at)?;
         if let Some(header) = outcome.findings.first_parallel {
-            self.check_parallel(header)?;
+            self.check_parallel(header, Some((at, &function.name.text)))?;
         }
         Ok((outcome.result.clone()?, inputs))
     }
@@ -82,7 +82,7 @@ impl<'a> Checker<'a> {
         let outcome = Rc::new(self.until_settled(key.function, key.mode, |this| {
             this.pass.symbols = Symbols::after(symbols);
             function.generics.iter().zip(&key.generics).for_each(|(generic, value)| this.bind_generic(generic, value));
-            this.instance(function, key.arguments.iter().cloned().map(Ok).collect())
+            this.instance(function, &function.requires, key.arguments.iter().cloned().map(Ok).collect())
         }));
         self.open.pop();
         self.cache_for(&outcome.findings).instances.insert(key, outcome.clone());
@@ -90,7 +90,12 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks a `fn` with a body, whose type and constant parameters are bound.
-    pub(super) fn instance(&mut self, function: &'a Function, arguments: Vec<Check<Argument>>) -> Check<Summary> {
+    pub(super) fn instance(
+        &mut self,
+        function: &'a Function,
+        requires: &'a [ast::Expr],
+        arguments: Vec<Check<Argument>>,
+    ) -> Check<Summary> {
         self.pass.is_generic = !function.generics.is_empty();
         let body = function.body.as_ref().expect("only a function with a body has instances");
         // All are bound first, since a length may name any of them.
@@ -102,7 +107,7 @@ impl<'a> Checker<'a> {
             .zip(definitions)
             .map(|(param, definition)| Ok(Param { definition: definition?, len: self.declared_length(param)? }));
         let params: Vec<Check<Param>> = params.collect();
-        let conditions = function.requires.iter().filter(|condition| condition.as_call("apart").is_none());
+        let conditions = requires.iter().filter(|condition| condition.as_call("apart").is_none());
         let requires: Vec<Check<Expr>> =
             conditions.map(|it| self.as_statement(it, |this| Ok(this.assume(it)?.expr))).collect();
         let before = self.statements();

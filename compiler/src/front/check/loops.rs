@@ -5,7 +5,7 @@ use super::control::OpenLoop;
 use super::guesses::Loose;
 use super::tree::{Definition, ExprKind, For, LoopId, Range, Sequence};
 use super::types::ExprType;
-use super::{Check, Checker, both};
+use super::{Check, Checker, both, used_here};
 use crate::diagnostics::{Code, Diagnostic, Span};
 use crate::front::syntax::ast;
 use codelet_ir::types::Type;
@@ -73,18 +73,23 @@ impl<'a> Checker<'a> {
         Ok(Checked { loose: whole.loose.clone(), permission: whole.permission.clone(), ..element })
     }
 
-    /// Notes a loop that the workers share, which cannot be inside another.
-    pub(super) fn check_parallel(&mut self, at: Span) -> Check<()> {
+    /// Notes a loop that the workers share, which cannot be inside another. It may be reached by a `call` of some
+    /// function.
+    pub(super) fn check_parallel(&mut self, at: Span, call: Option<(Span, &str)>) -> Check<()> {
         self.pass.findings.first_parallel.get_or_insert(at);
         let Some(outer) = self.pass.parallel else { return Ok(()) };
         let error = Diagnostic::error(Code::Control, at, "a `parallel` loop is inside another");
-        self.fail(error.label(outer, "the workers already share this one"))
+        let error = error.label(outer, "the workers already share this one");
+        self.fail(match call {
+            Some((at, function)) => error.label(at, used_here(function)),
+            None => error,
+        })
     }
 
     /// Runs `step` inside a loop that the workers share, if `header` names one.
     pub(super) fn shared<T>(&mut self, header: Option<Span>, step: impl FnOnce(&mut Self) -> Check<T>) -> Check<T> {
         let Some(header) = header else { return step(self) };
-        self.check_parallel(header)?;
+        self.check_parallel(header, None)?;
         self.pass.parallel = Some(header);
         let result = step(self);
         self.pass.parallel = None;

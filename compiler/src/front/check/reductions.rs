@@ -67,7 +67,7 @@ impl<'a> Checker<'a> {
         let [left, right] = self.arguments(call, at)?;
         let ((left, a), (right, b)) = (self.factor(left)?, self.factor(right)?);
         if call.is_parallel {
-            self.check_parallel(left.at)?;
+            self.check_parallel(left.at, None)?;
         }
         if a != b {
             return self.error(Code::Type, at, format!("`dot` cannot multiply `{a}` by `{b}`"));

@@ -10,7 +10,7 @@ use super::tree::{Binding, ExprKind};
 use super::types::{ExprType, Record, Ty};
 use super::{Check, Checker, Failed, Findings, Mode, Pass};
 use crate::diagnostics::{Code, Diagnostic, Severity, Span};
-use crate::front::syntax::ast::{Function, FunctionKind, Generic, Item, Name, Param};
+use crate::front::syntax::ast::{Expr, Function, FunctionKind, Generic, Item, Name, Param};
 use codelet_ir::types::Type;
 use rustc_hash::FxHashSet;
 use std::rc::Rc;
@@ -34,8 +34,8 @@ impl<'a> Checker<'a> {
             if let Item::Function(function) = item
                 && self.is_plain_and_unmentioned(function)
             {
-                self.instantiated.insert(function.name.at);
-                let outcome = self.root(function.name.at, Mode::default(), |this| this.try_function(function));
+                // Its conditions matter only to a call, so they are left to the trials below.
+                let outcome = self.root(function.name.at, Mode::default(), |this| this.try_function(function, &[]));
                 self.report(outcome);
             }
         }
@@ -184,17 +184,17 @@ impl<'a> Checker<'a> {
             }
         }
         match function.kind {
-            FunctionKind::Fn => self.try_function(function),
+            FunctionKind::Fn => self.try_function(function, &function.requires),
             _ => self.entry_point(function).map(drop),
         }
     }
 
-    fn try_function(&mut self, function: &'a Function) -> Check<()> {
+    fn try_function(&mut self, function: &'a Function, requires: &'a [Expr]) -> Check<()> {
         if function.body.is_none() {
             return Ok(());
         }
         let arguments = function.params.iter().map(|param| self.made_up(param)).collect();
-        self.instance(function, arguments).map(drop)
+        self.instance(function, requires, arguments).map(drop)
     }
 
     /// An argument of which nothing is known but its declared type.
