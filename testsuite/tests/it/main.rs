@@ -13,6 +13,7 @@ mod filetests;
 mod fuzz;
 mod hazards;
 mod host;
+mod imports;
 mod kernels;
 mod machine;
 mod support;
