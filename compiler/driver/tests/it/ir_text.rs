@@ -99,7 +99,7 @@ fn edited_loop_ir_is_refused_at_its_line() {
             ("@7:9", "@7:9:2", "there is no file 2"),
             (".. $y.len", ".. $x.len", "`x` holds no length"),
             ("[span] inout", "[one_ptr] inout", "a bare pointer needs a length"),
-            ("[one_ptr; $n]", "[span; $n]", "holds its own length"),
+            ("[one_ptr; $y.len]", "[span; $y.len]", "holds its own length"),
             ("[one_ptr; $y.len]", "[one_ptr; $x.len]", "`x` holds no length"),
             ("[delta_elements][", "[span][", "both levels"),
             ("scaled_ptr128", "scaled_ptr64", "does not exist on ipu2"),
