@@ -147,6 +147,8 @@ impl Clif<'_> {
             Primitive::Ceil => ins.ceil(a),
             Primitive::Trunc => ins.trunc(a),
             Primitive::RoundEven => ins.nearest(a),
+            // Cranelift would make `minps` of a select by `LessThan`, and that flushes a subnormal.
+            Primitive::FloatCompare(CompareOp::Lt) => ins.fcmp(FloatCC::GreaterThan, b, a),
             Primitive::FloatCompare(op) => ins.fcmp(float_condition(op), a, b),
             Primitive::Lesser => self.choose((a, b), a, b),
             Primitive::Greater => self.choose((b, a), a, b),

@@ -40,7 +40,7 @@ fn has_factors(whole: &[Expr], part: &[Expr]) -> bool {
 
 impl PartialEq for Affine {
     fn eq(&self, other: &Affine) -> bool {
-        self.minus(other).as_constant() == Some(0)
+        self.above(other) == Some(0)
     }
 }
 
@@ -161,6 +161,18 @@ impl Affine {
             }
             _ => opaque(),
         }
+    }
+
+    /// How far the sum lies above `other`, if that is a constant.
+    pub fn above(&self, other: &Affine) -> Option<i32> {
+        let is_shared = |(factors, coefficient): &(Vec<Expr>, i32)| {
+            other
+                .terms
+                .iter()
+                .any(|term| term.1 == *coefficient && term.0.len() == factors.len() && has_factors(&term.0, factors))
+        };
+        let has_same_terms = self.terms.len() == other.terms.len() && self.terms.iter().all(is_shared);
+        has_same_terms.then(|| self.constant.wrapping_sub(other.constant))
     }
 
     /// Writes the sum as `quotient × divisor + rest`, term by term. `None` unless `divisor` is one positive term.

@@ -38,7 +38,7 @@ pub fn meeting(first: &Access, second: &Access) -> Meeting {
     }
     let (Some((stride, a)), Some((other_stride, b))) = (&first.linear, &second.linear) else { return Meeting::Unknown };
     // Different rows never overlap, so taking them for the same row errs on the safe side.
-    match (stride.as_constant().map(i64::from), a.minus(b).as_constant().map(i64::from)) {
+    match (stride.as_constant().map(i64::from), a.above(b).map(i64::from)) {
         (Some(step), Some(gap)) if step != 0 && stride == other_stride => {
             if gap % step == 0 {
                 Meeting::After(gap / step)

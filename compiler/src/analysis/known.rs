@@ -185,5 +185,5 @@ pub fn gap(a: &Place, b: &Place) -> Option<i32> {
     if a.array != b.array || a.row != b.row {
         return None;
     }
-    Affine::from(&b.index).minus(&Affine::from(&a.index)).as_constant()
+    Affine::from(&b.index).above(&Affine::from(&a.index))
 }

@@ -1,6 +1,7 @@
 //! Keeps early exits as plain as they can be.
 
-use codelet_ir::loops::{Block, Label, Stmt, StmtKind, walk};
+pub use crate::analysis::forms::leaves;
+use codelet_ir::loops::{Block, Label, Stmt, StmtKind};
 use codelet_ir::types::Position;
 
 /// Each early exit that becomes an `else` nests the rest one deeper.
@@ -11,12 +12,6 @@ const MOST_EXITS: u32 = 16;
 pub fn scope(label: Label, mut body: Block, at: Position) -> Block {
     remove_exits(label, &mut body, MOST_EXITS);
     if leaves(&body, label) { vec![Stmt { kind: StmtKind::Scope(label, body), at }] } else { body }
-}
-
-pub fn leaves(block: &[Stmt], label: Label) -> bool {
-    let mut found = false;
-    walk(block, &mut |stmt| found |= stmt.kind == StmtKind::Leave(label));
-    found
 }
 
 /// Works on a block whose end is the end of the scope `label`.

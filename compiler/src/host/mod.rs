@@ -19,7 +19,7 @@ mod threads;
 mod widen;
 mod workers;
 
-use crate::analysis::forms::{has_counted_loop, loop_parts};
+use crate::analysis::forms::{has_counted_loop, loop_parts, mentions};
 use crate::analysis::{Liveness, LoopFacts, Roots};
 use crate::loops::{self, Machine, Unrolling, promote, recurrences};
 use codelet_ir::loops::build::Builder;
@@ -92,7 +92,10 @@ fn plan_loops(kernel: &mut Kernel, liveness: &Liveness, plans: &mut Plans) {
             let facts = LoopFacts::new(range.index, body, term);
             let leaves_values =
                 facts.assigned.difference(&facts.carried).any(|var| liveness.is_result(range.index, *var));
-            let trip = straighten::straighten(builder, range.index, body);
+            let is_read_after =
+                |var: &&Var| facts.carried.contains(var) || term.is_some_and(|term| mentions(term, **var));
+            let after = facts.assigned.iter().filter(is_read_after).copied().collect();
+            let trip = straighten::straighten(builder, range.index, body, after);
             let widened = trip.filter(|_| !leaves_values).and_then(|trip| {
                 let facts = LoopFacts::new(range.index, &trip.code, term);
                 let moving = Streams::find(&facts, None, false);

@@ -25,7 +25,7 @@ pub const UNROLLED_TRIPS: u32 = 32;
 pub fn plan_nest(builder: &mut Builder, liveness: &Liveness, stmt: &Stmt) -> Option<(Plan, bool)> {
     let StmtKind::For(outer) = &stmt.kind else { return None };
     let (inner, trip) = flatten(outer, liveness)?;
-    let trip = straighten(builder, inner.index, &trip)?;
+    let trip = straighten(builder, inner.index, &trip, Default::default())?;
     best_plan(builder.kernel, &outer.range, inner, &trip)
 }
 

@@ -3,13 +3,15 @@
 //! A guarded load then always happens, and a guarded store writes back what was there. That is safe because the back
 //! end widens only trips for which every stream is in range, and runs the body as written for the rest.
 
+use crate::analysis::{Liveness, Roots};
 use crate::loops::if_conversion::{Converted, Speculation, convert};
 use crate::loops::reductions;
 use codelet_ir::loops::build::Builder;
 use codelet_ir::loops::{Block, Stmt, Var};
+use std::collections::BTreeSet;
 
-/// `None` if the body holds a loop, a draw or an exit.
-pub fn straighten(builder: &mut Builder, index: Var, body: &[Stmt]) -> Option<Converted> {
+/// `after` holds the variables that are read after a trip. `None` if the body holds a loop, a draw or an exit.
+pub fn straighten(builder: &mut Builder, index: Var, body: &[Stmt], after: BTreeSet<Var>) -> Option<Converted> {
     let mut trip = Converted { code: Block::new(), writes_back: false };
     for stmt in body {
         if stmt.blocks().is_empty() {
@@ -20,6 +22,7 @@ pub fn straighten(builder: &mut Builder, index: Var, body: &[Stmt]) -> Option<Co
             trip.writes_back |= converted.writes_back;
         }
     }
+    Liveness::prune(&mut trip.code, &Roots { after, generator: None, keeps_faults: true });
     reductions::normalise(builder, index, &mut trip.code);
     Some(trip)
 }

@@ -69,5 +69,5 @@ impl<'a> Streams<'a> {
 fn gap(a: &Access, b: &Access) -> Option<i32> {
     let ((stride, offset), (other_stride, other_offset)) = (a.linear.as_ref()?, b.linear.as_ref()?);
     let together = a.place.array == b.place.array && a.place.row == b.place.row && stride == other_stride;
-    together.then(|| other_offset.minus(offset).as_constant())?.filter(|gap| gap.unsigned_abs() <= MOST_DISTANCE)
+    together.then(|| other_offset.above(offset))?.filter(|gap| gap.unsigned_abs() <= MOST_DISTANCE)
 }

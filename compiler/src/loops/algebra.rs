@@ -270,6 +270,13 @@ impl Simplifier<'_> {
                 Some(ordered[usize::from(op == Max)].clone())
             }
             Add => self.rounded_up_quotient(a, b),
+            Mul => match &a.kind {
+                ExprKind::Binary(Div, whole, divisor) if **divisor == *b && a.ty == Type::U32 => {
+                    let by = b.as_const().filter(|by| by.is_power_of_two())?;
+                    ranges.is_multiple(&(&**whole).into(), by).then(|| (**whole).clone())
+                }
+                _ => None,
+            },
             Div | Rem if a.ty == Type::U32 => self.division(op, a, b),
             Shr if a.ty == Type::U32 => self.division(Div, a, &fold::number(1 << (b.as_const()? % 32))),
             And if b.as_const()?.checked_add(1)?.is_power_of_two() => {

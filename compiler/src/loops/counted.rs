@@ -2,9 +2,9 @@
 //!
 //! One of its exits, at the top or at the bottom, must compare a value that moves evenly with a bound that stays.
 //! Its counters remain variables, for `induction`. Where the value could wrap past the bound, the loop as written
-//! is kept for that case.
+//! is kept for that case. Indices are unsigned where they can be.
 
-use super::edit::{copied, for_loop};
+use super::edit::{as_for, copied, for_loop, substituted};
 use super::rewriter::Rewriter;
 use crate::analysis::fold::{self, binary, with};
 use crate::analysis::forms::{as_exit_test, chain, has_loop};
@@ -41,6 +41,21 @@ pub fn count_trips(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
     let leading = body.iter().map_while(as_exit_test).count();
     let last = body.len().checked_sub(1).filter(|last| *last >= leading);
     (0..leading).chain(last).find_map(|position| by_exit(rewriter, stmt, &trip, position, position >= leading))
+}
+
+/// A signed index that is never negative becomes unsigned, as other indices are.
+pub fn count_unsigned(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
+    let each = as_for(stmt).filter(|each| each.range.start.ty == Type::I32)?;
+    let (range, ranges) = (&each.range, &rewriter.known.ranges);
+    if ![&range.start, &range.end].into_iter().all(|bound| ranges.is_not_negative(&ranges.exact(bound))) {
+        return None;
+    }
+    let builder = &mut rewriter.builder;
+    let name = builder.kernel.vars[range.index.0 as usize].name.clone();
+    let index = builder.var(&name, Type::U32);
+    let body = substituted(builder, &each.body, range.index, &Expr::var(Type::U32, index).convert(Type::I32));
+    let [start, end] = [&range.start, &range.end].map(|bound| fold::convert(bound.clone(), Type::U32));
+    Some(vec![for_loop(builder, Range { index, start, end, grain: range.grain }, body)])
 }
 
 fn by_exit(rewriter: &mut Rewriter, stmt: &Stmt, trip: &Trip, position: usize, is_last: bool) -> Option<Block> {

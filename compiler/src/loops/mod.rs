@@ -49,11 +49,15 @@ pub fn canonicalise(mut kernel: Kernel, machine: Machine) -> Optimiser {
     }
     optimiser.rewrite(reductions::extreme_as_loop);
     optimiser.rewrite(counted::count_trips);
+    if optimiser.rewrite(promote::promote_own_elements) {
+        optimiser.edit(forward::forward_stores);
+    }
     optimiser.rewrite(induction::substitute_counters);
     // The counter of an outer loop may have been stepped by an inner one.
     if optimiser.rewrite(counted::count_trips) {
         optimiser.rewrite(induction::substitute_counters);
     }
+    optimiser.rewrite(counted::count_unsigned);
     let sharing = Sharing::of(optimiser.kernel());
     optimiser.rewrite_pairs(|rewriter, first, second| reverse::run_halves_upwards(rewriter, &sharing, first, second));
     optimiser.rewrite(|rewriter, stmt| reverse::run_upwards(rewriter, &sharing, stmt));
@@ -63,7 +67,6 @@ pub fn canonicalise(mut kernel: Kernel, machine: Machine) -> Optimiser {
         optimiser.rewrite(unroll::unroll_short_loop);
         optimiser.rewrite(boundaries::peel_boundaries);
     }
-    optimiser.rewrite(promote::promote_own_elements);
     optimiser.edit(induction::sink_increments);
     optimiser.edit(forward::forward_stores);
     optimiser.rewrite(recurrences::reload_window);
@@ -81,6 +84,7 @@ pub fn recognise_idioms(optimiser: &mut Optimiser) {
 /// Joins loops and bodies that do like work. They must have lost their branches by now.
 pub fn merge_loops(optimiser: &mut Optimiser) {
     optimiser.rewrite(reroll::reroll);
+    optimiser.rewrite(reroll::unjam);
     if optimiser.rewrite_pairs(fuse::fuse) {
         optimiser.edit(forward::forward_stores);
     }

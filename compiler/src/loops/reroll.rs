@@ -4,30 +4,49 @@
 //! the vectoriser chooses the width.
 
 use super::edit::{as_for, for_loop, rename, substituted};
+use super::interchange::PerfectNest;
 use super::rewriter::Rewriter;
 use crate::analysis::fold::with;
 use crate::analysis::forms::{are_equal, is_word, mentions};
-use crate::analysis::{Affine, LoopFacts, assigned_in, fold, reads_in};
+use crate::analysis::{Access, Affine, LoopFacts, assigned_in, fold, reads_in};
 use codelet_ir::loops::{BinaryOp, Block, Expr, For, Range, Stmt, StmtKind, Var};
 use codelet_ir::types::Type;
 
 const MOST_COPIES: usize = 8;
 
 pub fn reroll(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
-    let each = as_for(stmt).filter(|each| each.range.start.ty == Type::U32)?;
-    if !each.body.iter().all(|stmt| matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Store(..))) {
-        return None;
-    }
+    let each = as_for(stmt)?;
+    let (range, body) = rerolled(rewriter, &each.range, each)?;
     // On an engine that checks, each copy names its own line.
-    if !rewriter.can_reorder(&each.range, &each.body) {
-        return None;
-    }
-    let counts = (2..=MOST_COPIES.min(each.body.len())).rev().filter(|copies| each.body.len().is_multiple_of(*copies));
-    counts.into_iter().find_map(|copies| rerolled(rewriter, each, copies as u32))
+    rewriter.can_reorder(&each.range, &each.body).then(|| vec![for_loop(&rewriter.builder, range, body)])
 }
 
-fn rerolled(rewriter: &mut Rewriter, each: &For, copies: u32) -> Option<Block> {
-    let (range, ranges) = (&each.range, &rewriter.known.ranges);
+/// The same where the copies stand for trips of the loop around, and share no load.
+pub fn unjam(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
+    let nest = PerfectNest::of(rewriter, stmt)?;
+    let is_own = |access: &Access| nest.strides(access).is_some_and(|strides| strides[0] != Affine::number(0));
+    if !nest.facts.accesses.iter().all(is_own) {
+        return None;
+    }
+    let (range, body) = rerolled(rewriter, &nest.outer.range, nest.inner)?;
+    let inner = Stmt { at: nest.outer.body[0].at, ..for_loop(&rewriter.builder, nest.inner.range.clone(), body) };
+    let unjammed = for_loop(&rewriter.builder, range, vec![inner]);
+    PerfectNest::of(rewriter, &unjammed).is_some().then(|| vec![unjammed.clone()])
+}
+
+/// A range with more trips, and the part of the body of `each` that one of them runs.
+fn rerolled(rewriter: &mut Rewriter, range: &Range, each: &For) -> Option<(Range, Block)> {
+    let is_plain = each.body.iter().all(|stmt| matches!(stmt.kind, StmtKind::Assign(..) | StmtKind::Store(..)));
+    if !is_plain || range.start.ty != Type::U32 {
+        return None;
+    }
+    let mut counts =
+        (2..=MOST_COPIES.min(each.body.len())).rev().filter(|copies| each.body.len().is_multiple_of(*copies));
+    counts.find_map(|copies| as_copies(rewriter, range, each, copies as u32))
+}
+
+fn as_copies(rewriter: &mut Rewriter, range: &Range, each: &For, copies: u32) -> Option<(Range, Block)> {
+    let ranges = &rewriter.known.ranges;
     let mut parts = each.body.chunks(each.body.len() / copies as usize);
     let mut body = parts.next()?.to_vec();
     for expr in body.iter_mut().flat_map(Stmt::exprs_mut) {
@@ -43,7 +62,7 @@ fn rerolled(rewriter: &mut Rewriter, each: &For, copies: u32) -> Option<Block> {
     let first = with(BinaryOp::Mul, rewriter.builder.read(range.index), copies);
     for (part, number) in parts.zip(1..) {
         let copy = substituted(&mut rewriter.builder, &body, range.index, &with(BinaryOp::Add, first.clone(), number));
-        if !are_alike(rewriter, range.index, copy, part) {
+        if !are_alike(rewriter, each.range.index, copy, part) {
             return None;
         }
     }
@@ -53,8 +72,7 @@ fn rerolled(rewriter: &mut Rewriter, each: &For, copies: u32) -> Option<Block> {
         return None;
     }
     let [start, end] = [&range.start, &range.end].map(|bound| with(BinaryOp::Mul, bound.clone(), copies));
-    let range = Range { index: range.index, start, end, grain: range.grain.map(|grain| grain * copies) };
-    Some(vec![for_loop(&rewriter.builder, range, body)])
+    Some((Range { index: range.index, start, end, grain: range.grain.map(|grain| grain * copies) }, body))
 }
 
 /// Writes `expr` in terms of an index that goes `copies` times as fast.

@@ -47,7 +47,7 @@ fn reversed(rewriter: &mut Rewriter, each: &For, sharing: &Sharing, written: &[S
     if facts.accesses.iter().map(upwards).sum::<i32>() >= 0 {
         return None;
     }
-    let is_fixed = |bound: &Expr| facts.is_at_hand(rewriter.kernel(), bound);
+    let is_fixed = |bound: &Expr| facts.is_invariant(bound);
     let is_free = !facts.leaves
         && !is_ordered(&each.body)
         && is_fixed(&range.start)

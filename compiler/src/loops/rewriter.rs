@@ -6,7 +6,7 @@
 
 use super::algebra::Simplifier;
 use super::machine::Machine;
-use crate::analysis::forms::{as_fold, ends_in_leave, has_loop, leaves};
+use crate::analysis::forms::{as_fold, ends_in_leave, has_loop, is_loop, leaves};
 use crate::analysis::{Effects, Known, Liveness, Roots, can_fault, fold};
 use codelet_ir::loops::build::Builder;
 use codelet_ir::loops::lockstep::draws;
@@ -236,6 +236,10 @@ impl Rewriter<'_> {
     }
 
     fn compound(&mut self, mut stmt: Stmt, pass: Pass, out: &mut Block) {
+        // A bound keeps the name by which the body knows it.
+        if is_loop(&stmt) {
+            self.start_run();
+        }
         for expr in stmt.exprs_mut().into_iter().take(2) {
             self.simplify(expr);
             self.known.evaluate(expr);

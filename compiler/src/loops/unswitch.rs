@@ -5,7 +5,7 @@
 use super::edit::{copied, substituted};
 use super::rewriter::Rewriter;
 use crate::analysis::forms::{any_stmt, chain, has_counted_loop, is_word};
-use crate::analysis::{Effects, LoopFacts, is_harmless, size};
+use crate::analysis::{Affine, Effects, LoopFacts, is_harmless, size};
 use codelet_ir::loops::{BinaryOp, Block, CompareOp, Expr, ExprKind, For, Stmt, StmtKind, Var, walk_exprs};
 
 /// The most expression nodes in an innermost loop that is copied, and in a nest that is copied for each value.
@@ -96,7 +96,7 @@ fn small_count(stmt: &Stmt) -> Option<(Var, u32)> {
         let ExprKind::Compare(op @ (CompareOp::Le | CompareOp::Lt), bounded, bound) = &part.kind else { return None };
         let ExprKind::Var(var) = bounded.kind else { return None };
         let most = bound.as_const()?.checked_sub(u32::from(*op == CompareOp::Lt))?;
-        let counts = any_stmt(then, |inner| matches!(&inner.kind, StmtKind::For(each) if each.range.end == **bounded));
+        let counts = any_stmt(then, |inner| matches!(&inner.kind, StmtKind::For(each) if Affine::from(&each.range.end) == Affine::from(&**bounded)));
         (counts && is_word(bounded.ty) && most <= MOST_VALUES).then_some((var, most))
     })
 }

@@ -34,6 +34,7 @@ fn random_programs_agree_in_every_engine() {
         kinds.iter().map(|kind| campaign.agreed[kind]).chain(campaign.packaged.values().copied()).collect();
     assert!(counts.len() == 8 && counts.iter().all(|&count| count >= PROGRAMS / 200), "{campaign}");
     assert!(campaign.spread.all.count > PROGRAMS / 4 && campaign.spread.by_rewrite.len() > 20, "{campaign}");
+    assert!(campaign.spread.all.geometric_mean() <= 1.1, "{campaign}");
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod host;
 mod imports;
 mod kernels;
 mod machine;
+mod spellings;
 mod support;
 mod targets;
 mod worklists;

@@ -18,7 +18,7 @@ fn explain_offers_a_reduction_only_where_one_would_do() {
     let folder = Folder::new();
     for (body, name) in [
         ("t += x[i] * x[i];", Some("sum")),
-        ("t = max(x[i], t);", Some("max")),
+        ("t = max(x[i], t);", None),
         ("y += x[i];", Some("sum")),
         ("t += x[i]; x[i] = t;", None),
         ("t += t * x[i];", None),

@@ -4,7 +4,8 @@
 //! wrapping, so a sum is not negative if none of its coefficients is.
 
 use super::shared_range;
-use crate::analysis::{Affine, assigned_in};
+use crate::analysis::forms::loop_parts;
+use crate::analysis::{Affine, LoopFacts, Ranges, assigned_in, dependence};
 use codelet_ir::loops::*;
 use codelet_ir::signature::{FieldId, Signature};
 use codelet_ir::types::{Position, Type};
@@ -24,7 +25,8 @@ pub struct Touch {
     pub at: Position,
 }
 
-pub struct SharedLoop {
+pub struct SharedLoop<'a> {
+    stmt: &'a Stmt,
     pub index: Var,
     pub start: Affine,
     pub end: Affine,
@@ -36,7 +38,7 @@ pub struct SharedLoop {
 
 pub struct Survey<'a> {
     signature: &'a Signature,
-    pub shared: Vec<SharedLoop>,
+    pub shared: Vec<SharedLoop<'a>>,
     pub touches: Vec<Touch>,
     pub uses_worker_id: bool,
     assignments: FxHashMap<Var, u32>,
@@ -59,7 +61,7 @@ pub fn mentions(expr: &Expr, vars: &BTreeSet<Var>) -> bool {
 }
 
 impl<'a> Survey<'a> {
-    pub fn of(signature: &'a Signature, body: &[Stmt]) -> Survey<'a> {
+    pub fn of(signature: &'a Signature, body: &'a [Stmt]) -> Survey<'a> {
         let (shared, touches, assignments, sums, bounds, divisors, per_worker) = Default::default();
         let mut survey = Survey {
             signature,
@@ -96,6 +98,14 @@ impl<'a> Survey<'a> {
         }
     }
 
+    /// Whether no two trips touch an element of the field that one of them writes.
+    pub fn is_independent(&self, each: &SharedLoop, field: FieldId) -> bool {
+        let Some((range, body, term)) = loop_parts(each.stmt) else { return false };
+        let mut facts = LoopFacts::new(range.index, body, term);
+        facts.accesses.retain(|access| access.place.array == Array::Field(field));
+        dependence::nearest(&facts, range, &Ranges::of(self.signature, u32::MAX)).is_none()
+    }
+
     pub fn is_multiple(&self, sum: &Affine, of: i32) -> bool {
         let divisor = |factor: &Expr| {
             let factor = Affine::factor(factor.clone());
@@ -129,7 +139,7 @@ impl<'a> Survey<'a> {
         })
     }
 
-    fn block(&mut self, block: &[Stmt], shared: Option<usize>, outermost_loop: Option<&Stmt>) {
+    fn block(&mut self, block: &'a [Stmt], shared: Option<usize>, outermost_loop: Option<&Stmt>) {
         for stmt in block {
             let mut inside = shared;
             if stmt.exprs().into_iter().any(|expr| self.is_per_worker(expr)) {
@@ -140,7 +150,7 @@ impl<'a> Survey<'a> {
                 let (inner, outer) = (variables(stmt), outermost_loop.map(variables).unwrap_or_default());
                 let (start, end) = (self.sum(&range.start), self.sum(&range.end));
                 inside = Some(self.shared.len());
-                self.shared.push(SharedLoop { index: range.index, start, end, inner, outer, at: stmt.at });
+                self.shared.push(SharedLoop { stmt, index: range.index, start, end, inner, outer, at: stmt.at });
             }
             self.define(stmt);
             let is_loop = matches!(stmt.kind, StmtKind::For(_) | StmtKind::Reduce(_) | StmtKind::Loop(_));

@@ -1,23 +1,11 @@
 //! Chooses the loops whose trips draw together, so that one instruction of the generator serves several.
 
-use crate::analysis::{LoopFacts, dependence};
+use crate::analysis::{LoopFacts, dependence, reads_in};
 use crate::front::fold;
 use codelet_ir::loops::build::Builder;
 use codelet_ir::loops::lockstep::draws;
 use codelet_ir::loops::*;
 use codelet_ir::types::Type;
-use rustc_hash::FxHashMap;
-
-/// How often each variable is read.
-fn reads(block: &[Stmt]) -> FxHashMap<Var, u32> {
-    let mut reads = FxHashMap::default();
-    walk_exprs(block, &mut |expr| {
-        if let ExprKind::Var(var) = expr.kind {
-            *reads.entry(var).or_default() += 1;
-        }
-    });
-    reads
-}
 
 /// Whether this is a `for` that draws until it succeeds, or has tried often enough.
 fn is_retry(each: &For) -> bool {
@@ -25,8 +13,8 @@ fn is_retry(each: &For) -> bool {
 }
 
 pub fn choose_lockstep(kernel: &mut Kernel) {
-    let mut all_reads = reads(kernel.body.as_deref().unwrap_or_default());
-    all_reads.extend(kernel.result.map(|result| (result, u32::MAX)));
+    let mut all_reads = reads_in(kernel.body.as_deref().unwrap_or_default());
+    all_reads.extend(kernel.result.map(|result| (result, usize::MAX)));
     Builder::replace(kernel, |builder, stmt| {
         let StmtKind::For(each) = &stmt.kind else { return None };
         let mut is_plain = draws(&each.body);
@@ -36,7 +24,7 @@ pub fn choose_lockstep(kernel: &mut Kernel) {
             _ => {}
         });
         let facts = is_plain.then(|| LoopFacts::new(each.range.index, &each.body, None))?;
-        let own_reads = reads(&each.body);
+        let own_reads = reads_in(&each.body);
         let escapes = facts.assigned.iter().any(|var| own_reads.get(var) != all_reads.get(var));
         if escapes || facts.leaves || !facts.carried.is_empty() || !dependence::are_plainly_independent(&facts) {
             return None;

@@ -8,6 +8,7 @@ mod footprint;
 mod lockstep;
 mod sharing;
 
+use crate::analysis::forms::loop_parts;
 use crate::diagnostics::Report;
 use codelet_ir::loops::{
     BinaryOp, Expr, ExprKind, Kernel, Range, Reduce, ReduceOp, Stmt, StmtKind, walk_exprs, walk_mut,
@@ -26,12 +27,7 @@ pub fn fix_orders(kernel: &mut Kernel, report: &mut Report) {
 
 /// The range of a loop that the workers share.
 pub fn shared_range(stmt: &Stmt) -> Option<&Range> {
-    match &stmt.kind {
-        StmtKind::For(each) => Some(&each.range),
-        StmtKind::Reduce(fold) => Some(&fold.range),
-        _ => None,
-    }
-    .filter(|range| range.grain.is_some())
+    loop_parts(stmt).map(|parts| parts.0).filter(|range| range.grain.is_some())
 }
 
 fn is_half_load(expr: &Expr) -> bool {

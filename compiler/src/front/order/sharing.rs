@@ -1,8 +1,9 @@
 //! Deals the trips of shared loops out to the workers so that no two touch one 32-bit word, or says why not.
 //!
-//! Trips are independent if each keeps to a block of its own, `origin + stride * i` and the `stride` elements
-//! after it, perhaps once in each of several planes. Narrow elements also need grains that start on a word: the
-//! trips before the first such start are split off as a loop of their own, which falls to worker 0.
+//! The dependence test says whether trips share an element. Words take more: each trip must keep to a block of its
+//! own, `origin + stride * i` and the `stride` elements after it, perhaps once in each of several planes, and a grain
+//! must start on a word. The trips before the first such start are split off as a loop of their own, which falls to
+//! worker 0. The blocks also fix the grain, on which results depend, so they are looked for first.
 
 use super::footprint::{SharedLoop, Survey, Touch, is_never_negative};
 use super::shared_range;
@@ -43,22 +44,6 @@ fn magnitude(stride: &Affine) -> Option<Affine> {
         .find(|size| is_never_negative(size) && size.as_constant() != Some(0))
 }
 
-/// `sum` without its multiples of `plane`, which is a constant or one product.
-fn remainder(sum: &Affine, plane: &Affine) -> Option<Affine> {
-    let (factors, size) = match &plane.terms[..] {
-        [] if plane.constant > 0 => (&[][..], plane.constant),
-        [(factors, size)] if plane.constant == 0 && *size > 0 => (&factors[..], *size),
-        _ => return None,
-    };
-    let count = |list: &[Expr], factor: &Expr| list.iter().filter(|other| *other == factor).count();
-    let mut rest = sum.clone();
-    rest.terms.retain(|term| {
-        term.1 % size != 0 || factors.iter().any(|factor| count(&term.0, factor) < count(factors, factor))
-    });
-    rest.constant = if factors.is_empty() { rest.constant.rem_euclid(size) } else { rest.constant };
-    Some(rest)
-}
-
 impl Survey<'_> {
     fn strided<'a>(&self, sum: &Affine, each: &SharedLoop, varying: &'a BTreeSet<Var>) -> Option<Strided<'a>> {
         let (stride, rest) = sum.split(each.index)?;
@@ -82,7 +67,8 @@ impl Survey<'_> {
         [None].into_iter().chain(planes.map(Some)).find_map(|plane| {
             let mut ends = Vec::new();
             for access in accesses {
-                let rest = plane.as_ref().map_or(Some(access.rest.clone()), |plane| remainder(&access.rest, plane))?;
+                let rest =
+                    plane.as_ref().map_or(Some(access.rest.clone()), |plane| Some(access.rest.divided(plane)?.1))?;
                 let pair = (self.extreme(&rest, access.varying, false)?, self.extreme(&rest, access.varying, true)?);
                 if !ends.contains(&pair) {
                     ends.push(pair);
@@ -137,6 +123,10 @@ impl Planner<'_> {
             let field = self.signature.field(id);
             let divide = |touches: &[&Touch]| survey.division(touches, |_, sum| survey.strided(sum, each, &each.inner));
             let Some(division) = divide(&touches) else {
+                // Whole words need no blocks to tell where a grain may start.
+                if field.ty.size() == 4 && survey.is_independent(each, id) {
+                    continue;
+                }
                 let other =
                     touches.iter().find(|other| divide(&[store]).is_some() && divide(&[store, other]).is_none());
                 return Err(self.dependent(field, each, store, other.copied()));
@@ -239,7 +229,9 @@ impl Planner<'_> {
                     && survey.division(touches, by_trip).is_some()
             };
             is_coupled |= inside.iter().any(|touch| touch.shared != store.shared);
-            let other = match agree(&inside) {
+            let own = &survey.shared[number(store)];
+            let runs_once = own.outer.is_empty() && inside.iter().all(|touch| touch.shared == store.shared);
+            let other = match agree(&inside) || runs_once && survey.is_independent(own, id) {
                 true => outside.first().filter(|_| !survey.uses_worker_id),
                 false => inside.iter().find(|other| !agree(&[store, other])).or(Some(store)),
             };

@@ -76,10 +76,7 @@ impl Lowering<'_> {
                 let other = bundle.accesses[0].0.place;
                 let is_alike =
                     (other.array, &other.row, &bundle.stride) == (access.place.array, &access.place.row, stride);
-                let gap = offset
-                    .minus(&bundle.offset)
-                    .as_constant()
-                    .filter(|gap| is_alike && gap.unsigned_abs() < REACH as u32)?;
+                let gap = offset.above(&bundle.offset).filter(|gap| is_alike && gap.unsigned_abs() < REACH as u32)?;
                 Some((bundle, gap))
             });
             match near {
@@ -111,11 +108,11 @@ impl Lowering<'_> {
             // The factors that change least often come first, so that their product can move out of loops.
             let mut factors: Vec<&Expr> = factors.iter().collect();
             factors.sort_by_key(|factor| self.level_of(factor));
-            let scale = self.b.int(scale.wrapping_mul(*coefficient as u32));
-            return factors.into_iter().fold(scale, |product, factor| {
-                let factor = self.scalar(factor);
-                self.b.op(Mul, product, factor)
-            });
+            let steadiest = factors.partition_point(|factor| self.level_of(factor) == self.level_of(factors[0]));
+            let mut values: Vec<Value> = factors.into_iter().map(|factor| self.scalar(factor)).collect();
+            // The scale follows the steadiest, whose product the source may use too.
+            values.insert(steadiest, self.b.int(scale.wrapping_mul(*coefficient as u32)));
+            return values.into_iter().reduce(|a, b| self.b.op(Mul, a, b)).expect("a term has a factor");
         }
         let value = self.scalar(&sum.to_expr());
         self.b.op_with(Mul, value, scale)

@@ -9,7 +9,8 @@ use crate::support::{for_each, program};
 
 /// Of elements `a`, `b` and `c` and the member `s`, all of type `T`.
 const COMMON: &str = "min(a, b); max(a, s); max(min(a, c), b); a + b; a - s; a * b; clamp(a, b, c); if a < b { c } \
-    else { a }; T(a == b); T(a != s); T(a <= b && b > c); T(!(a >= s) || a < c); if a > s { a } else { s }";
+    else { a }; T(a == b); T(a != s); T(a <= b && b > c); T(!(a >= s) || a < c); if a > s { a } else { s }; \
+    if a < s { a } else { s }";
 const INTEGER: &str = "a & b | c ^ !s; a << b; a >> b; a << s; a >> s; a << 3; a >> 3; (a + b) >> 1; a / 7; a % 10; a \
     / 4; T(count_ones(a)); T(leading_zeros(a)); min(a + b, c); T(u32(a) * u32(b) >> 8); T(i32(a) - i32(b) >> 1); \
     T(min(u16(a) + u16(b), 127)); T(max(i16(a) * i16(s), -100) >> 2); T(i32(a) * 3 + i32(b) > 100)";
