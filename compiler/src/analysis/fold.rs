@@ -1,4 +1,7 @@
 //! Builds Loop IR expressions, working out whatever is already known with the tile's arithmetic.
+//!
+//! What folds here is constant to the language, and decides which branches are compiled. So any further rule belongs
+//! in `loops::algebra`.
 
 pub use super::hazards::can_fault;
 use codelet_ir::arith::Fpu;

@@ -284,9 +284,8 @@ impl<'a> Search<'a> {
             ExprKind::Len(..) => greatest = self.ranges.longest.into(),
             ExprKind::WorkerId => greatest = (Target::WORKERS - 1).into(),
             ExprKind::Convert(narrow) if !narrow.ty.is_float() && !is_word(narrow.ty) => {
-                if !is_unsigned || !narrow.ty.is_signed() {
-                    (least, greatest) = narrow.ty.limits();
-                }
+                let keeps_value = !is_unsigned || !narrow.ty.is_signed();
+                (least, greatest) = if keeps_value { narrow.ty } else { factor.ty }.limits();
             }
             ExprKind::Binary(Min, a, b) => bounds.extend([a, b].map(|most| self.exact(most).minus(&own))),
             ExprKind::Binary(Max, a, b) => bounds.extend([a, b].map(|fewest| own.minus(&self.exact(fewest)))),

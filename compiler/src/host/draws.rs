@@ -3,7 +3,7 @@
 //! If every trip makes the same draws, they can be made ahead of time. The loop is cut into strips. For each
 //! strip the generators fill buffers, in the order that lockstep defines, and the trips then read those.
 
-use super::workers::{counted, divide_up, for_each_worker, own_trips, sum, with};
+use super::deal::{counted, divide_up, for_each_worker, own_trips, sum, with};
 use crate::analysis::forms::{as_exit, as_while};
 use codelet_ir::arguments::WORKERS;
 use codelet_ir::loops::build::{Builder, count, not, trips};

@@ -7,6 +7,7 @@
 //! Nothing here depends on the processor. `codelet_backend_native::host` checks each plan against the
 //! arrays when its loop starts, so a plan can be useless but never unsafe.
 
+mod deal;
 mod draws;
 mod folds;
 mod nests;

@@ -3,11 +3,11 @@
 //! A short inner loop would spend its time on the checks of its own plan, and one that strides through memory
 //! cannot be widened at all unless the two change places.
 
+use super::deal::with;
 use super::reshape::constant_bound;
 use super::straighten::straighten;
 use super::streams::Streams;
 use super::widen;
-use super::workers::with;
 use crate::analysis::forms::has_counted_loop;
 use crate::analysis::{Access, Liveness, LoopFacts};
 use crate::loops::if_conversion::Converted;

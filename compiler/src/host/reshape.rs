@@ -1,6 +1,6 @@
 //! The last changes to loops before they are planned.
 
-use super::workers::sum;
+use super::deal::sum;
 use crate::analysis::LoopFacts;
 use crate::analysis::forms::{has_counted_loop, loop_parts};
 use crate::loops::rewrite_exprs;

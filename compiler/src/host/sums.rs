@@ -3,7 +3,7 @@
 //! The terms go round the partial results of all six workers in turn. So the whole rounds are one sum with six
 //! times as many partial results, from which each worker goes on with its part of what is left.
 
-use super::workers::{counted, sum, with};
+use super::deal::{counted, sum, with};
 use crate::analysis::forms::any_stmt;
 use crate::analysis::{LoopFacts, assigned_in, stored_in};
 use codelet_ir::arguments::WORKERS;

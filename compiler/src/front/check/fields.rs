@@ -267,12 +267,7 @@ impl<'a> Checker<'a> {
             return self.fail(error("is one of two layouts for this vector").label(second.at, "this is the other"));
         }
         let target = self.target.unwrap_or_default();
-        let is_first_generation = target == Target::Ipu1;
-        let exists = |layout| match layout {
-            Layout::ScaledPtr32 | Layout::ScaledPtr64 => is_first_generation,
-            Layout::DeltaElements => !is_first_generation,
-            _ => true,
-        };
+        let exists = |layout: Layout| layout.exists_on(target);
         let layout = match word.text.as_str() {
             "short" => Layout::ShortSpan,
             "delta" if is_table || delta.is_some() => Layout::DeltaElements,
@@ -285,7 +280,7 @@ impl<'a> Checker<'a> {
         };
         if !exists(layout) && self.target.is_some() {
             let error = error(&format!("does not exist on {target}"));
-            return self.fail(if is_first_generation { error } else { error.help("`compact` suits every target") });
+            return self.fail(if target == Target::Ipu1 { error } else { error.help("`compact` suits every target") });
         }
         match (matches!(layout, Layout::ShortSpan | Layout::DeltaElements), is_stored) {
             (true, false) => self.fail(error("holds its own length").help("leave out the length or `like`")),

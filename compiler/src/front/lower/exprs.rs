@@ -147,7 +147,11 @@ impl Lowerer<'_> {
     }
 
     fn swap(&mut self, first: &tree::Expr, second: &tree::Expr, ty: &Ty) {
-        let [a, b] = [first, second].map(|place| self.pinned(place));
+        let [a, b] = [first, second].map(|place| match self.pinned(place) {
+            // A slice is only a view, and its elements must be saved as an array's are.
+            Value::Slice(slice) => Value::object(ty, slice.start),
+            place => place,
+        });
         let old = self.declare("swap", false, a.clone(), first.at);
         self.write(&a, b.clone(), ty, second.at);
         self.write(&b, old, ty, first.at);

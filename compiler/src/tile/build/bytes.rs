@@ -1,8 +1,8 @@
 //! Turns shifts and ors that only move whole bytes about into permutes.
 
+use super::facts::permutation;
 use super::{Builder, Facts};
 use crate::tile::mir::{Arg, Class, Op, Value};
-use codelet_ir::arith::permute::Permute;
 use codelet_ir::isa::Opcode;
 
 /// Some byte of a value, or `None` for zero.
@@ -10,15 +10,6 @@ type Byte = Option<(Value, u8)>;
 
 /// How many instructions deep to look for where a byte came from.
 const DEPTH: u32 = 4;
-
-/// The permutes that bytes are followed through.
-pub(super) fn permutation(opcode: Opcode) -> Option<Permute> {
-    use Opcode::*;
-    match opcode {
-        Sort4x16lo | Sort4x16hi | Roll16 | Roll8l | Roll8r | Shuf8x8lo => opcode.permute(),
-        _ => None,
-    }
-}
 
 impl Builder {
     fn origins(&mut self, value: Value, depth: u32) -> [Byte; 4] {

@@ -1,5 +1,6 @@
 //! What is known about a 32-bit integer: an unsigned range, and which bits are 0 or 1.
 
+use codelet_ir::arith::permute::Permute;
 use codelet_ir::isa::Opcode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -8,6 +9,15 @@ pub struct Facts {
     pub max: u32,
     pub zeros: u32,
     pub ones: u32,
+}
+
+/// The permutes that bytes are followed through.
+pub(super) fn permutation(opcode: Opcode) -> Option<Permute> {
+    use Opcode::*;
+    match opcode {
+        Sort4x16lo | Sort4x16hi | Roll16 | Roll8l | Roll8r | Shuf8x8lo => opcode.permute(),
+        _ => None,
+    }
 }
 
 fn low_mask(bits: u32) -> u32 {
@@ -117,7 +127,7 @@ impl Facts {
             (Cmpslt, _) if !unsigned => truth(false, false),
             (Cmpult | Cmpslt, _) => truth(a.max < b.min, a.min >= b.max),
             (Clz | Popc, _) => Facts::between(0, 32),
-            _ => match super::bytes::permutation(opcode) {
+            _ => match permutation(opcode) {
                 Some(permute) => bits(permute.apply(a.zeros, b.zeros), permute.apply(a.ones, b.ones)),
                 None => Facts::UNKNOWN,
             },

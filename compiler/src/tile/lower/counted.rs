@@ -3,7 +3,7 @@
 use super::flow::{Merge, Slot};
 use super::folds::Partials;
 use super::lanes::Val;
-use super::streams::{Bundle, StreamId};
+use super::streams::{StreamId, StreamPlan};
 use super::{Group, Lowering};
 use crate::analysis::forms::{has_loop, is_straight};
 use crate::analysis::{Affine, LoopFacts, Ranges, dependence, has_long_division, is_harmless};
@@ -80,31 +80,32 @@ impl Lowering<'_> {
             is_straight: is_straight(body) && !fold.is_some_and(|fold| has_long_division(&fold.term)),
             shape,
         };
-        let mut bundles = self.bundle_accesses(&facts);
+        let mut plans = self.plan_streams(&facts);
         if each.shape.is_err() && has_loop(body) {
             // An outer loop's lone accesses are left to `optimise`, which finds pointers for them where that pays.
-            bundles.retain(|bundle| {
-                bundle.accesses.iter().any(|entry| entry.1 != 0)
-                    && bundle.accesses.iter().all(|entry| entry.0.every_trip)
+            plans.retain(|plan| {
+                plan.accesses.iter().any(|entry| entry.1 != 0) && plan.accesses.iter().all(|entry| entry.0.every_trip)
             });
         }
         self.bound_trips(trips, &facts);
         each.end = self.b.facts(end);
 
         let mut done = Merge::default();
-        let is_dealt = range.grain.is_some() && !self.take_block(&each, &bundles, &mut done);
+        let is_dealt = range.grain.is_some() && !self.take_block(&each, &plans, &mut done);
         if is_dealt {
             self.skip_to_own_grain(&mut each);
         }
-        if self.is_reached && (self.needs_guard(&each, &bundles) || self.folds_need_a_trip(&each)) {
+        if self.is_reached && (self.needs_guard(&each, &plans) || each.shape.is_ok() && self.folds_need_a_trip(body)) {
             let has_trips = self.has_trips(&each);
             self.depart_unless(has_trips, HAS_TRIPS, &mut done);
         }
         if self.is_reached {
             self.evaluate_invariants(&each);
             let start = self.get(each.index);
-            each.streams = self.open_streams(&facts, &bundles, start, each.shape.is_err() && !each.is_straight);
-            each.partials = self.open_partials(&each, trips);
+            each.streams = self.open_streams(&facts, &plans, start, each.shape.is_err() && !each.is_straight);
+            if each.shape.is_ok() {
+                each.partials = self.open_partials(body, trips);
+            }
             let width = self.choose_width(&mut each);
             if width == 1 {
                 each.partials.drain(..).for_each(|partials| self.forget(partials.slot));
@@ -225,20 +226,20 @@ impl Lowering<'_> {
 
     /// Whether the code before the first trip is safe only if there is one. Without a guard, a loop may read
     /// ahead from the very start of each array.
-    fn needs_guard(&mut self, each: &Counted, bundles: &[Bundle]) -> bool {
+    fn needs_guard(&mut self, each: &Counted, plans: &[StreamPlan]) -> bool {
         let start = self.get(each.index);
         let starts_at_zero = self.b.as_const(start) == Some(0);
         self.invariants(each).into_iter().any(|expr| !is_harmless(self.kernel, expr))
-            || bundles.iter().any(|bundle| {
+            || plans.iter().any(|plan| {
                 let is_anchored = starts_at_zero
-                    && bundle.offset == Affine::number(0)
-                    && bundle.accesses.iter().all(|entry| entry.1 == 0);
+                    && plan.offset == Affine::number(0)
+                    && plan.accesses.iter().all(|entry| entry.1 == 0);
                 let may_read_ahead =
-                    each.gap == 1 && each.is_straight && bundle.accesses.iter().any(|entry| !entry.0.is_store);
-                let mut factors = bundle.stride.factors().chain(bundle.offset.factors());
+                    each.gap == 1 && each.is_straight && plan.accesses.iter().any(|entry| !entry.0.is_store);
+                let mut factors = plan.stride.factors().chain(plan.offset.factors());
                 (may_read_ahead && !is_anchored)
                     || factors.any(|factor| !is_harmless(self.kernel, factor))
-                    || !self.is_row_known(bundle.accesses[0].0)
+                    || !self.is_row_known(plan.accesses[0].0)
             })
     }
 

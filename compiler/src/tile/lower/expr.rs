@@ -57,11 +57,11 @@ impl Lowering<'_> {
             ExprKind::Unary(op, operand) => self.integer_unary(*op, operand, want),
             ExprKind::Binary(op, a, b) if ty.is_integer() => self.integer_binary(*op, a, b, want),
             ExprKind::Binary(op, a, b) => {
-                let (a, b) = self.larger_first(a, b);
+                let (a, b) = self.operands_in_order(a, b);
                 if ty.is_float() { self.float_binary(*op, &a, &b, ty) } else { self.logical(*op, &a, &b) }
             }
             ExprKind::Compare(op, a, b) => {
-                let (operand_type, a, b) = (a.ty, self.expr(a), self.expr(b));
+                let (operand_type, (a, b)) = (a.ty, self.operands_in_order(a, b));
                 if operand_type.is_float() {
                     return self.float_compare(*op, &a, &b, operand_type);
                 }
@@ -74,9 +74,12 @@ impl Lowering<'_> {
         }
     }
 
-    /// In this order, as Sethi and Ullman showed, the fewest values wait in registers.
-    fn larger_first(&mut self, a: &Expr, b: &Expr) -> (Val, Val) {
-        if nodes(b) > 2 * nodes(a) {
+    /// The larger goes first, since then the fewest values wait in registers, as Sethi and Ullman showed. Of two loads
+    /// the simpler does, since the other may be addressed from it.
+    fn operands_in_order(&mut self, a: &Expr, b: &Expr) -> (Val, Val) {
+        let are_loads = matches!((&a.kind, &b.kind), (ExprKind::Load(x), ExprKind::Load(y)) if x.array == y.array);
+        let is_b_first = if are_loads { nodes(b) < nodes(a) } else { nodes(b) > 2 * nodes(a) };
+        if is_b_first {
             let b = self.expr(b);
             return (self.expr(a), b);
         }

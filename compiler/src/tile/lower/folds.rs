@@ -4,14 +4,13 @@
 //! the loop. So no trip has to cross to the main lane.
 
 use super::Lowering;
-use super::counted::Counted;
 use super::float::{ADD, MAX, MIN};
 use super::flow::Slot;
 use super::lanes::Val;
 use crate::loops::reductions::folds;
 use crate::tile::mir::{Class, Value};
 use codelet_ir::isa::Opcode::*;
-use codelet_ir::loops::{BinaryOp, Expr, ExprKind, Var};
+use codelet_ir::loops::{BinaryOp, Expr, ExprKind, Stmt, Var};
 use codelet_ir::types::Type;
 
 /// An `f32` counts exactly up to here.
@@ -39,8 +38,8 @@ fn counted(term: &Expr) -> Option<&Expr> {
 
 impl Lowering<'_> {
     /// Whether joining the lanes of an extreme could change it, if the loop has no trips.
-    pub(super) fn folds_need_a_trip(&mut self, each: &Counted) -> bool {
-        folds(each.body).into_iter().filter(|fold| fold.2.ty.is_float() && each.shape.is_ok()).any(|(var, _, term)| {
+    pub(super) fn folds_need_a_trip(&mut self, body: &[Stmt]) -> bool {
+        folds(body).into_iter().filter(|fold| fold.2.ty.is_float()).any(|(var, _, term)| {
             let first = self.get(var.into());
             let is_kept = |bits: u32| {
                 !term.ty.is_nan(bits & term.ty.mask()) && (term.ty == Type::F16 || !f32::from_bits(bits).is_subnormal())
@@ -49,9 +48,9 @@ impl Lowering<'_> {
         })
     }
 
-    pub(super) fn open_partials(&mut self, each: &Counted, trips: Value) -> Vec<Partials> {
+    pub(super) fn open_partials(&mut self, body: &[Stmt], trips: Value) -> Vec<Partials> {
         let mut partials = Vec::new();
-        for (var, op, term) in folds(each.body).into_iter().filter(|_| each.shape.is_ok()) {
+        for (var, op, term) in folds(body) {
             let is_of_masks = match op {
                 BinaryOp::And | BinaryOp::Or => term.ty == Type::Bool,
                 BinaryOp::Add => counted(term).is_some() && self.b.facts(trips).max < LARGEST_COUNT,

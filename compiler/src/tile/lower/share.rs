@@ -6,7 +6,7 @@
 use super::Lowering;
 use super::counted::{Counted, GOES_ROUND, HAS_TRIPS};
 use super::flow::Merge;
-use super::streams::Bundle;
+use super::streams::StreamPlan;
 use crate::analysis::forms::has_loop;
 use crate::tile::build::Facts;
 use crate::tile::mir::Value;
@@ -25,13 +25,13 @@ impl Lowering<'_> {
     }
 
     /// Narrows the loop to this worker's block of trips, if that is allowed and worth a division.
-    pub(super) fn take_block(&mut self, each: &Counted, bundles: &[Bundle], done: &mut Merge) -> bool {
+    pub(super) fn take_block(&mut self, each: &Counted, plans: &[StreamPlan], done: &mut Merge) -> bool {
         let trips = self.get(each.left);
         if has_loop(each.body) || self.b.facts(trips).max > 1 << 30 || !self.is_worker_unseen(each) {
             return false;
         }
-        let contiguous = bundles.iter().filter(|bundle| bundle.stride.as_constant() == Some(1));
-        let sizes = contiguous.map(|bundle| self.kernel.element_type(bundle.accesses[0].0.place.array).size());
+        let contiguous = plans.iter().filter(|plan| plan.stride.as_constant() == Some(1));
+        let sizes = contiguous.map(|plan| self.kernel.element_type(plan.accesses[0].0.place.array).size());
         let grain = sizes.map(|size| 8 / size).chain(each.range.grain).max().unwrap_or(1);
         let (rounded_up, round) = (self.b.op_with(Add, trips, WORKERS * grain - 1), self.b.int(WORKERS * grain));
         let grains = if self.b.facts(rounded_up).max <= u32::MAX / ROUGH_SIXTH {

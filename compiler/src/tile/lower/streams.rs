@@ -52,7 +52,7 @@ pub struct Route {
 }
 
 /// The accesses that will make up one stream.
-pub struct Bundle<'f, 'a> {
+pub struct StreamPlan<'f, 'a> {
     /// Each with its offset in elements from the lowest.
     pub accesses: Vec<(&'f Access<'a>, i32)>,
     pub stride: Affine,
@@ -61,8 +61,8 @@ pub struct Bundle<'f, 'a> {
 }
 
 impl Lowering<'_> {
-    pub(super) fn bundle_accesses<'f, 'a>(&mut self, facts: &'f LoopFacts<'a>) -> Vec<Bundle<'f, 'a>> {
-        let mut bundles: Vec<Bundle> = Vec::new();
+    pub(super) fn plan_streams<'f, 'a>(&mut self, facts: &'f LoopFacts<'a>) -> Vec<StreamPlan<'f, 'a>> {
+        let mut plans: Vec<StreamPlan> = Vec::new();
         for access in &facts.accesses {
             let Some((stride, offset)) = access.linear.as_ref().filter(|linear| linear.0 != Affine::number(0)) else {
                 continue;
@@ -72,26 +72,28 @@ impl Lowering<'_> {
             if !has_lanes || (!access.every_trip && (is_risky || !self.is_row_known(access))) {
                 continue;
             }
-            let near = bundles.iter_mut().find_map(|bundle| {
-                let other = bundle.accesses[0].0.place;
+            let near = plans.iter_mut().find_map(|plan| {
+                let other = plan.accesses[0].0.place;
                 let is_alike =
-                    (other.array, &other.row, &bundle.stride) == (access.place.array, &access.place.row, stride);
-                let gap = offset.above(&bundle.offset).filter(|gap| is_alike && gap.unsigned_abs() < REACH as u32)?;
-                Some((bundle, gap))
+                    (other.array, &other.row, &plan.stride) == (access.place.array, &access.place.row, stride);
+                let gap = offset.above(&plan.offset).filter(|gap| is_alike && gap.unsigned_abs() < REACH as u32)?;
+                Some((plan, gap))
             });
             match near {
-                Some((bundle, gap)) => bundle.accesses.push((access, gap)),
-                None => {
-                    bundles.push(Bundle { accesses: vec![(access, 0)], stride: stride.clone(), offset: offset.clone() })
-                }
+                Some((plan, gap)) => plan.accesses.push((access, gap)),
+                None => plans.push(StreamPlan {
+                    accesses: vec![(access, 0)],
+                    stride: stride.clone(),
+                    offset: offset.clone(),
+                }),
             }
         }
-        for bundle in &mut bundles {
-            let lowest = bundle.accesses.iter().map(|entry| entry.1).min().unwrap_or(0);
-            bundle.offset = bundle.offset.plus(&Affine::number(lowest));
-            bundle.accesses.iter_mut().for_each(|entry| entry.1 -= lowest);
+        for plan in &mut plans {
+            let lowest = plan.accesses.iter().map(|entry| entry.1).min().unwrap_or(0);
+            plan.offset = plan.offset.plus(&Affine::number(lowest));
+            plan.accesses.iter_mut().for_each(|entry| entry.1 -= lowest);
         }
-        bundles
+        plans
     }
 
     /// Whether the access has no row, or one that is known to exist.
@@ -166,37 +168,37 @@ impl Lowering<'_> {
         (origin, rest)
     }
 
-    /// Makes a stream of each bundle, pointing at the trip with index `start`.
+    /// Makes a stream of each plan, pointing at the trip with index `start`.
     pub(super) fn open_streams(
         &mut self,
         facts: &LoopFacts,
-        bundles: &[Bundle],
+        plans: &[StreamPlan],
         start: Value,
         share: bool,
     ) -> Vec<StreamId> {
-        let share = share || bundles.len() > OWN_POINTERS;
+        let share = share || plans.len() > OWN_POINTERS;
         let first = self.streams.len();
         let mut origins: Vec<Value> = Vec::new();
-        for bundle in bundles {
-            let place = bundle.accesses[0].0.place;
+        for plan in plans {
+            let place = plan.accesses[0].0.place;
             let size = self.kernel.element_type(place.array).size();
             let row = place.row.as_ref().map(|row| self.scalar(row));
-            let (origin, step) = (self.array_base(place.array, row), self.affine(&bundle.stride, size));
+            let (origin, step) = (self.array_base(place.array, row), self.affine(&plan.stride, size));
             let step = self.in_words(step);
             let leader =
                 self.streams[first..].iter().position(|other| share && (other.step, other.size) == (step, size));
             let (pointer, base) = match leader {
                 Some(leader) => {
                     let apart = self.b.op(Sub, origin, origins[leader]);
-                    let further = self.affine(&bundle.offset.minus(&bundles[leader].offset), size);
+                    let further = self.affine(&plan.offset.minus(&plans[leader].offset), size);
                     (self.streams[first + leader].pointer, Some(self.b.op(Add, apart, further)))
                 }
                 None => {
-                    let (outer, own) = self.by_level(origin, &bundle.offset, size);
+                    let (outer, own) = self.by_level(origin, &plan.offset, size);
                     let bytes = if self.b.as_const(start) == Some(0) {
                         self.affine(&own, size)
                     } else {
-                        let (stride, offset) = (self.affine(&bundle.stride, 1), self.affine(&own, 1));
+                        let (stride, offset) = (self.affine(&plan.stride, 1), self.affine(&own, 1));
                         let skipped = self.b.op(Mul, stride, start);
                         let index = self.b.op(Add, skipped, offset);
                         self.b.op_with(Mul, index, size)
@@ -205,9 +207,9 @@ impl Lowering<'_> {
                     (self.new_slot(pointer), None)
                 }
             };
-            for (access, offset) in &bundle.accesses {
+            for (access, offset) in &plan.accesses {
                 let is_loaded = |at: i32| {
-                    bundle.accesses.iter().any(|(other, own)| *own == at && !other.is_store && other.every_trip)
+                    plan.accesses.iter().any(|(other, own)| *own == at && !other.is_store && other.every_trip)
                 };
                 let has_neighbour = [offset + 1, offset - 1].map(is_loaded);
                 self.routes.insert(
@@ -222,9 +224,9 @@ impl Lowering<'_> {
                 pointer,
                 base,
                 step,
-                stride: bundle.stride.as_constant(),
-                stores: bundle.accesses.iter().filter(|entry| entry.0.is_store).count() as u32,
-                is_offset: bundle.accesses.iter().any(|entry| entry.1 != 0),
+                stride: plan.stride.as_constant(),
+                stores: plan.accesses.iter().filter(|entry| entry.0.is_store).count() as u32,
+                is_offset: plan.accesses.iter().any(|entry| entry.1 != 0),
                 is_read_only: !facts.stored.contains(&place.array),
                 bias: 0,
                 is_windowed: false,

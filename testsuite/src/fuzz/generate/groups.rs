@@ -2,13 +2,10 @@
 
 use codelet_ir::types::Type;
 
-use super::places::Use;
+use super::places::{MEMBER, Use};
 use super::{Bound, Element, Generator, Index};
 use crate::fuzz::input::{Length, Side};
 use crate::fuzz::tree::{Node, Sort};
-
-/// Stands for the number of a store in its group, until each gets its own.
-pub const MEMBER: &str = "MEMBER";
 
 impl Generator {
     /// Like stores to two, three or four neighbouring elements, as for the channels of a pixel.

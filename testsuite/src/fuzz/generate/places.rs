@@ -2,11 +2,13 @@
 
 use codelet_ir::types::Type;
 
-use super::groups::MEMBER;
 use super::{Array, Bound, Element, Feature, Generator, Index};
 use crate::fuzz::forms::{self, number};
 use crate::fuzz::input::{Length, Side};
 use crate::fuzz::tree::{Node, Sort};
+
+/// Stands for the number of a store in its group, until each gets its own.
+pub const MEMBER: &str = "MEMBER";
 
 /// What is done with a place.
 #[derive(Clone, Copy, PartialEq)]
