@@ -26,7 +26,6 @@ pub fn locate(
 ) -> Block {
     let is_kept_exactly = !record.is_selected || first.is_some_and(|first| record.is_kept_exactly(&first));
     let is_regular = range.grain.is_none()
-        && rewriter.machine.may_copy_code
         && LoopFacts::new(range.index, &[], Some(&record.term)).accesses.iter().all(|access| access.stride().is_some());
     let is_short = rewriter.known.ranges.is_at_most(&range.end, -i128::from(2 * BLOCK), &range.start);
     let has_integer_lanes = rewriter.machine.has_integer_lanes;

@@ -5,6 +5,7 @@
 
 mod addressing;
 mod bases;
+mod congruent;
 mod eliminate;
 mod pointers;
 mod reassociate;
@@ -32,6 +33,8 @@ pub fn optimise(passes: &mut Passes) {
 
 /// Comes after the last `simplify`, which cannot see through a post-increment.
 pub fn select_addressing_modes(passes: &mut Passes) {
+    passes.run(congruent::merge_congruent);
+    passes.run(eliminate_dead_code);
     passes.run(bases::split_bases);
     passes.run(addressing::fold_additions);
     passes.run(eliminate_dead_code);
