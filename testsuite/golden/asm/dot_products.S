@@ -18,101 +18,99 @@ __runCodelet_poplin__ConvPartialHorizontalMacWorker___half_float:
     // 20: requires last_output < 0xFFFF, last_four < 4095, partials_bytes % 4 == 0, x_bytes % 8 == 0, apart(x,...
     ld32       $m0, $mvertex_base, 9
     ld32       $m8, $mvertex_base, 10
-    // 22: let inputs = 4 * (last_four + 1);
-    add        $m3, $m8, 1
-    // 23: let partials_step = last_output + u32(partials_skip);
-    ld32       $m11, $mvertex_base, 3
-    add        $m2, $m0, $m11
     // 24: let share = shares[worker_id()];
-    get        $m4, $WSR
-    and        $m9, $m4, 7
-    ld32       $m6, $mvertex_base, 5
-    ld32       $m4, $m6, $m9
+    get        $m5, $WSR
+    and        $m11, $m5, 7
+    ld32       $m3, $mvertex_base, 5
+    ld32       $m4, $m3, $m11
     // 26: for run in 0..(share >> 20) / 3 {
-    shr        $m5, $m4, 20
-    mul        $m5, $m5, 2731
-    shr        $m5, $m5, 13
-    setzi      $m10, 0xfffff
-    and        $m6, $m4, $m10
-    ld32       $m4, $mvertex_base, 7
-    shl        $m9, $m6, 1
-    add        $m4, $m4, $m9
-    brnzdec    $m5, .L0_1
+    shr        $m6, $m4, 20
+    mul        $m3, $m6, 2731
+    shr        $m1, $m3, 13
+    setzi      $m7, 0xfffff
+    and        $m10, $m4, $m7
+    ld32       $m5, $mvertex_base, 7
+    shl        $m4, $m10, 1
+    add        $m4, $m5, $m4
+    brnzdec    $m1, .L0_1
     exitz      $mzero
 .L0_1:
-    // 33: partials[target + p * partials_step + c] += dot(position, weights[c * inputs..][..inputs]);
-  { ld32       $m6, $mvertex_base, 2                 ; setzi      $a0, 8 }
-    shl        $m3, $m3, 3
-    // 26: for run in 0..(share >> 20) / 3 {
-    st32       $m3, $mworker_base, 0
     // 31: for p in 0..positions {
-    shl        $m6, $m6, 3
-    add        $m6, $m6, 8
+    // 33: partials[target + p * partials_step + c] += dot(position, weights[c * inputs..][..inputs]);
+  { ld32       $m5, $mvertex_base, 3                 ; setzi      $a0, 8 }
+    ld32       $m11, $mvertex_base, 2
+    // 30: for c in 0..=last_output {
+    shl        $m10, $m8, 3
+    add        $m10, $m10, 8
+    // 26: for run in 0..(share >> 20) / 3 {
+    st32       $m10, $mworker_base, 0
+    add        $m2, $m0, $m5
+    shl        $m11, $m11, 3
+    add        $m11, $m11, 8
     st32       $m4, $mworker_base, 1
 .L0_2:
     // 30: for c in 0..=last_output {
     ld32       $m4, $mworker_base, 1
     // 28: let positions = u32(own[3 * run + 1]);
-    ldz16      $m11, $mzero, $m4, 1
-    st32       $m11, $mworker_base, 2
+    ldz16      $m3, $mzero, $m4, 1
     // 29: let source = u32(own[3 * run + 2]) * x_bytes / 2;
-    ldz16      $m3, $mzero, $m4, 2
+    ldz16      $m5, $mzero, $m4, 2
     // 27: let target = u32(own[3 * run]) * partials_bytes / 4;
-    ldz16step  $m1, $mzero, $m4+=, 3
+    ldz16step  $m9, $mzero, $m4+=, 3
     // 20: requires last_output < 0xFFFF, last_four < 4095, partials_bytes % 4 == 0, x_bytes % 8 == 0, apart(x,...
-    ld32       $m7, $mvertex_base, 6
-    mul        $m1, $m7, $m1
-    ld32       $m9, $mvertex_base, 8
-    mul        $m3, $m9, $m3
+    ld32       $m6, $mvertex_base, 6
+    mul        $m9, $m6, $m9
+    ld32       $m7, $mvertex_base, 8
+    mul        $m5, $m7, $m5
     // 31: for p in 0..positions {
-    add        $m10, $m11, -1
-    st32       $m10, $mworker_base, 3
+    add        $m10, $m3, -1
+    st32       $m10, $mworker_base, 2
     // 33: partials[target + p * partials_step + c] += dot(position, weights[c * inputs..][..inputs]);
-    ld32       $m9, $mvertex_base, 4
-    add        $m3, $m9, $m3
-    ld32       $m9, $mvertex_base, 1
-    add        $m7, $m9, $m1
-    ld32       $m11, $mvertex_base, 9
+    ld32       $m6, $mvertex_base, 4
+    add        $m5, $m6, $m5
+    st32       $m5, $mworker_base, 3
+    ld32       $m6, $mvertex_base, 1
+    add        $m10, $m6, $m9
+    ld32       $m9, $mvertex_base, 9
     st32       $m4, $mworker_base, 1
     ld32       $m4, $mvertex_base, 11
-    st32       $m5, $mworker_base, 4
+    st32       $m1, $mworker_base, 4
 .L0_3:
     // 31: for p in 0..positions {
-    ld32       $m1, $mworker_base, 2
-    brz        $m1, .L0_6
-    ld32       $m10, $mworker_base, 3
-    mov        $m9, $m7
-    mov        $m5, $m3
+    brz        $m3, .L0_6
+    ld32       $m7, $mworker_base, 2
+    mov        $m6, $m10
+    ld32       $m5, $mworker_base, 3
     // 33: partials[target + p * partials_step + c] += dot(position, weights[c * inputs..][..inputs]);
     tapack     $m0:1, $m5, $m4, $mzero
     bri        .L0_5
 .L0_4:
     // 33: partials[target + p * partials_step + c] += dot(position, weights[c * inputs..][..inputs]);
-    st32step   $a6, $mzero, $m9+=, $m2
+    st32step   $a6, $mzero, $m6+=, $m2
 .L0_5:
     // 33: partials[target + p * partials_step + c] += dot(position, weights[c * inputs..][..inputs]);
   { ld2x64pace $a4:5, $a2:3, $m0:1+=, $mzero, 0      ; uput       $FP_CLR, $a0 }
-    rpt        $m8, (2f - 1f) / 8 - 1
+  { rpt        $m8, (2f - 1f) / 8 - 1                ; fnop }
 1:
     // 33: partials[target + p * partials_step + c] += dot(position, weights[c * inputs..][..inputs]);
   { ld2x64pace $a4:5, $a2:3, $m0:1+=, $mzero, 0      ; f16v4cmac  $a4:5, $a2:3 }
 2:
     // 33: partials[target + p * partials_step + c] += dot(position, weights[c * inputs..][..inputs]);
-  { ld32       $a6, $mzero, $m9, 0                   ; f16v4cmac  $a4:5, $a2:3 }
+  { ld32       $a6, $mzero, $m6, 0                   ; f16v4cmac  $a4:5, $a2:3 }
     // 31: for p in 0..positions {
-  { add        $m5, $m6, $m5                         ; f32v2gina  $a4:5, $azeros, 0 }
+  { add        $m5, $m11, $m5                        ; f32v2gina  $a4:5, $azeros, 0 }
   { tapack     $m0:1, $m5, $m4, $mzero               ; f32add     $a7, $a4, $a5 }
-  { brnzdec    $m10, .L0_4                           ; f32add     $a6, $a6, $a7 }
-    st32step   $a6, $mzero, $m9+=, $m2
+  { brnzdec    $m7, .L0_4                            ; f32add     $a6, $a6, $a7 }
+    st32step   $a6, $mzero, $m6+=, $m2
 .L0_6:
     // 30: for c in 0..=last_output {
     ld32       $m0, $mworker_base, 0
     add        $m4, $m0, $m4
-    add        $m7, $m7, 4
-    brnzdec    $m11, .L0_3
+    add        $m10, $m10, 4
+    brnzdec    $m9, .L0_3
     // 26: for run in 0..(share >> 20) / 3 {
-    ld32       $m5, $mworker_base, 4
-    brnzdec    $m5, .L0_2
+    ld32       $m1, $mworker_base, 4
+    brnzdec    $m1, .L0_2
     // 6: vertex DotProducts(
     exitz      $mzero
 .size __runCodelet_poplin__ConvPartialHorizontalMacWorker___half_float, . - __runCodelet_poplin__ConvPartialHorizontalMacWorker___half_float

@@ -42,12 +42,11 @@ __runCodelet_poprand__Dropout___half:
     // 3: vertex Dropout(x: in [f16; n] align 8, y: out [f16; n] align 8, n: u32, scale: f16, keep: u16) {
     exitz      $mzero
 .L0_2:
-    // 5: let scaled = scale * x[i];
+    // 6: y[i] = if bernoulli(keep) { scaled } else { 0.0 };
     ld64step   $a0:1, $mzero, $m5+=, 6
     // 4: parallel for i in 0..n {
   { rpt        $m3, (2f - 1f) / 8 - 1                ; f16v4mul   $a0:1, $a6:BL, $a0:1 }
 1:
-    // 5: let scaled = scale * x[i];
     // 6: y[i] = if bernoulli(keep) { scaled } else { 0.0 };
   { ld64step   $a4:5, $mzero, $m5+=, 6               ; f16v4rmask $a2:3, $a0:1, $a7 }
   { st64step   $a2:3, $mzero, $m1+=, 6               ; f16v4mul   $a0:1, $a6:BL, $a4:5 }
@@ -66,13 +65,12 @@ __runCodelet_poprand__Dropout___half:
     add        $m0, $m9, -1
     brneg      $m0, .L0_1
     min        $m11, $m0, 1
-    // 5: let scaled = scale * x[i];
+    // 6: y[i] = if bernoulli(keep) { scaled } else { 0.0 };
     shl        $m3, $m11, 1
     shl        $m2, $m0, 1
     ldb16      $a4, $mzero, $m5, 0
     ldb16      $a2, $m3, $m5, 0
   { ldb16      $a5, $m2, $m5, 0                      ; sort4x16lo $a4, $a4, $a2 }
-    // 6: y[i] = if bernoulli(keep) { scaled } else { 0.0 };
   { cmpult     $m10, $m9, 2                          ; sort4x16lo $a5, $a5, $a5 }
   { brnz       $m10, .L0_4                           ; f16v4mul   $a0:1, $a6:BL, $a4:5 }
   { cmpult     $m4, $m9, 3                           ; f16v4rmask $a6:7, $a0:1, $a7 }

@@ -44,7 +44,7 @@ __runCodelet_popnn__NonLinearity2DInPlace___half_popnn__NonLinearityType__GELU:
     brz        $m8, .L0_6
 .L0_2:
     // 10: for i in 0..row.len {
-    // 12: let angle = f16(f32(CUBIC) * f32(x * x * x) + f32(LINEAR) * f32(x));
+    // 13: row[i] = 0.5 * (1.0 + tanh(angle)) * x;
   { shr        $m4, $m6, 1                           ; setzi      $a5, 0 }
   { brnzdec    $m4, .L0_8                            ; setzi      $a3, 0 }
 .L0_3:
@@ -57,10 +57,8 @@ __runCodelet_popnn__NonLinearity2DInPlace___half_popnn__NonLinearityType__GELU:
     brnzdec    $m6, .L0_5
     bri        .L0_10
 .L0_5:
-    // 11: let x = row[i];
-    // 12: let angle = f16(f32(CUBIC) * f32(x * x * x) + f32(LINEAR) * f32(x));
-  { ldb16step  $a4, $mzero, $m2+=, -1                ; setzi      $a7, 0 }
     // 13: row[i] = 0.5 * (1.0 + tanh(angle)) * x;
+  { ldb16step  $a4, $mzero, $m2+=, -1                ; setzi      $a7, 0 }
   { ldb16      $a2, $mzero, $m2, 0                   ; f16v2mul   $a5, $a4, $a4 }
     // 10: for i in 0..row.len {
   { cmpult     $m8, $m6, 13                          ; f16v2mul   $a6, $a5, $a4 }
@@ -76,40 +74,34 @@ __runCodelet_popnn__NonLinearity2DInPlace___half_popnn__NonLinearityType__GELU:
     brnz       $m8, .L0_2
 .L0_6:
     // 10: for i in 0..row.len {
-    // 12: let angle = f16(f32(CUBIC) * f32(x * x * x) + f32(LINEAR) * f32(x));
+    // 13: row[i] = 0.5 * (1.0 + tanh(angle)) * x;
   { and        $m11, $m2, 7                          ; setzi      $a7, 0 }
     brz        $m11, .L0_7
-    // 11: let x = row[i];
   { ld32       $a2, $mzero, $m2, 0                   ; setzi      $a3, 0 }
   { add        $m6, $m6, -2                          ; f16v2mul   $a6, $a2, $a2 }
     f16v2mul   $a6, $a6, $a2
     f16v4mix   $azeros, $a6:7, $a2:3
     f16v4mix   $a4:5, $azeros, $azeros
-    // 13: row[i] = 0.5 * (1.0 + tanh(angle)) * x;
     f16v2tanh  $a3, $a4
     f16v2add   $a3, $a0:BL, $a3
     f16v2mul   $a3, $a1:BL, $a3
     f16v2mul   $a4, $a3, $a2
     st32step   $a4, $mzero, $m2+=, 1
 .L0_7:
-    // 11: let x = row[i];
+    // 13: row[i] = 0.5 * (1.0 + tanh(angle)) * x;
     ld64       $a4:5, $mzero, $m2, 0
     // 10: for i in 0..row.len {
-    // 12: let angle = f16(f32(CUBIC) * f32(x * x * x) + f32(LINEAR) * f32(x));
   { shr        $m9, $m6, 2                           ; f16v4mul   $a6:7, $a4:5, $a4:5 }
   { add        $m10, $m9, -2                         ; f16v4mul   $a2:3, $a6:7, $a4:5 }
   { ld64       $a2:3, $mzero, $m2, 1                 ; f16v4mix   $azeros, $a2:3, $a4:5 }
     f16v4mul   $a4:5, $a2:3, $a2:3
     f16v4mul   $a6:7, $a4:5, $a2:3
   { ld64       $a2:3, $mzero, $m2, 0                 ; f16v4mix   $a4:5, $a6:7, $a2:3 }
-    // 13: row[i] = 0.5 * (1.0 + tanh(angle)) * x;
     f16v2tanh  $a6, $a4
     f16v2tanh  $a7, $a5
     f16v4add   $a4:5, $a0:BL, $a6:7
   { rpt        $m10, (2f - 1f) / 8 - 1               ; f16v4mul   $a6:7, $a1:BL, $a4:5 }
 1:
-    // 11: let x = row[i];
-    // 12: let angle = f16(f32(CUBIC) * f32(x * x * x) + f32(LINEAR) * f32(x));
     // 13: row[i] = 0.5 * (1.0 + tanh(angle)) * x;
   { ld64       $a2:3, $mzero, $m2, 2                 ; f16v4mul   $a4:5, $a6:7, $a2:3 }
   { st64step   $a4:5, $mzero, $m2+=, 1               ; f16v4mul   $a4:5, $a2:3, $a2:3 }
@@ -123,9 +115,7 @@ __runCodelet_popnn__NonLinearity2DInPlace___half_popnn__NonLinearityType__GELU:
     // 10: for i in 0..row.len {
     // 13: row[i] = 0.5 * (1.0 + tanh(angle)) * x;
   { and        $m6, $m6, 3                           ; f16v4mul   $a2:3, $a6:7, $a2:3 }
-    // 12: let angle = f16(f32(CUBIC) * f32(x * x * x) + f32(LINEAR) * f32(x));
   { st64step   $a2:3, $mzero, $m2+=, 1               ; f16v4mix   $a6:7, $azeros, $azeros }
-    // 11: let x = row[i];
   { ld64       $a4:5, $mzero, $m2, 0                 ; f16v2tanh  $a2, $a6 }
   { shr        $m4, $m6, 1                           ; f16v2tanh  $a3, $a7 }
     f16v4add   $a2:3, $a0:BL, $a2:3
@@ -135,21 +125,17 @@ __runCodelet_popnn__NonLinearity2DInPlace___half_popnn__NonLinearityType__GELU:
   { brnzdec    $m4, .L0_8                            ; setzi      $a3, 0 }
     bri        .L0_3
 .L0_8:
-    // 11: let x = row[i];
+    // 13: row[i] = 0.5 * (1.0 + tanh(angle)) * x;
     ld32       $a2, $mzero, $m2, 0
-    // 12: let angle = f16(f32(CUBIC) * f32(x * x * x) + f32(LINEAR) * f32(x));
     f16v2mul   $a4, $a2, $a2
     f16v2mul   $a4, $a4, $a2
   { ld32       $a4, $mzero, $m2, 0                   ; f16v4mix   $azeros, $a4:5, $a2:3 }
     f16v4mix   $a6:7, $azeros, $azeros
-    // 13: row[i] = 0.5 * (1.0 + tanh(angle)) * x;
     f16v2tanh  $a2, $a6
     f16v2add   $a2, $a0:BL, $a2
     // 10: for i in 0..row.len {
   { rpt        $m4, (2f - 1f) / 8 - 1                ; f16v2mul   $a2, $a1:BL, $a2 }
 1:
-    // 11: let x = row[i];
-    // 12: let angle = f16(f32(CUBIC) * f32(x * x * x) + f32(LINEAR) * f32(x));
     // 13: row[i] = 0.5 * (1.0 + tanh(angle)) * x;
   { ld32       $a2, $mzero, $m2, 1                   ; f16v2mul   $a4, $a2, $a4 }
   { st32step   $a4, $mzero, $m2+=, 1                 ; f16v2mul   $a4, $a2, $a2 }
@@ -166,10 +152,8 @@ __runCodelet_popnn__NonLinearity2DInPlace___half_popnn__NonLinearityType__GELU:
     st32step   $a6, $mzero, $m2+=, 1
     brz        $m6, .L0_10
 .L0_9:
-    // 11: let x = row[i];
-    // 12: let angle = f16(f32(CUBIC) * f32(x * x * x) + f32(LINEAR) * f32(x));
-  { ldb16      $a6, $mzero, $m2, 0                   ; setzi      $a7, 0 }
     // 13: row[i] = 0.5 * (1.0 + tanh(angle)) * x;
+  { ldb16      $a6, $mzero, $m2, 0                   ; setzi      $a7, 0 }
   { ldb16      $a3, $mzero, $m2, 1                   ; f16v2mul   $a4, $a6, $a6 }
     f16v2mul   $a4, $a4, $a6
     f16v4mix   $azeros, $a4:5, $a6:7

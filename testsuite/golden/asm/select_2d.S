@@ -23,18 +23,17 @@ __runCodelet_popops__Select___float:
     // 5: assume(chosen[r].len < 65536);
     ld32       $m8, $mvertex_base, 3
     // 6: for i in 0..chosen[r].len {
-    ld32       $m10, $mvertex_base, 0
-    ld32       $m11, $mvertex_base, 1
-    ld32       $m0, $mvertex_base, 2
+    ld32       $m10, $mvertex_base, 2
+    ld32       $m11, $mvertex_base, 0
+    ld32       $m0, $mvertex_base, 1
 .L0_2:
     // 5: assume(chosen[r].len < 65536);
     ld32       $m7, $mzero, $m8, 1
     // 6: for i in 0..chosen[r].len {
-    ld32step   $m6, $mzero, $m10+=, 1
-    ld32step   $m3, $mzero, $m11+=, 1
-    ld32step   $m4, $mzero, $m0+=, 1
+    ld32step   $m4, $mzero, $m10+=, 1
+    ld32step   $m6, $mzero, $m11+=, 1
+    ld32step   $m3, $mzero, $m0+=, 1
     ld32step   $m5, $mzero, $m8+=, 2
-    // 9: chosen[r][i] = if mask[r][i] { if_set } else { if_clear };
     sub        $m2, $m6, $m3
     rpt        $m7, (2f - 1f) / 8 - 1
 1:

@@ -15,9 +15,8 @@ DEF_STACK_USAGE 0 __runCodelet_popops__ContinuousReduce___popops__ReduceSquareAd
 .align 8
 .worker
 __runCodelet_popops__ContinuousReduce___popops__ReduceSquareAdd_half_float_false:
-    // 9: let n = u32(cols);
-    ldz16      $m8, $mvertex_base, 5
     // 10: for r in 0..totals.len {
+    ldz16      $m8, $mvertex_base, 5
     and        $m7, $m8, 3
     brnz       $m7, .L0_3
     brz        $m8, .L0_3

@@ -31,15 +31,15 @@ __runCodelet_poprand__TruncatedNormal___float:
     // 8: while unlikely(abs(z) > T(alpha)) {
   { ld32       $a1, $mvertex_base, 4                 ; f32v2grand $a2:3 }
     // 16: out[i] = T(mean) + T(std_dev) * z;
-  { ld32       $a4, $mvertex_base, 2                 ; f32absmax  $a6, $a2, $a3 }
-  { ld32       $a0, $mvertex_base, 3                 ; f32cmplt   $a7, $a1, $a6 }
+  { ld32       $a4, $mvertex_base, 3                 ; f32absmax  $a6, $a2, $a3 }
+  { ld32       $a0, $mvertex_base, 2                 ; f32cmplt   $a7, $a1, $a6 }
     add        $m0, $m0, -12
     brpos      $m0, .L0_9
 .L0_1:
     // 8: while unlikely(abs(z) > T(alpha)) {
     // 16: out[i] = T(mean) + T(std_dev) * z;
-  { atom       $m1, $a7                              ; f32v2mul   $a6:7, $a0:B, $a2:3 }
-  { brz        $m1, .L0_4                            ; f32v2add   $a6:7, $a4:B, $a6:7 }
+  { atom       $m1, $a7                              ; f32v2mul   $a6:7, $a4:B, $a2:3 }
+  { brz        $m1, .L0_4                            ; f32v2add   $a6:7, $a0:B, $a6:7 }
   { mov        $m1, $m4                              ; f32v2absadd $a6:7, $a2:3, $azeros }
   { brnzdec    $m1, .L0_12                           ; f32v2cmplt $a6:7, $a1:B, $a6:7 }
 .L0_2:
@@ -47,8 +47,8 @@ __runCodelet_poprand__TruncatedNormal___float:
     andc64     $a2:3, $a2:3, $a6:7
 .L0_3:
     // 16: out[i] = T(mean) + T(std_dev) * z;
-  { ld32       $a4, $mvertex_base, 2                 ; f32v2mul   $a6:7, $a0:B, $a2:3 }
-    f32v2add   $a6:7, $a4:B, $a6:7
+    f32v2mul   $a6:7, $a4:B, $a2:3
+    f32v2add   $a6:7, $a0:B, $a6:7
 .L0_4:
     // 16: out[i] = T(mean) + T(std_dev) * z;
     st64step   $a6:7, $mzero, $m2+=, 6
@@ -58,25 +58,26 @@ __runCodelet_poprand__TruncatedNormal___float:
     brneg      $m6, .L0_15
     // 6: let mut z: T = normal();
     // 8: while unlikely(abs(z) > T(alpha)) {
-  { ld32       $a1, $mvertex_base, 4                 ; f32v2grand $a6:7 }
+  { ld32       $a6, $mvertex_base, 4                 ; f32v2grand $a4:5 }
     // 16: out[i] = T(mean) + T(std_dev) * z;
-  { ld32       $a4, $mvertex_base, 3                 ; f32absadd  $a3, $a6, $azero }
-  { ld32       $a5, $mvertex_base, 2                 ; f32cmpgt   $a2, $a3, $a1 }
-  { atom       $m0, $a2                              ; f32mul     $a0, $a4, $a6 }
-  { brz        $m0, .L0_14                           ; f32add     $a2, $a5, $a0 }
+  { ld32       $a0, $mvertex_base, 3                 ; f32absadd  $a5, $a4, $azero }
+  { ld32       $a2, $mvertex_base, 2                 ; f32cmplt   $a5, $a6, $a5 }
+  { atom       $m0, $a5                              ; f32mul     $a3, $a0, $a4 }
+  { brz        $m0, .L0_14                           ; f32add     $a1, $a2, $a3 }
 .L0_6:
     // 8: while unlikely(abs(z) > T(alpha)) {
     // 9: if retries == 0 {
-  { brnzdec    $m4, .L0_13                           ; setzi      $a6, 0 }
+  { brnzdec    $m4, .L0_13                           ; setzi      $a4, 0 }
     // 16: out[i] = T(mean) + T(std_dev) * z;
-    f32mul     $a0, $a4, $a6
-  { bri        .L0_14                                ; f32add     $a2, $a5, $a0 }
+    f32mul     $a3, $a0, $a4
+  { bri        .L0_14                                ; f32add     $a1, $a2, $a3 }
 .L0_7:
     // 14: z = normal();
     f32v2grand $a4:5
     and64      $a4:5, $a4:5, $a6:7
     andc64     $a2:3, $a2:3, $a6:7
-    or64       $a2:3, $a4:5, $a2:3
+    // 16: out[i] = T(mean) + T(std_dev) * z;
+  { ld32       $a4, $mvertex_base, 3                 ; or64       $a2:3, $a4:5, $a2:3 }
     f32v2absadd $a6:7, $a2:3, $azeros
     f32v2cmplt $a6:7, $a1:B, $a6:7
     or         $a5, $a6, $a7
@@ -96,8 +97,8 @@ __runCodelet_poprand__TruncatedNormal___float:
 .L0_9:
     // 8: while unlikely(abs(z) > T(alpha)) {
     // 16: out[i] = T(mean) + T(std_dev) * z;
-  { atom       $m1, $a7                              ; f32v2mul   $a6:7, $a0:B, $a2:3 }
-  { brz        $m1, .L0_8                            ; f32v2add   $a6:7, $a4:B, $a6:7 }
+  { atom       $m1, $a7                              ; f32v2mul   $a6:7, $a4:B, $a2:3 }
+  { brz        $m1, .L0_8                            ; f32v2add   $a6:7, $a0:B, $a6:7 }
   { mov        $m1, $m4                              ; f32v2absadd $a6:7, $a2:3, $azeros }
   { brnzdec    $m1, .L0_7                            ; f32v2cmplt $a6:7, $a1:B, $a6:7 }
 .L0_10:
@@ -105,15 +106,16 @@ __runCodelet_poprand__TruncatedNormal___float:
     andc64     $a2:3, $a2:3, $a6:7
 .L0_11:
     // 16: out[i] = T(mean) + T(std_dev) * z;
-  { ld32       $a4, $mvertex_base, 2                 ; f32v2mul   $a6:7, $a0:B, $a2:3 }
+    f32v2mul   $a6:7, $a4:B, $a2:3
     // 14: z = normal();
-  { bri        .L0_8                                 ; f32v2add   $a6:7, $a4:B, $a6:7 }
+  { bri        .L0_8                                 ; f32v2add   $a6:7, $a0:B, $a6:7 }
 .L0_12:
     // 14: z = normal();
     f32v2grand $a4:5
     and64      $a4:5, $a4:5, $a6:7
     andc64     $a2:3, $a2:3, $a6:7
-    or64       $a2:3, $a4:5, $a2:3
+    // 16: out[i] = T(mean) + T(std_dev) * z;
+  { ld32       $a4, $mvertex_base, 3                 ; or64       $a2:3, $a4:5, $a2:3 }
     f32v2absadd $a6:7, $a2:3, $azeros
     f32v2cmplt $a6:7, $a1:B, $a6:7
     or         $a5, $a6, $a7
@@ -124,16 +126,16 @@ __runCodelet_poprand__TruncatedNormal___float:
     bri        .L0_2
 .L0_13:
     // 14: z = normal();
-    f32v2grand $a6:7
+    f32v2grand $a4:5
     // 8: while unlikely(abs(z) > T(alpha)) {
-    f32absadd  $a0, $a6, $azero
-    f32cmpgt   $a7, $a0, $a1
+    f32absadd  $a7, $a4, $azero
+    f32cmplt   $a5, $a6, $a7
     // 16: out[i] = T(mean) + T(std_dev) * z;
-  { atom       $m3, $a7                              ; f32mul     $a0, $a4, $a6 }
-  { brnz       $m3, .L0_6                            ; f32add     $a2, $a5, $a0 }
+  { atom       $m3, $a5                              ; f32mul     $a3, $a0, $a4 }
+  { brnz       $m3, .L0_6                            ; f32add     $a1, $a2, $a3 }
 .L0_14:
     // 16: out[i] = T(mean) + T(std_dev) * z;
-    st32       $a2, $mzero, $m2, 0
+    st32       $a1, $mzero, $m2, 0
 .L0_15:
     // 4: vertex TruncatedNormal<T: f16 | f32>(out: out [T] align 8, mean: f32, std_dev: f32, alpha: f32, iter...
     exitz      $mzero
