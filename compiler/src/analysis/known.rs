@@ -8,7 +8,8 @@ use super::effects::{Effects, Reads};
 use super::fold;
 use super::forms::{is_word, mentions};
 use super::ranges::Ranges;
-use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, Kernel, Place, Range, Stmt, UnaryOp, Var, walk_exprs};
+use super::sharing::Sharing;
+use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, Kernel, Place, Range, Stmt, UnaryOp, Var};
 use codelet_ir::types::Type;
 use std::rc::Rc;
 
@@ -41,7 +42,7 @@ pub struct Known {
     pub(super) touched: Vec<Rc<Touch>>,
     /// The index of the loop around that the workers share.
     pub(super) shared_index: Option<Var>,
-    pub(super) asks_for_worker: bool,
+    pub sharing: Rc<Sharing>,
 }
 
 fn push_within<T>(list: &mut Vec<Rc<T>>, most: usize, entry: T) {
@@ -54,11 +55,9 @@ fn push_within<T>(list: &mut Vec<Rc<T>>, most: usize, entry: T) {
 impl Known {
     /// At the start of a kernel whose arrays have at most `longest` elements.
     pub fn at_entry(kernel: &Kernel, longest: u32) -> Known {
-        let mut asks_for_worker = false;
-        let body = kernel.body.as_deref().unwrap_or_default();
-        walk_exprs(body, &mut |expr| asks_for_worker |= expr.kind == ExprKind::WorkerId);
+        let sharing = Rc::new(Sharing::of(kernel));
         let ranges = Ranges::of(&kernel.signature, longest);
-        Known { values: Vec::new(), ranges, asserted: None, touched: Vec::new(), shared_index: None, asks_for_worker }
+        Known { values: Vec::new(), ranges, asserted: None, touched: Vec::new(), shared_index: None, sharing }
     }
 
     fn all_ranges(&mut self) -> impl Iterator<Item = &mut Ranges> {

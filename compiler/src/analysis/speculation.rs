@@ -80,8 +80,7 @@ impl Known {
 
     /// Whether the element holds a value, and no other worker is busy with it.
     fn is_own(&self, kernel: &Kernel, place: &Place) -> bool {
-        // The front end has shown that shared trips keep apart, unless `worker_id()` made that the author's promise.
-        let is_dealt = |index| !self.asks_for_worker || place.index.kind == ExprKind::Var(index);
+        let is_dealt = |index| self.sharing.is_trips_own(place, index);
         access(kernel, place) == Access::InOut
             && (kernel.signature.kind == Kind::Vertex || self.shared_index.is_some_and(is_dealt))
     }

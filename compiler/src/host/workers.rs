@@ -6,10 +6,11 @@
 
 use super::deal::{for_each_worker, own_trips};
 use super::{draws, sums};
-use crate::analysis::{LoopFacts, reads_in};
+use crate::analysis::Sharing;
+use crate::analysis::forms::any_stmt;
 use codelet_ir::loops::build::{Builder, count};
-use codelet_ir::loops::{Array, Expr, ExprKind, Kernel, Stmt, StmtKind, Var};
-use codelet_ir::loops::{lockstep, reduce, walk, walk_exprs, walk_mut};
+use codelet_ir::loops::{Expr, ExprKind, Kernel, Stmt, StmtKind, Var};
+use codelet_ir::loops::{lockstep, reduce, walk, walk_mut};
 use codelet_ir::types::Type;
 
 pub fn merge(kernel: &mut Kernel, worker: Var) {
@@ -39,32 +40,22 @@ pub fn merge(kernel: &mut Kernel, worker: Var) {
 
 fn are_told_apart(kernel: &Kernel) -> bool {
     let body = kernel.body.as_deref().unwrap_or_default();
-    let reads = reads_in(body);
-    let (mut apart, mut shared_draws) = (false, 0);
-    walk_exprs(body, &mut |expr| apart |= expr.kind == ExprKind::WorkerId);
+    let (sharing, mut shared_draws) = (Sharing::of(kernel), 0);
     walk(body, &mut |stmt| match &stmt.kind {
-        StmtKind::Print(_) => apart = true,
-        StmtKind::Reduce(fold) => apart |= fold.range.grain.is_some(),
-        StmtKind::For(each) if each.range.grain.is_some() => {
-            let facts = LoopFacts::new(each.range.index, &each.body, None);
-            let lasts =
-                |array: &Array| matches!(array, Array::Local(_)) && loads(body, *array) != loads(&each.body, *array);
-            let inside = reads_in(&each.body);
-            let escapes = facts.assigned.iter().any(|var| inside.get(var) != reads.get(var));
-            apart |= !facts.carried.is_empty() || escapes || facts.stored.iter().any(lasts);
-            shared_draws += if draws::can_draw_ahead(each) { draws::count_in(&each.body) } else { 0 };
+        StmtKind::For(each) if each.range.grain.is_some() && draws::can_draw_ahead(each) => {
+            shared_draws += draws::count_in(&each.body);
         }
         _ => {}
     });
-    apart || shared_draws != draws::count_in(body)
-}
-
-fn loads(block: &[Stmt], array: Array) -> usize {
-    let mut loads = 0;
-    walk_exprs(block, &mut |expr| {
-        loads += usize::from(matches!(&expr.kind, ExprKind::Load(place) if place.array == array))
-    });
-    loads
+    // A shared sum is written out for one worker at a time, even if nothing reads it.
+    let is_own = |stmt: &Stmt| match &stmt.kind {
+        StmtKind::Reduce(fold) => fold.range.grain.is_some(),
+        kind => matches!(kind, StmtKind::Print(_)),
+    };
+    sharing.asks_for_worker
+        || sharing.has_partial_results
+        || any_stmt(body, is_own)
+        || shared_draws != draws::count_in(body)
 }
 
 fn run_in_turn(kernel: &mut Kernel, worker: Var) {

@@ -133,10 +133,14 @@ impl Simplifier<'_> {
             ExprKind::Compare(op, a, b) => self.comparison(*op, a, b),
             ExprKind::Unary(UnaryOp::Not, operand) => self.negation(operand),
             ExprKind::Select(condition, a, b) => self.selection(condition, a, b),
-            ExprKind::Convert(outer) if is_word(expr.ty) && is_word(outer.ty) => match &outer.kind {
-                ExprKind::Convert(inner) if !inner.ty.is_float() => Some((**inner).clone().convert(expr.ty)),
-                _ => None,
-            },
+            ExprKind::Convert(outer)
+                if expr.ty.is_integer() && outer.ty.is_integer() && outer.ty.size() == expr.ty.size() =>
+            {
+                match &outer.kind {
+                    ExprKind::Convert(inner) if !inner.ty.is_float() => Some((**inner).clone().convert(expr.ty)),
+                    _ => None,
+                }
+            }
             ExprKind::Binary(And, a, b) if expr.ty == Type::Bool => self.range_test(a, b),
             ExprKind::Binary(Or, a, b) if expr.ty == Type::Bool && self.can_drop(b) => self.exclusive_or(a, b),
             ExprKind::Binary(op, a, b) if is_word(expr.ty) && self.can_drop(&expr) => self.integer(*op, a, b),
@@ -183,6 +187,10 @@ impl Simplifier<'_> {
     /// `p & q | !p & !q`, in which either may be negated.
     fn exclusive_or(&self, a: &Expr, b: &Expr) -> Option<Expr> {
         let (ExprKind::Binary(And, p, q), ExprKind::Binary(And, r, s)) = (&a.kind, &b.kind) else { return None };
+        if fold::is_larger(a, LARGEST_VALUE) || [p, q].into_iter().any(|part| matches!(part.kind, ExprKind::Binary(..)))
+        {
+            return None;
+        }
         let (not_p, not_q) = (self.inverse(p), self.inverse(q));
         let is_exclusive = [(r, s), (s, r)].into_iter().any(|(r, s)| **r == not_p && **s == not_q);
         is_exclusive.then(|| {

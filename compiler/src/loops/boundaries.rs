@@ -1,10 +1,12 @@
-//! Peels the first or the last trip of a loop that treats it differently, so that the others need no test.
+//! Index-set splitting: gives the trips that a loop treats differently code of their own, so that none needs a test.
+//!
+//! They may be the first or the last trip, or those on one side of a bound, as in the rows of a triangle.
 
-use super::edit::{as_for, bind_bounds, for_loop, if_any_trips, substituted};
+use super::edit::{as_for, bind_bounds, copied, for_loop, if_any_trips, rewrite_exprs, substituted};
 use super::rewriter::Rewriter;
-use crate::analysis::fold::with;
+use crate::analysis::fold::{truth, with};
 use crate::analysis::forms::{has_loop, mentions};
-use crate::analysis::{Effects, can_fault, size};
+use crate::analysis::{Effects, LoopFacts, can_fault, size};
 use codelet_ir::loops::{BinaryOp, Block, CompareOp, Expr, ExprKind, For, Range, Stmt, walk_exprs};
 
 /// The most expression nodes in a body that is copied.
@@ -42,6 +44,44 @@ pub fn peel_boundaries(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
         false => for_loop(&rewriter.builder, rest.range, rest.body),
     };
     out.push(if peels_first { peel_first(rewriter, &each, rest) } else { rest(rewriter, each) });
+    Some(out)
+}
+
+pub fn split_at_bound(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
+    let each = as_for(stmt).filter(|each| each.range.grain.is_none())?;
+    if has_loop(&each.body) || size(&each.body) > LARGEST_BODY {
+        return None;
+    }
+    let (index, facts) = (rewriter.builder.read(each.range.index), LoopFacts::new(each.range.index, &each.body, None));
+    // The test, its bound, whether it holds below the bound, and whether the bound itself goes with the trips below.
+    let mut found = None;
+    walk_exprs(&each.body, &mut |expr| {
+        let ExprKind::Compare(op @ (CompareOp::Lt | CompareOp::Le), a, b) = &expr.kind else { return };
+        let holds_below = **a == index;
+        let (own, bound) = if holds_below { (a, b) } else { (b, a) };
+        if found.is_none() && **own == index && facts.is_at_hand(rewriter.kernel(), bound) {
+            found = Some((expr, (**bound).clone(), holds_below, holds_below == (*op == CompareOp::Le)));
+        }
+    });
+    let (test, bound, holds_below, is_inclusive) = found?;
+    let (builder, mut out) = (&mut rewriter.builder, Block::new());
+    let range = bind_bounds(builder, &mut out, &each.range);
+    let is_inside = Expr::compare(CompareOp::Lt, bound.clone(), range.end.clone());
+    let below = Expr::select(is_inside, with(BinaryOp::Add, bound, is_inclusive.into()), range.end.clone());
+    let middle = builder.bind(&mut out, "middle", Expr::binary(BinaryOp::Max, below, range.start.clone()));
+    let parts = [
+        (Range { end: middle.clone(), ..range.clone() }, holds_below),
+        (Range { start: middle, ..range }, !holds_below),
+    ];
+    for (range, holds) in parts {
+        let mut body = copied(builder, &each.body);
+        rewrite_exprs(&mut body, &mut |expr| {
+            if expr == test {
+                *expr = truth(holds);
+            }
+        });
+        out.push(for_loop(builder, range, body));
+    }
     Some(out)
 }
 

@@ -90,7 +90,11 @@ fn by_exit(rewriter: &mut Rewriter, stmt: &Stmt, trip: &Trip, position: usize, i
         return None;
     }
 
+    let names_fault = !rewriter.can_drop(condition);
     let builder = &mut rewriter.builder;
+    if names_fault {
+        builder.at = body[position].at;
+    }
     let mut round = copied(builder, body);
     *round[position].exprs_mut()[0] = reasons.into_iter().cloned().fold(fold::truth(false), |a, b| binary(Or, a, b));
     let range = Range { index: builder.var("trip", count.start.ty), start: count.start, end: count.end, grain: None };

@@ -1,4 +1,4 @@
-//! Store-to-load forwarding, and the deletion of stores that are overwritten unread.
+//! Store-to-load forwarding, and the deletion of stores that change nothing or are overwritten unread.
 //!
 //! An element that serves as a temporary, as in `y[i] = a; y[i] *= b;`, then costs what a variable would.
 
@@ -20,6 +20,9 @@ pub fn forward_stores(builder: &mut Builder, machine: &Machine, block: &mut Bloc
             block.push(stmt);
             continue;
         };
+        if !machine.reports_faults && matches!(&value.kind, ExprKind::Load(from) if gap(place, from) == Some(0)) {
+            continue;
+        }
         let mut stored = Stored { place, holder: None, may_be_read: false };
         let is_overwritten = stored.follow(builder, rest.iter_mut().rev().take(WINDOW));
         if let Some(holder) = stored.holder {

@@ -30,6 +30,7 @@ mod rewriter;
 mod searches;
 mod split;
 pub mod stores;
+mod tallies;
 mod unroll;
 pub mod unswitch;
 
@@ -37,7 +38,6 @@ pub use edit::{copied, rewrite_exprs};
 pub use machine::{Machine, Unrolling};
 pub use rewriter::{Optimiser, Rewriter};
 
-use crate::analysis::Sharing;
 use codelet_ir::loops::Kernel;
 
 /// Brings every loop to the one form that all its spellings share.
@@ -58,14 +58,19 @@ pub fn canonicalise(mut kernel: Kernel, machine: Machine) -> Optimiser {
         optimiser.rewrite(induction::substitute_counters);
     }
     optimiser.rewrite(counted::count_unsigned);
-    let sharing = Sharing::of(optimiser.kernel());
-    optimiser.rewrite_pairs(|rewriter, first, second| reverse::run_halves_upwards(rewriter, &sharing, first, second));
-    optimiser.rewrite(|rewriter, stmt| reverse::run_upwards(rewriter, &sharing, stmt));
-    optimiser.rewrite(|rewriter, stmt| split::split_flat_loop(rewriter, &sharing, stmt));
+    optimiser.rewrite_pairs(reverse::run_halves_upwards);
+    optimiser.rewrite(reverse::run_upwards);
+    optimiser.rewrite(|rewriter, stmt| {
+        split::split_flat_loop(rewriter, stmt).or_else(|| split::split_at_wrap(rewriter, stmt))
+    });
     if machine.may_copy_code {
         optimiser.rewrite(unswitch::specialise_small_count);
         optimiser.rewrite(unroll::unroll_short_loop);
         optimiser.rewrite(boundaries::peel_boundaries);
+        // A band has two edges.
+        if optimiser.rewrite(boundaries::split_at_bound) {
+            optimiser.rewrite(boundaries::split_at_bound);
+        }
     }
     optimiser.edit(induction::sink_increments);
     optimiser.edit(forward::forward_stores);
@@ -81,11 +86,12 @@ pub fn recognise_idioms(optimiser: &mut Optimiser) {
     }
 }
 
-/// Joins loops and bodies that do like work. They must have lost their branches by now.
+/// What only bodies without branches allow: reductions may run either way, and loops that do like work are joined.
 pub fn merge_loops(optimiser: &mut Optimiser) {
+    optimiser.rewrite(tallies::tally_afterwards);
+    optimiser.rewrite(reverse::run_upwards);
     optimiser.rewrite(reroll::reroll);
     optimiser.rewrite(reroll::unjam);
-    if optimiser.rewrite_pairs(fuse::fuse) {
-        optimiser.edit(forward::forward_stores);
-    }
+    optimiser.rewrite_pairs(fuse::fuse);
+    optimiser.edit(forward::forward_stores);
 }

@@ -88,7 +88,10 @@ fn with_sources(member: Member, values: &BTreeMap<Var, Option<Vec<&Expr>>>) -> O
 /// The member that `expr` reads, if that is all it does.
 fn as_member(expr: &Expr) -> Option<Member> {
     let mut word = expr;
-    if let ExprKind::Bitcast(bits) = &word.kind {
+    if let ExprKind::Bitcast(bits) | ExprKind::Convert(bits) = &word.kind
+        && bits.ty.size() == expr.ty.size()
+        && (matches!(word.kind, ExprKind::Bitcast(_)) || expr.ty.is_signed())
+    {
         word = bits;
     }
     if let ExprKind::Convert(wide) = &word.kind

@@ -3,19 +3,20 @@
 //! Only then can neighbouring elements share a load or a store.
 
 use super::edit::{as_for, for_loop, substituted};
+use super::reductions::folds;
 use super::rewriter::Rewriter;
 use crate::analysis::fold::{binary, with};
 use crate::analysis::forms::is_ordered;
-use crate::analysis::{Access, Affine, LoopFacts, Sharing, dependence};
+use crate::analysis::{Access, Affine, LoopFacts, dependence};
 use codelet_ir::loops::BinaryOp::*;
-use codelet_ir::loops::{Array, Block, Expr, ExprKind, For, Range, Stmt};
+use codelet_ir::loops::{Array, Block, Expr, ExprKind, For, Range, Stmt, Var};
 
-pub fn run_upwards(rewriter: &mut Rewriter, sharing: &Sharing, stmt: &Stmt) -> Option<Block> {
-    reversed(rewriter, as_for(stmt)?, sharing, std::slice::from_ref(stmt))
+pub fn run_upwards(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
+    reversed(rewriter, as_for(stmt)?, std::slice::from_ref(stmt))
 }
 
 /// The front end splits a shared loop in two, so that its grains start on words. Reversed, it may need no split.
-pub fn run_halves_upwards(rewriter: &mut Rewriter, sharing: &Sharing, first: &Stmt, second: &Stmt) -> Option<Block> {
+pub fn run_halves_upwards(rewriter: &mut Rewriter, first: &Stmt, second: &Stmt) -> Option<Block> {
     let (head, rest) = (as_for(first)?, as_for(second)?);
     let Range { start: middle, end, .. } = &rest.range;
     if rest.range.grain.is_none()
@@ -35,11 +36,11 @@ pub fn run_halves_upwards(rewriter: &mut Rewriter, sharing: &Sharing, first: &St
         return None;
     }
     let whole = For { range: Range { start: head.range.start.clone(), ..rest.range.clone() }, ..rest.clone() };
-    reversed(rewriter, &whole, sharing, &[first.clone(), second.clone()])
+    reversed(rewriter, &whole, &[first.clone(), second.clone()])
 }
 
 /// `written` is the code that `each` stands for.
-fn reversed(rewriter: &mut Rewriter, each: &For, sharing: &Sharing, written: &[Stmt]) -> Option<Block> {
+fn reversed(rewriter: &mut Rewriter, each: &For, written: &[Stmt]) -> Option<Block> {
     let range = &each.range;
     let facts = LoopFacts::new(range.index, &each.body, None);
     // A store that goes down costs more than a load, since narrow ones must be merged into words.
@@ -48,11 +49,14 @@ fn reversed(rewriter: &mut Rewriter, each: &For, sharing: &Sharing, written: &[S
         return None;
     }
     let is_fixed = |bound: &Expr| facts.is_invariant(bound);
+    let reductions = folds(&each.body);
+    let is_handed_on =
+        |var: &Var| rewriter.liveness.outlives_trip(range.index, *var) && reductions.iter().all(|fold| fold.0 != *var);
     let is_free = !facts.leaves
         && !is_ordered(&each.body)
         && is_fixed(&range.start)
         && is_fixed(&range.end)
-        && !facts.assigned.iter().any(|var| rewriter.liveness.outlives_trip(range.index, *var))
+        && !facts.assigned.iter().any(is_handed_on)
         && dependence::nearest(&facts, range, &rewriter.known.ranges).is_none()
         && rewriter.can_reorder(range, &each.body);
     if !is_free {
@@ -63,7 +67,7 @@ fn reversed(rewriter: &mut Rewriter, each: &For, sharing: &Sharing, written: &[S
     let body = substituted(&mut rewriter.builder, &each.body, range.index, &mirror);
     if let Some(grain) = range.grain
         && !(rewriter.place.loops == 0
-            && sharing.can_deal_anew(written)
+            && rewriter.known.sharing.can_deal_anew(written)
             && has_whole_words(rewriter, range, grain, &body))
     {
         return None;

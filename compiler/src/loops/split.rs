@@ -1,20 +1,25 @@
 //! Makes a nest of a flat loop that takes its index apart with `/` and `%`, so that no trip divides.
+//!
+//! A counter that wraps round at the end of each row is such a remainder too.
 
 use super::edit::{as_for, copied, for_loop, rewrite_exprs};
 use super::rewriter::Rewriter;
 use crate::analysis::fold::{self, binary};
-use crate::analysis::{Affine, LoopFacts, Sharing, Trip, nodes, size};
+use crate::analysis::{Affine, LoopFacts, Trip, nodes, size, stored_in};
 use codelet_ir::loops::BinaryOp::*;
-use codelet_ir::loops::{Array, Block, CompareOp, Expr, ExprKind, For, Range, Stmt, StmtKind, walk_exprs};
+use codelet_ir::loops::{Array, Block, CompareOp, Expr, ExprKind, For, Range, Stmt, StmtKind, Var, walk_exprs};
 use codelet_ir::types::Type;
 
 /// The most expression nodes in a body that is copied for a last, short row.
 const LARGEST_COPY: usize = 240;
 
-pub fn split_flat_loop(rewriter: &mut Rewriter, sharing: &Sharing, stmt: &Stmt) -> Option<Block> {
+pub fn split_flat_loop(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
     let each = as_for(stmt).filter(|each| each.range.start == fold::number(0))?;
-    let facts = LoopFacts::new(each.range.index, &each.body, None);
-    let division = first_division(rewriter, each, &facts)?;
+    let division = first_division(rewriter, each, &LoopFacts::new(each.range.index, &each.body, None))?;
+    split_by(rewriter, each, &division)
+}
+
+fn split_by(rewriter: &mut Rewriter, each: &For, division: &Expr) -> Option<Block> {
     let pitch = division.operands()[1].clone();
     let (ranges, length) = (&rewriter.known.ranges, Affine::from(&each.range.end));
     let whole_rows = length.divided(&(&pitch).into()).filter(|(rows, rest)| {
@@ -28,9 +33,8 @@ pub fn split_flat_loop(rewriter: &mut Rewriter, sharing: &Sharing, stmt: &Stmt) 
             |array: &Array| matches!(array, Array::Field(_)) && rewriter.kernel().element_type(*array).size() == 4;
         let can_deal_rows = whole_rows.is_some()
             && rewriter.place.loops == 0
-            && sharing.can_deal_anew(std::slice::from_ref(stmt))
-            && !facts.assigned.iter().any(|var| rewriter.liveness.outlives_trip(each.range.index, *var))
-            && facts.stored.iter().all(|array| {
+            && rewriter.known.sharing.can_deal_anew(&each.body)
+            && stored_in(&each.body).iter().all(|array| {
                 is_word(array) || matches!(array, Array::Field(_)) && ranges.is_multiple(&(&pitch).into(), grain)
             });
         if !can_deal_rows {
@@ -42,12 +46,72 @@ pub fn split_flat_loop(rewriter: &mut Rewriter, sharing: &Sharing, stmt: &Stmt) 
         Some((rows, _)) => (vec![nest(rewriter, each, &pitch, rows.to_expr())], Block::new()),
         None if rewriter.machine.may_copy_code && size(&each.body) <= LARGEST_COPY => {
             // With no columns the first trip divides by zero, unless the source guards against that.
-            let is_fault = rewriter.can_drop(&division) && Trip::of(rewriter.kernel(), &each.body).evaluates(&division);
-            (with_short_row(rewriter, each, &pitch), if is_fault { Block::new() } else { vec![stmt.clone()] })
+            let is_fault = rewriter.can_drop(division) && Trip::of(rewriter.kernel(), &each.body).evaluates(division);
+            (
+                with_short_row(rewriter, each, &pitch),
+                if is_fault {
+                    Block::new()
+                } else {
+                    vec![for_loop(&rewriter.builder, each.range.clone(), each.body.clone())]
+                },
+            )
         }
         None => return None,
     };
     Some(vec![rewriter.builder.stmt(StmtKind::If { condition: has_columns, likely: Some(true), then, otherwise })])
+}
+
+/// The same for a loop that keeps its row and column by `c += 1; if c == cols { c = 0; r += 1; }`.
+pub fn split_at_wrap(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
+    let each = as_for(stmt).filter(|each| each.range.start == fold::number(0) && each.range.grain.is_none())?;
+    let (trip, inside) =
+        (Trip::of(rewriter.kernel(), &each.body), rewriter.known.inside(Some(&each.range), &each.body));
+    let update = |var: Var| {
+        let name = Expr::var(Type::U32, var);
+        let value = trip.at_end(&name).filter(|_| rewriter.kernel().var_type(var) == Type::U32)?;
+        match rewriter.simplified_with(&inside, value).kind {
+            ExprKind::Select(wraps, yes, no) => Some((name, *wraps, *yes, *no)),
+            _ => None,
+        }
+    };
+    let updates: Vec<_> = trip.assigned().filter_map(update).collect();
+    let is_next = |value: &Expr, name: &Expr| Affine::from(value).above(&name.into()) == Some(1);
+    let (column, wraps, pitch) = updates.iter().find_map(|(name, wraps, yes, no)| {
+        let pitch = match &wraps.kind {
+            ExprKind::Compare(CompareOp::Eq, next, pitch) if is_next(next, name) => pitch,
+            ExprKind::Compare(CompareOp::Eq | CompareOp::Le, pitch, next) if is_next(next, name) => pitch,
+            _ => return None,
+        };
+        let counts_up =
+            *yes == fold::number(0) && is_next(no, name) && rewriter.simplified(name.clone()) == fold::number(0);
+        (counts_up && pitch.ty == Type::U32).then_some((name, wraps, &**pitch))
+    })?;
+    let is_fixed = LoopFacts::new(each.range.index, &each.body, None).is_at_hand(rewriter.kernel(), pitch);
+    if !is_fixed || !rewriter.machine.may_copy_code || size(&each.body) > LARGEST_COPY {
+        return None;
+    }
+
+    let builder = &mut rewriter.builder;
+    let mut before = Block::new();
+    let end = builder.bind(&mut before, "end", each.range.end.clone());
+    let mut counters = vec![(column, Rem, fold::number(0))];
+    for (row, ..) in updates.iter().filter(|(name, own, yes, no)| own == wraps && no == name && is_next(yes, name)) {
+        counters.push((row, Div, builder.bind(&mut before, "first", row.clone())));
+    }
+    let after_trips = |trips: Expr| -> Block {
+        let values = counters.iter().filter_map(|(name, op, first)| match name.kind {
+            ExprKind::Var(var) => Some((var, binary(Add, first.clone(), binary(*op, trips.clone(), pitch.clone())))),
+            _ => None,
+        });
+        values.map(|(var, value)| builder.assign(var, value)).collect()
+    };
+    let (mut body, after) = (after_trips(builder.read(each.range.index)), after_trips(end));
+    body.extend(copied(builder, &each.body));
+    let flat = For { body, ..each.clone() };
+    let nest = split_by(rewriter, &flat, &binary(Rem, rewriter.builder.read(each.range.index), pitch.clone()))?;
+    let condition = fold::compare(CompareOp::Ne, pitch.clone(), fold::number(0));
+    let (then, otherwise) = ([before, nest, after].concat(), vec![stmt.clone()]);
+    Some(vec![rewriter.builder.stmt(StmtKind::If { condition, likely: Some(true), then, otherwise })])
 }
 
 /// The division of the index by the least invariant. A constant is cheap to divide by, unless that picks elements.
