@@ -2,6 +2,7 @@
 
 use codelet_ir::loops::{BinaryOp, Expr, ExprKind, Var};
 use codelet_ir::types::Type;
+use std::hash::{Hash, Hasher};
 use std::num::Wrapping;
 use std::ops::{Add, Mul};
 
@@ -36,6 +37,12 @@ pub fn factors_beyond(whole: &[Expr], part: &[Expr]) -> Option<Vec<Expr>> {
 fn has_factors(whole: &[Expr], part: &[Expr]) -> bool {
     let count = |list: &[Expr], factor: &Expr| list.iter().filter(|other| *other == factor).count();
     part.iter().all(|factor| count(whole, factor) >= count(part, factor))
+}
+
+impl Hash for Exact {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.constant, &self.terms).hash(state);
+    }
 }
 
 impl PartialEq for Affine {

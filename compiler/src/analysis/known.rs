@@ -53,10 +53,9 @@ fn push_within<T>(list: &mut Vec<Rc<T>>, most: usize, entry: T) {
 }
 
 impl Known {
-    /// At the start of a kernel whose arrays have at most `longest` elements.
-    pub fn at_entry(kernel: &Kernel, longest: u32) -> Known {
+    /// At the start of a kernel, whose signature gives `ranges`.
+    pub fn at_entry(kernel: &Kernel, ranges: Ranges) -> Known {
         let sharing = Rc::new(Sharing::of(kernel));
-        let ranges = Ranges::of(&kernel.signature, longest);
         Known { values: Vec::new(), ranges, asserted: None, touched: Vec::new(), shared_index: None, sharing }
     }
 

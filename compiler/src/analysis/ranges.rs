@@ -12,6 +12,9 @@ use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, Range, UnaryOp};
 use codelet_ir::signature::{Dimension, Extent, Shape, Signature};
 use codelet_ir::target::Target;
 use codelet_ir::types::Type;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use std::cell::RefCell;
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 /// Older facts are forgotten, so that long kernels take linear time.
@@ -22,6 +25,7 @@ const MOST_STEPS: u32 = 48;
 /// Products of two such coefficients cannot overflow.
 const LARGEST_COEFFICIENT: i128 = 1 << 56;
 
+#[derive(Hash)]
 enum Claim {
     NotNegative(Exact),
     /// A power of two divides a factor.
@@ -31,6 +35,7 @@ enum Claim {
 struct Fact {
     claim: Claim,
     reads: Reads,
+    digest: u64,
 }
 
 #[derive(Clone)]
@@ -40,11 +45,13 @@ pub struct Ranges {
     /// What the signature says, which holds throughout.
     given: Rc<[Rc<Fact>]>,
     facts: Vec<Rc<Fact>>,
+    /// Digests of the goals that could not be proved, each with its facts. Every pass asks much the same.
+    unproved: Rc<RefCell<FxHashSet<u64>>>,
 }
 
 impl Default for Ranges {
     fn default() -> Ranges {
-        Ranges { longest: u32::MAX, given: Rc::new([]), facts: Vec::new() }
+        Ranges { longest: u32::MAX, given: Rc::new([]), facts: Vec::new(), unproved: Rc::default() }
     }
 }
 
@@ -71,7 +78,7 @@ impl Ranges {
         if self.facts.len() == MOST_FACTS {
             self.facts.remove(0);
         }
-        self.facts.push(Rc::new(Fact { claim, reads }));
+        self.facts.push(Rc::new(Fact { digest: FxBuildHasher.hash_one(&claim), claim, reads }));
     }
 
     pub fn learn_not_negative(&mut self, value: Exact) {
@@ -146,7 +153,7 @@ impl Ranges {
     }
 
     pub fn is_not_negative(&self, value: &Exact) -> bool {
-        Search::new(self).proves(value, MOST_DEPTH)
+        Search::new(self).proves_anew(value)
     }
 
     /// Whether `value` lies within the type.
@@ -221,8 +228,25 @@ impl<'a> Search<'a> {
 
     fn fits(&mut self, value: &Exact, ty: Type) -> bool {
         let (least, greatest) = ty.limits();
-        self.proves(&value.clone().offset((-least).into()), MOST_DEPTH)
-            && self.proves(&value.scaled(-1).offset(greatest.into()), MOST_DEPTH)
+        self.proves_anew(&value.clone().offset((-least).into()))
+            && self.proves_anew(&value.scaled(-1).offset(greatest.into()))
+    }
+
+    fn proves_anew(&mut self, goal: &Exact) -> bool {
+        if is_plainly_not_negative(goal) || goal.terms.is_empty() {
+            return is_plainly_not_negative(goal);
+        }
+        let facts = self.ranges.facts.iter();
+        let digest = facts.fold(FxBuildHasher.hash_one(goal), |all, fact| FxBuildHasher.hash_one((all, fact.digest)));
+        if self.ranges.unproved.borrow().contains(&digest) {
+            return false;
+        }
+        let has_fair_chance = self.steps_left > MOST_STEPS / 2;
+        let is_proved = self.proves(goal, MOST_DEPTH);
+        if !is_proved && has_fair_chance {
+            self.ranges.unproved.borrow_mut().insert(digest);
+        }
+        is_proved
     }
 
     fn proves(&mut self, goal: &Exact, depth: u32) -> bool {

@@ -7,7 +7,7 @@
 use super::algebra::Simplifier;
 use super::machine::Machine;
 use crate::analysis::forms::{as_fold, ends_in_leave, has_loop, is_loop, leaves};
-use crate::analysis::{Effects, Known, Liveness, Roots, can_fault, fold};
+use crate::analysis::{Effects, Known, Liveness, Ranges, Roots, can_fault, fold};
 use codelet_ir::loops::build::Builder;
 use codelet_ir::loops::lockstep::draws;
 use codelet_ir::loops::{Block, Expr, ExprKind, Kernel, Range, Stmt, StmtKind, UnaryOp, Var, verify, walk, walk_mut};
@@ -21,11 +21,14 @@ pub struct Optimiser {
     kernel: Kernel,
     machine: Machine,
     liveness: Liveness,
+    /// What the signature says.
+    ranges: Ranges,
 }
 
 impl Optimiser {
     pub fn new(kernel: Kernel, machine: Machine) -> Optimiser {
-        Optimiser { kernel, machine, liveness: Liveness::default() }
+        let ranges = Ranges::of(&kernel.signature, machine.longest_array);
+        Optimiser { kernel, machine, liveness: Liveness::default(), ranges }
     }
 
     pub fn kernel(&self) -> &Kernel {
@@ -69,7 +72,7 @@ impl Optimiser {
     }
 
     fn run(&mut self, pass: Pass) -> bool {
-        let (known, promised) = (Known::at_entry(&self.kernel, self.machine.longest_array), promised(&self.kernel));
+        let (known, promised) = (Known::at_entry(&self.kernel, self.ranges.clone()), promised(&self.kernel));
         let builder = Builder::new(&mut self.kernel);
         let Some(body) = builder.kernel.body.take() else { return false };
         let mut rewriter = Rewriter {
