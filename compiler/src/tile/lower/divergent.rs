@@ -34,7 +34,7 @@ impl Lowering<'_> {
         let varying_exit = |stmt| as_exit(stmt, label).filter(|exit| shape.varies(exit.0));
         let first_test = body.first().and_then(varying_exit).filter(|exit| exit.1.is_empty()).map(|exit| exit.0);
         let rest = &body[usize::from(first_test.is_some())..];
-                // Lanes that leave early keep their values round the loop, so even one that it assigns first needs a start.
+        // Lanes that leave early keep their values round the loop, so even one that it assigns first needs a start.
         for &var in kept {
             let first = self.read(var.into());
             self.write(var.into(), first);
