@@ -92,18 +92,13 @@ impl Lowering<'_> {
     /// The slot's value in the one form that it has wherever paths meet.
     fn settled(&mut self, slot: Slot) -> Val {
         let (value, ty) = (self.read(slot), self.slot_type(slot));
-        let mut settled = if self.group.lanes == 1 || !self.group.shape.varying.contains(&Var(slot.0)) {
+        if self.group.lanes == 1 || !self.group.shape.varying.contains(&Var(slot.0)) {
             Val::Same(self.first_lane(&value, ty))
         } else if ty.is_float() {
             Val::Packed(self.packed(&value, ty))
         } else {
             Val::Each(self.each(&value, ty))
-        };
-        // An integer that was loaded together with its neighbour is still in the aux file.
-        if !ty.is_float() {
-            settled.values_mut().iter_mut().for_each(|word| *word = self.b.in_main(*word));
         }
-        settled
     }
 
     /// Leaves the current path waiting for `merge` to land.

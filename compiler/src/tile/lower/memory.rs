@@ -194,7 +194,9 @@ impl Lowering<'_> {
         let start = address.plus(-(skew as i32));
         if ty.size() == 4 {
             let pair = self.fetch(Ld64, Class::AuxPair, start, 8);
-            self.b.half_of(pair, skew != 0)
+            let word = self.b.half_of(pair, skew != 0);
+            // A store or a conversion sees through the move, which is then never made.
+            if ty.is_float() { word } else { self.b.in_main(word) }
         } else if self.group.lanes > 1 {
             let word = self.fetch(Ld32, Class::Aux, start, 4);
             self.half_lane(word, skew != 0)
