@@ -18,7 +18,7 @@ use super::frame::Frame;
 use super::live::{Liveness, remove_dead};
 use super::op::{Cell, Kind, Op, Operand, Place};
 use super::ranges::LiveRanges;
-use codelet_ir::isa::Opcode;
+use codelet_ir::isa::{Class, Opcode};
 use rustc_hash::FxHashMap;
 use scan::{Lessons, Scan};
 
@@ -63,7 +63,10 @@ pub fn allocate(code: &Code, frame: &Frame) -> Allocated {
             writes[counter.cell()] = (2, f32::INFINITY);
         }
     }
-    recipes.retain(|&cell, _| writes[cell].0 == 1);
+    // A cell may be made again wherever it is live, and an `rpt` body cannot hold a system instruction.
+    let repeats = live.flow.order.iter().filter(|&&block| code.blocks[block].repeat.is_some());
+    let is_live_in_repeat = |cell: Cell| repeats.clone().any(|&block| live.on_entry[block].contains(cell));
+    recipes.retain(|&cell, op| writes[cell].0 == 1 && !(op.opcode.class() == Class::System && is_live_in_repeat(cell)));
     let problem = Problem { code, frame, live, homes, writes, recipes };
     let mut distances = distance::Distances::default();
     let mut lessons = Lessons::default();
