@@ -14,6 +14,7 @@ mod liveness;
 mod measure;
 mod ranges;
 mod sharing;
+mod span;
 mod speculation;
 mod trip;
 
@@ -26,4 +27,5 @@ pub use liveness::{Liveness, Roots};
 pub use measure::{nesting, nodes, operations, reads_in, size};
 pub use ranges::Ranges;
 pub use sharing::Sharing;
+pub use span::Span;
 pub use trip::Trip;

@@ -88,6 +88,7 @@ pub fn recognise_idioms(optimiser: &mut Optimiser) {
 
 /// What only bodies without branches allow: reductions may run either way, and loops that do like work are joined.
 pub fn merge_loops(optimiser: &mut Optimiser) {
+    optimiser.edit(reductions::join_to_outer_total);
     optimiser.rewrite(tallies::tally_afterwards);
     optimiser.rewrite(reverse::run_upwards);
     optimiser.rewrite(reroll::reroll);

@@ -4,6 +4,7 @@
 //! becomes `n = n + u32(c)`, and `if c { found = true; }` becomes `found = found | c`.
 
 use super::edit::{for_loop, rename, var_like};
+use super::machine::Machine;
 use super::rewriter::Rewriter;
 use crate::analysis::forms::{as_fold, is_straight, is_unordered, mentions};
 use crate::analysis::{LoopFacts, Trip, assigned_in, reads_in};
@@ -28,13 +29,57 @@ pub fn extreme_as_loop(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
 
 /// The variables of a body without branches that have the form of a reduction.
 pub fn folds(body: &[Stmt]) -> Vec<(Var, BinaryOp, &Expr)> {
+    lone_updates(body, as_fold)
+}
+
+/// The same for floats whose terms must join in order, as in `total += x[i]`. Only the terms can be worked out in lanes.
+pub fn running_totals(body: &[Stmt]) -> Vec<(Var, BinaryOp, &Expr)> {
+    lone_updates(body, |stmt| as_update(stmt).filter(|_| as_fold(stmt).is_none()))
+}
+
+/// The variable, operation and term of a statement of either kind.
+pub fn as_update(stmt: &Stmt) -> Option<(Var, BinaryOp, &Expr)> {
+    match &stmt.kind {
+        StmtKind::Assign(var, Expr { ty, kind: ExprKind::Binary(op @ (Add | Sub | Mul), a, b) }) if ty.is_float() => {
+            let is_total = |operand: &Expr| operand.kind == ExprKind::Var(*var);
+            let term = if is_total(a) { b } else { a };
+            (is_total(a) || (is_total(b) && *op != Sub)).then_some((*var, *op, &**term))
+        }
+        _ => as_fold(stmt),
+    }
+}
+
+fn lone_updates<'a>(
+    body: &'a [Stmt],
+    matches: impl Fn(&'a Stmt) -> Option<(Var, BinaryOp, &'a Expr)>,
+) -> Vec<(Var, BinaryOp, &'a Expr)> {
+    if !is_straight(body) {
+        return Vec::new();
+    }
     let reads = reads_in(body);
     let is_alone =
         |var: Var| reads[&var] == 1 && body.iter().filter(|stmt| stmt.assigned().contains(&var)).count() == 1;
-    if is_straight(body) {
-        body.iter().filter_map(as_fold).filter(|fold| is_alone(fold.0)).collect()
-    } else {
-        Vec::new()
+    body.iter().filter_map(matches).filter(|update| is_alone(update.0)).collect()
+}
+
+/// Has a loop join its terms straight to the total that its own result would join, as that of each row does.
+pub fn join_to_outer_total(_: &mut Builder, _: &Machine, block: &mut Block) {
+    for at in 2..block.len() {
+        let [start, Stmt { kind: StmtKind::For(each), .. }, join] = &block[at - 2..=at] else { continue };
+        let Some((total, op, &Expr { ty, kind: ExprKind::Var(own) })) = as_fold(join) else { continue };
+        let Some(&(_, _, term)) = folds(&each.body).iter().find(|fold| (fold.0, fold.1) == (own, op)) else { continue };
+        let neutral = Update { var: own, op }.neutral(ty);
+        let starts_neutral =
+            matches!(&start.kind, StmtKind::Assign(var, value) if *var == own && Some(value) == neutral.as_ref());
+        let is_apart = !reads_in(&block[at - 1..at]).contains_key(&total) && !assigned_in(&each.body).contains(&total);
+        // What reads the loop's own result elsewhere is not known here, so the old statement stays until it is dead.
+        if starts_neutral && is_apart && own != total && !reads_in(&block[at + 1..]).contains_key(&own) {
+            let kind = StmtKind::Assign(total, Expr::binary(op, Expr::var(ty, total), term.clone()));
+            let position = each.body.iter().position(|stmt| stmt.assigned().contains(&own)).expect("a fold assigns");
+            let joined = Stmt { kind, at: each.body[position].at };
+            block[at - 1].blocks_mut().remove(0).insert(position, joined);
+            block[at].kind = StmtKind::Assign(total, Expr::var(ty, total));
+        }
     }
 }
 

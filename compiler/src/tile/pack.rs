@@ -9,7 +9,7 @@ use crate::analysis::{gap, has_long_division};
 use codelet_ir::loops::{BinaryOp, Expr, ExprKind, Place, Stmt, StmtKind, UnaryOp};
 use codelet_ir::types::Type;
 
-/// The most floats in a register pair.
+/// The most floats in a register pair, and the most bytes in a word.
 const MOST_LANES: usize = 4;
 
 /// One value in each of the first lanes, and zero in the rest.
@@ -33,13 +33,13 @@ pub fn consecutive_stores(block: &[Stmt]) -> Vec<(&Place, &Expr)> {
         let StmtKind::Store(place, value) = &stmt.kind else { break };
         let (first, earlier) = (run.first().map_or(place, |first| first.0), 0..run.len() as i32);
         let mut rereads = |part: &Expr| match &part.kind {
-            ExprKind::Load(from) if from.array == first.array => {
+            ExprKind::Load(from) if from.array == first.array && !earlier.is_empty() => {
                 gap(first, from).is_none_or(|gap| earlier.contains(&gap))
             }
             _ => false,
         };
         let is_awkward = stmt.exprs().into_iter().any(|expr| expr.any(&mut rereads) || has_long_division(expr));
-        if !value.ty.is_float() || gap(first, place) != Some(earlier.end) || is_awkward {
+        if gap(first, place) != Some(earlier.end) || is_awkward {
             break;
         }
         run.push((place, value));

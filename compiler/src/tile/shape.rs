@@ -2,7 +2,7 @@
 
 use crate::analysis::forms::{as_exit, as_while, is_straight};
 use crate::analysis::{LoopFacts, Ranges, assigned_in, dependence, has_long_division, is_guarded_operation, reads_in};
-use crate::loops::reductions::folds;
+use crate::loops::reductions::{folds, running_totals};
 use codelet_ir::loops::lockstep::draws;
 use codelet_ir::loops::{Block, Expr, ExprKind, For, Kernel, Label, Stmt, StmtKind, Var, walk};
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,8 +12,10 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Shape {
     /// The variables that may differ between the lanes.
     pub varying: BTreeSet<Var>,
-    /// The variables that every trip joins a term to, in whatever order.
+    /// The variables that every trip joins a term to, and that nothing else in the loop reads.
     pub folded: BTreeSet<Var>,
+    /// Whether some of those take their terms in order.
+    pub has_running_totals: bool,
     /// The inner loops that lanes leave at different times, each with the variables that outlive it.
     pub divergent: BTreeMap<Label, BTreeSet<Var>>,
     /// More lanes would break a dependence through memory.
@@ -33,8 +35,8 @@ impl Shape {
             return Err("it can end early".to_owned());
         }
         let has_folds = !in_lockstep && term.is_none() && !facts.carried.is_empty();
-        let folded: BTreeSet<Var> =
-            if has_folds { folds(body).iter().map(|fold| fold.0).collect() } else { BTreeSet::new() };
+        let (unordered, ordered) = if has_folds { (folds(body), running_totals(body)) } else { Default::default() };
+        let folded: BTreeSet<Var> = unordered.iter().chain(&ordered).map(|fold| fold.0).collect();
         if let Some(var) = facts.carried.difference(&folded).next() {
             return Err(format!("each trip needs `{}` from the one before", kernel.vars[var.0 as usize].name));
         }
@@ -52,8 +54,13 @@ impl Shape {
             Some(nearest) => 1 << nearest.distance.ilog2(),
             None => u32::MAX,
         };
-        let mut shape =
-            Shape { varying: BTreeSet::from([range.index]), folded, divergent: BTreeMap::new(), most_lanes };
+        let mut shape = Shape {
+            varying: BTreeSet::from([range.index]),
+            folded,
+            has_running_totals: !ordered.is_empty(),
+            divergent: BTreeMap::new(),
+            most_lanes,
+        };
         while shape.spread(body) {}
         shape.check(body).map(|()| shape)
     }

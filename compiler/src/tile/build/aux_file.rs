@@ -142,6 +142,7 @@ impl Builder {
             (And, Some(0), _) | (And, _, Some(u32::MAX)) | (Andc, Some(0), _) | (Andc | Or, _, Some(0)) => a,
             (And, _, Some(0)) | (And, Some(u32::MAX), _) | (Or, Some(0), _) => b,
             (And | Or, ..) if a == b => a,
+            (Andc, ..) if self.is_masked_off(a, b) => a,
             (_, _, Some(k)) if class == Class::Aux && opcode.takes_immediate_in(RegFile::Aux, 2, k as i32) => {
                 self.pure(Op::Machine(opcode), class, smallvec![a.into(), Arg::Imm(k as i32)])
             }
@@ -155,6 +156,18 @@ impl Builder {
             },
             _ => self.machine(by_width(class, [Or, Or64]), class, [a, b]),
         }
+    }
+
+    /// Whether `value` was masked by a comparison that never holds where the one that made `mask` does.
+    fn is_masked_off(&self, value: Value, mask: Value) -> bool {
+        use Opcode::*;
+        let Some((Op::Machine(And | And64), masked)) = self.definition(value) else { return false };
+        let Some((op @ Op::Machine(F32cmplt | F32v2cmplt | F16v2cmplt | F16v4cmplt), mut args)) = self.definition(mask)
+        else {
+            return false;
+        };
+        args.reverse();
+        masked.iter().filter_map(|arg| self.definition(arg.value()?)).any(|other| other == (op, args.clone()))
     }
 
     fn complement(&self, value: Value) -> Option<Value> {

@@ -122,6 +122,10 @@ impl Builder {
         let known = facts.zeros | facts.ones;
         match (opcode, self.as_const(b)) {
             (Opcode::And, Some(mask)) => self.learn_deeply(a, Facts::with_bits(known & mask, facts.ones)),
+            (Opcode::Add, Some(added)) => {
+                let low_bits = (!known & known.wrapping_add(1)).wrapping_sub(1);
+                self.learn(a, Facts::with_bits(low_bits, facts.ones.wrapping_sub(added)));
+            }
             (Opcode::Or, _) => {
                 [a, b].into_iter().for_each(|part| self.learn_deeply(part, Facts::with_bits(facts.zeros, 0)));
             }

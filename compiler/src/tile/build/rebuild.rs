@@ -90,7 +90,8 @@ impl Builder {
             (Op::Machine(opcode), None) if [State::NONE, State::FLOAT_CONTROL].contains(&opcode.hidden_reads()) => {
                 self.pure(inst.op, class, inst.args)
             }
-            (Op::Part(_) | Op::Join | Op::ToAux, _) => self.pure(inst.op, class, inst.args),
+            (Op::Join, _) if let [Arg::Value(low), Arg::Value(high)] = inst.args[..] => self.join(low, high),
+            (Op::Part(_) | Op::ToAux, _) => self.pure(inst.op, class, inst.args),
             _ => self.verbatim(inst, &[class])[0],
         }
     }

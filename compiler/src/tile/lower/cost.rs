@@ -4,7 +4,7 @@ use super::Lowering;
 use super::counted::Counted;
 use crate::tile::build::Facts;
 use crate::tile::mir::{BlockId, Class, Exit, Inst, Op, Value};
-use crate::tile::patterns::{Context, accumulators, gathers};
+use crate::tile::patterns::{Context, accumulators, gathers, twins};
 use codelet_ir::isa::{Opcode, State};
 use codelet_ir::loops::walk_exprs;
 use rustc_hash::FxHashSet;
@@ -27,6 +27,10 @@ impl Cost {
         self.main.max(self.aux).max(1) + self.held
     }
 
+    pub fn instructions(self) -> u32 {
+        self.main + self.aux
+    }
+
     pub fn per_trip(self, width: u32) -> f32 {
         self.slots() as f32 / width as f32
     }
@@ -44,8 +48,12 @@ impl Lowering<'_> {
         self.b.block = self.b.new_block(block);
         let mut changing = self.changing(each, width);
         for (slot, facts) in &mut changing {
-            if aligned && each.streams.iter().any(|&id| self.streams[id].pointer == *slot) {
-                *facts = Facts::with_bits(7, 0);
+            let stream = each.streams.iter().map(|&id| &self.streams[id]).find(|stream| stream.pointer == *slot);
+            // Only a step of whole words keeps a scalar loop aligned.
+            if let Some(stream) = stream.filter(|stream| aligned && (width > 1 || stream.wanted_alignment(1).is_some()))
+            {
+                let bytes = if stream.is_dense { stream.wanted_alignment(width).unwrap_or(1) } else { 8 };
+                *facts = Facts::with_bits(bytes - 1, stream.edge().wrapping_neg());
             }
         }
         let header = self.open_loop(changing, each.facts.stored.iter().copied());
@@ -76,12 +84,13 @@ impl Lowering<'_> {
         };
         let mut live = numbers.clone();
         let mut pressure: u32 = live.iter().map(|&value| aux_words(value)).sum();
-        let (mut cost, mut peak) = (Cost::default(), 0);
+        let (mut cost, mut peak, mut needed) = (Cost::default(), 0, Vec::new());
         for inst in block.insts.iter().rev() {
             if !has_effect(inst.op) && !inst.results.iter().any(|value| live.contains(value) && varying.contains(value))
             {
                 continue;
             }
+            needed.push(inst);
             let fused = match inst.results[..] {
                 [result] if may_fuse => accumulators::scaled(&context, result),
                 _ => None,
@@ -108,9 +117,25 @@ impl Lowering<'_> {
                 _ => {}
             }
         }
+        needed.reverse();
+        cost.aux -= twins::find(&needed, &|value| self.b.class(value)).len() as u32;
         // A word too many is saved and reloaded, and gets in the way of the schedule. Some can be avoided by reordering.
         cost.main += 2 * peak.saturating_sub(AUX_REGISTERS + 1);
         cost
+    }
+
+    /// Whether a trip of a loop around short ones of constant length comes out as one block, which an `rpt` can hold.
+    pub(super) fn is_written_out(&mut self, each: &Counted) -> bool {
+        let (block, state, notes) = (self.b.block, self.state.clone(), self.notes.len());
+        self.b.block = self.b.new_block(block);
+        let changing = self.changing(each, 1);
+        let header = self.open_loop(changing, each.facts.stored.iter().copied());
+        self.group_of(each, 1, 0, None);
+        let is_one_block = self.b.block == header.block;
+        self.b.end(Exit::Unreachable);
+        (self.b.block, self.state, self.is_reached) = (block, state, true);
+        self.notes.truncate(notes);
+        is_one_block
     }
 
     fn is_of_loaded_word(&self, inst: &Inst) -> bool {
@@ -139,7 +164,7 @@ impl Lowering<'_> {
             let costs: Vec<(u32, f32)> = [1]
                 .into_iter()
                 .chain(widths)
-                .map(|width| (width, self.cost(each, width, width > 1).per_trip(width)))
+                .map(|width| (width, self.cost(each, width, true).per_trip(width)))
                 .collect();
             costs.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(1, |best| best.0)
         } else if has_floats {

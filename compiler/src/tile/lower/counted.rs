@@ -20,6 +20,8 @@ use std::rc::Rc;
 /// The chance that a loop has any trips, and that it has another.
 pub const HAS_TRIPS: f32 = 0.95;
 pub const GOES_ROUND: f32 = 0.875;
+/// A longer loop is never written out.
+const SHORT_TRIPS: i32 = 32;
 
 /// A source loop while it is being lowered.
 #[derive(Clone)]
@@ -81,7 +83,10 @@ impl Lowering<'_> {
             shape,
         };
         let mut plans = self.plan_streams(&facts);
-        if each.shape.is_err() && has_loop(body) {
+        let may_write_out = each.shape.is_err() && fold.is_none() && self.has_only_short_loops(body);
+        if may_write_out {
+            plans.clear();
+        } else if each.shape.is_err() && has_loop(body) {
             // An outer loop's lone accesses are left to `optimise`, which finds pointers for them where that pays.
             plans.retain(|plan| {
                 plan.accesses.iter().any(|entry| entry.1 != 0) && plan.accesses.iter().all(|entry| entry.0.every_trip)
@@ -108,14 +113,16 @@ impl Lowering<'_> {
             }
             let width = self.choose_width(&mut each);
             if width == 1 {
-                each.partials.drain(..).for_each(|partials| self.forget(partials.slot));
+                each.partials.drain(..).for_each(|partials| self.drop_partials(partials));
             }
+            let lasting = self.open_lasting_partials(&mut each);
             self.loops.push(facts.assigned.iter().copied().chain([range.index]).collect());
+            each.is_straight |= may_write_out && self.is_written_out(&each);
             if is_dealt {
                 self.dealt_loop(&each, width, trips);
             } else if width == 1 {
                 let count = self.get(each.left);
-                self.repeat(&each, 1, count, None);
+                self.by_alignment(&each, 1, &mut |this| this.repeat(&each, 1, count, None));
             } else if each.partials.is_empty() {
                 self.vector_loop(&each, width, &mut done);
             } else {
@@ -123,6 +130,7 @@ impl Lowering<'_> {
                 self.vector_loop(&each, width, &mut finished);
                 self.land(finished);
             }
+            self.lasting_partials = lasting;
             if self.is_reached {
                 self.close_partials(&each.partials);
             }
@@ -144,12 +152,26 @@ impl Lowering<'_> {
         // Lanes serve an inner loop better, if it can have them.
         let mut is_outer = false;
         codelet_ir::loops::walk(body, &mut |inner| {
-            is_outer |= Shape::of(self.kernel, inner).is_ok() && !self.walks_a_column(inner, facts)
+            // Totals that keep their order gain little from lanes, and most from those of the outer loop.
+            let gains = Shape::of(self.kernel, inner).is_ok_and(|shape| !shape.has_running_totals);
+            is_outer |= gains && !self.walks_a_column(inner, facts)
         });
         if is_outer && lockstep == 1 {
             return Err("it holds another loop".to_owned());
         }
         Shape::of(self.kernel, stmt).map(Rc::new)
+    }
+
+    /// Whether `body` would have no branches, if its loops, which are all of a few trips, were written out.
+    fn has_only_short_loops(&self, body: &[Stmt]) -> bool {
+        let is_short = |stmt: &Stmt| match &stmt.kind {
+            StmtKind::For(each) => {
+                let trips = Affine::from(&each.range.end).above(&Affine::from(&each.range.start));
+                trips.is_some_and(|trips| trips <= SHORT_TRIPS) && each.range.grain.is_none() && is_straight(&each.body)
+            }
+            _ => is_straight(std::slice::from_ref(stmt)),
+        };
+        !self.options.optimise_for_size && self.group.lanes == 1 && has_loop(body) && body.iter().all(is_short)
     }
 
     /// Whether an inner loop only reduces a column, or stores elements whole 8-byte words apart. Its lanes could not join them.

@@ -34,6 +34,11 @@ impl Lowering<'_> {
 
     pub(super) fn expr_for(&mut self, expr: &Expr, want: Want) -> Val {
         let ty = expr.ty;
+        if want == Want::Packed
+            && let Some(value) = self.rearranged(expr)
+        {
+            return value;
+        }
         match &expr.kind {
             ExprKind::Const(bits) => Val::Same(self.literal(ty, *bits)),
             ExprKind::Var(var) => self.read((*var).into()),

@@ -3,6 +3,7 @@
 use super::Lowering;
 use super::expr::Want;
 use super::lanes::{List, Val};
+use crate::analysis::Span;
 use crate::tile::mir::{Arg, Class, Op, Value};
 use codelet_ir::arith::{FpControl, Fpu};
 use codelet_ir::isa::Opcode::{self, *};
@@ -20,14 +21,14 @@ pub struct Family([Opcode; 4]);
 
 pub const ADD: Family = Family([F32add, F32v2add, F16v2add, F16v4add]);
 const SUB: Family = Family([F32sub, F32v2sub, F16v2sub, F16v4sub]);
-const MUL: Family = Family([F32mul, F32v2mul, F16v2mul, F16v4mul]);
+pub const MUL: Family = Family([F32mul, F32v2mul, F16v2mul, F16v4mul]);
 pub const MIN: Family = Family([F32min, F32v2min, F16v2min, F16v4min]);
 pub const MAX: Family = Family([F32max, F32v2max, F16v2max, F16v4max]);
 pub const ABS_ADD: Family = Family([F32absadd, F32v2absadd, F16v2absadd, F16v4absadd]);
 pub const ABS_MAX: Family = Family([F32absmax, F32v2absmax, F16v2absmax, F16v4absmax]);
 const CLAMP: Family = Family([F32clamp, F32v2clamp, F16v2clamp, F16v4clamp]);
 const EQ: Family = Family([F32cmpeq, F32v2cmpeq, F16v2cmpeq, F16v4cmpeq]);
-const NE: Family = Family([F32cmpne, F32v2cmpne, F16v2cmpne, F16v4cmpne]);
+pub const NE: Family = Family([F32cmpne, F32v2cmpne, F16v2cmpne, F16v4cmpne]);
 pub const LT: Family = Family([F32cmplt, F32v2cmplt, F16v2cmplt, F16v4cmplt]);
 pub const LE: Family = Family([F32cmple, F32v2cmple, F16v2cmple, F16v4cmple]);
 const GT: Family = Family([F32cmpgt, F32v2cmpgt, F16v2cmpgt, F16v4cmpgt]);
@@ -218,6 +219,10 @@ impl Lowering<'_> {
         let is_whole = from.size() == 4
             || (matches!((from, to), (Type::U8 | Type::I8, Type::F16)) && matches!(operand.kind, ExprKind::Load(_)));
         let value = self.expr_for(operand, if is_whole { Want::Packed } else { Want::Natural });
+        if from == Type::F32 && to.is_integer() {
+            let span = Span::of(operand);
+            return self.map([(&value, from)], |this, [word]| this.integer_from(word, to, span));
+        }
         self.converted(value, from, to)
     }
 
@@ -262,7 +267,7 @@ impl Lowering<'_> {
         match to {
             Type::F32 => single,
             Type::F16 => self.narrow(&single),
-            _ => self.map([(&single, Type::F32)], |this, [word]| this.integer_from(word, to)),
+            _ => self.map([(&single, Type::F32)], |this, [word]| this.integer_from(word, to, Span::ANY)),
         }
     }
 
@@ -271,20 +276,27 @@ impl Lowering<'_> {
         self.b.machine(if ty == Type::U32 { F32fromui32 } else { F32fromi32 }, Class::Aux, [word])
     }
 
-    fn integer_from(&mut self, word: Value, to: Type) -> Value {
-        let whole = self.round(word, 3);
+    fn integer_from(&mut self, word: Value, to: Type, span: Span) -> Value {
+        let whole = match self.b.definition(word) {
+            // The conversion itself rounds to the nearest even number.
+            Some((Op::Machine(F32int), args)) if let [Arg::Value(unrounded), Arg::Imm(0)] = args[..] => unrounded,
+            _ if span.is_whole => word,
+            _ => self.round(word, 3),
+        };
         let converted = self.b.machine(if to == Type::U32 { F32toui32 } else { F32toi32 }, Class::Aux, [whole]);
-        let number = self.b.in_main(converted);
-        if to.size() == 4 {
-            return number;
-        }
+        let mut number = self.b.in_main(converted);
         let (least, greatest) = to.limits();
-        let raised = self.b.op_with(Max, number, least as u32);
-        self.b.op_with(Min, raised, greatest as u32)
+        if to.size() < 4 && span.low < least as f32 {
+            number = self.b.op_with(Max, number, least as u32);
+        }
+        if to.size() < 4 && span.high > greatest as f32 {
+            number = self.b.op_with(Min, number, greatest as u32);
+        }
+        number
     }
 
     fn widen(&mut self, halves: &Val) -> Val {
-        if !matches!(halves, Val::Packed(_)) || self.group.lanes == 1 {
+        if halves.as_same().is_some() || self.group.lanes == 1 {
             return self.map([(halves, Type::F16)], |this, half| this.b.machine(F16tof32, Class::Aux, half));
         }
         let parts = self.packed(halves, Type::F16);

@@ -85,7 +85,7 @@ impl Lowering<'_> {
 
     /// The lanes side by side, in words of whichever file is nearer.
     pub(super) fn packed_words(&mut self, value: &Val, ty: Type) -> List {
-        let mut words = match value {
+        let scalars = match value {
             Val::Packed(parts) => return self.b.words(parts),
             Val::Same(value) if ty == Type::F16 => return smallvec![*value; self.group.lanes.div_ceil(2) as usize],
             Val::Mask(..) if self.group.lanes == 4 => {
@@ -96,6 +96,11 @@ impl Lowering<'_> {
             }
             _ => self.each(value, ty),
         };
+        self.words_of(scalars, ty)
+    }
+
+    /// Scalars side by side.
+    pub(super) fn words_of(&mut self, mut words: List, ty: Type) -> List {
         for (size, opcode) in [(1, Shuf8x8lo), (2, Sort4x16lo)] {
             if ty.size() <= size {
                 words = words.chunks(2).map(|two| self.b.permute(opcode, two[0], two[two.len() - 1])).collect();

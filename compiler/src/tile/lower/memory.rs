@@ -37,7 +37,7 @@ impl Address {
 }
 
 impl Lowering<'_> {
-    fn lane_stride(&self, place: &Place) -> Option<i32> {
+    pub(super) fn lane_stride(&self, place: &Place) -> Option<i32> {
         self.group.strides.get(&std::ptr::from_ref(place)).copied()
     }
 
@@ -173,14 +173,35 @@ impl Lowering<'_> {
         let bytes = lanes * ty.size();
         if is_whole && bytes >= 4 && self.lane_stride(place) == Some(1) && self.group.real_lanes.is_none() {
             let first = self.addresses(place, 1, false)[0];
-            let parts = (0..bytes as i32).step_by(8).flat_map(|at| match bytes {
-                4 => smallvec![self.load_word(first, ty)],
-                _ => self.load_pair(first.plus(at), ty),
-            });
-            return Val::Packed(parts.collect());
+            return Val::Packed(
+                self.between_neighbours(place, first, ty).unwrap_or_else(|| self.load_words(first, ty)),
+            );
+        }
+        if is_whole && let Some(value) = self.load_reversed(place, ty) {
+            return value;
         }
         let addresses = self.addresses(place, lanes, self.lane_stride(place).is_none());
         Val::Each(addresses.into_iter().map(|address| self.load_element(place, address, is_whole)).collect())
+    }
+
+    /// The bytes of all lanes, from `first` on.
+    pub(super) fn load_words(&mut self, first: Address, ty: Type) -> List {
+        let bytes = self.group.lanes * ty.size();
+        let parts = (0..bytes as i32).step_by(8).flat_map(|at| match bytes {
+            4 => smallvec![self.load_word(first, ty)],
+            _ => self.load_pair(first.plus(at), ty),
+        });
+        parts.collect()
+    }
+
+    /// A misaligned pair of words, from the two pairs that the trip loads one word below and one word above.
+    fn between_neighbours(&mut self, place: &Place, first: Address, ty: Type) -> Option<List> {
+        let is_between = self.routes.get(&std::ptr::from_ref(place))?.has_neighbour == [true; 2];
+        if !is_between || ty != Type::F32 || self.group.lanes != 2 || self.residue(first, 8) == Some(0) {
+            return None;
+        }
+        let around = [-4, 4].map(|at| self.load_pair(first.plus(at), ty)[0]);
+        Some(smallvec![self.b.machine(Roll32, Class::AuxPair, around)])
     }
 
     /// Two floats or words that a trip reads side by side come from one load, if that is aligned.
@@ -198,7 +219,16 @@ impl Lowering<'_> {
             // A store or a conversion sees through the move, which is then never made.
             if ty.is_float() { word } else { self.b.in_main(word) }
         } else if self.group.lanes > 1 {
-            let word = self.fetch(Ld32, Class::Aux, start, 4);
+            // The lanes of a stream of couples lie two to a pair.
+            let first = self.addresses(place, 1, false)[0].plus(-(skew as i32));
+            let is_dense = self.lane_stride(place) == Some(2) && self.group.real_lanes.is_none();
+            let word = match self.residue(start, 8) {
+                Some(within) if is_dense && self.residue(first, 8) == Some(0) => {
+                    let pair = self.fetch(Ld64, Class::AuxPair, start.plus(-(within as i32)), 8);
+                    self.b.half_of(pair, within != 0)
+                }
+                _ => self.fetch(Ld32, Class::Aux, start, 4),
+            };
             self.half_lane(word, skew != 0)
         } else {
             self.load_scalar(address, ty)
@@ -245,12 +275,16 @@ impl Lowering<'_> {
     pub(super) fn store(&mut self, place: &Place, value: &Expr) {
         let (ty, lanes) = (value.ty, self.group.lanes);
         let is_contiguous = lanes > 1 && lanes * ty.size() >= 4 && self.lane_stride(place) == Some(1);
-        let value = self.expr_for(value, if lanes == 1 || is_contiguous { Want::Packed } else { Want::LowBits });
+        let is_whole = lanes == 1 || is_contiguous || self.lane_stride(place) == Some(-1);
+        let value = self.expr_for(value, if is_whole { Want::Packed } else { Want::LowBits });
         let route = self.routes.get(&std::ptr::from_ref(place)).map(|route| route.stream);
         if let Some((_, word)) = self.feed.filter(|feed| Some(feed.0) == route) {
             let (old, byte) = (self.get(word), self.first_lane(&value, ty));
             let new = self.b.op(Roll8r, old, byte);
             return self.set(word, new);
+        }
+        if self.store_reversed(place, &value, ty) {
+            return;
         }
         if is_contiguous {
             let first = self.addresses(place, 1, false)[0];

@@ -16,10 +16,12 @@ mod integer;
 mod lanes;
 mod memory;
 mod packs;
+mod peel;
 mod random;
 mod reduce;
 mod repeat;
 mod share;
+mod shuffles;
 mod stmt;
 mod streams;
 mod vector;
@@ -93,6 +95,8 @@ struct Lowering<'a> {
     notes: Vec<LoopNote>,
     /// For each loop around the code being lowered, outermost first, the variables that it assigns.
     loops: Vec<BTreeSet<Var>>,
+    /// The partial results that the loop around keeps for the loops in it.
+    lasting_partials: Vec<folds::Partials>,
     sharing: Sharing,
 }
 
@@ -117,6 +121,7 @@ pub fn lower(kernel: &Kernel, options: &Options) -> (Function, Vec<LoopNote>) {
         version: Vec::new(),
         notes: Vec::new(),
         loops: Vec::new(),
+        lasting_partials: Vec::new(),
         sharing: Sharing::of(kernel),
     };
     lowering.receive_arguments();

@@ -13,6 +13,9 @@ impl Lowering<'_> {
     pub(super) fn packed_stores(&mut self, block: &[Stmt]) -> usize {
         let run = if self.group.lanes == 1 && self.feed.is_none() { consecutive_stores(block) } else { Vec::new() };
         let [(place, value), _, ..] = run[..] else { return 0 };
+        if !value.ty.is_float() {
+            return 0;
+        }
         self.b.at = block[0].at;
         let (ty, address) = (value.ty, self.addresses(place, 1, false)[0]);
         let fits = |&lanes: &u32| {

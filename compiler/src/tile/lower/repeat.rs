@@ -85,9 +85,7 @@ impl Lowering<'_> {
             Some(0) => {}
             Some(1) => self.trip(each, width),
             _ if !each.is_straight => self.count_down(each, width, count),
-            Some(groups) if self.is_worth_writing_out(each, width, groups) => {
-                (0..groups).for_each(|_| self.trip(each, width))
-            }
+            Some(groups) if self.is_worth_writing_out(each, width, groups) => self.write_out(each, width, groups),
             _ if let Some(arrays) = self.gathered_arrays(each, width) => self.gather_loop(each, width, count, arrays),
             _ => {
                 self.look_ahead(each, width, true);
@@ -95,6 +93,23 @@ impl Lowering<'_> {
                 self.look_ahead(each, width, false);
             }
         }
+    }
+
+    /// The groups reach their elements by offsets, so the pointers move only once.
+    fn write_out(&mut self, each: &Counted, width: u32, groups: u32) {
+        let steps: Option<Vec<u32>> = each.streams.iter().map(|&id| self.b.as_const(self.streams[id].step)).collect();
+        let Some(steps) = steps.filter(|steps| steps.iter().all(|&step| step < 256)) else {
+            return (0..groups).for_each(|_| self.trip(each, width));
+        };
+        let trips = width * each.gap;
+        for _ in 0..groups {
+            self.group_of(each, width, 0, None);
+            self.bump_by(each.index, trips as i32);
+            each.streams.iter().zip(&steps).for_each(|(&id, step)| self.streams[id].bias += trips * step);
+        }
+        each.streams.iter().zip(&steps).for_each(|(&id, step)| self.streams[id].bias -= groups * trips * step);
+        self.bump_by(each.index, -((groups * trips) as i32));
+        self.advance(each, (groups * trips) as i32);
     }
 
     /// A few short groups take fewer slots than setting up a loop for them would.

@@ -3,8 +3,9 @@
 use super::Lowering;
 use super::expr::Want;
 use super::flow::{Merge, Slot};
-use crate::analysis::forms::{as_fold, as_while, ends_in_leave, has_loop};
+use crate::analysis::forms::{as_while, ends_in_leave, has_loop};
 use crate::analysis::{assigned_in, has_long_division, is_harmless, stored_in};
+use crate::loops::reductions::as_update;
 use crate::tile::build::Facts;
 use codelet_ir::isa::Opcode;
 use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
@@ -30,7 +31,10 @@ impl Lowering<'_> {
     pub(super) fn block(&mut self, block: &[Stmt]) {
         let mut rest = block;
         while let Some(stmt) = rest.first().filter(|_| self.is_reached) {
-            let done = self.packed_stores(rest);
+            let mut done = self.packed_stores(rest);
+            if done == 0 {
+                done = self.interleaved_stores(rest);
+            }
             if done == 0 {
                 self.stmt(stmt);
             }
@@ -71,7 +75,7 @@ impl Lowering<'_> {
         {
             return self.divergent_loop(label, body);
         }
-        if let Some((var, op, term)) = as_fold(stmt).filter(|fold| self.group.shape.folded.contains(&fold.0)) {
+        if let Some((var, op, term)) = as_update(stmt).filter(|fold| self.group.shape.folded.contains(&fold.0)) {
             return self.fold_lanes(var, op, term);
         }
         match &stmt.kind {

@@ -32,6 +32,8 @@ pub struct Stream {
     pub stores: u32,
     /// Whether its accesses are at more than one offset.
     pub is_offset: bool,
+    /// Whether it has an access to each element that its stride passes, as to the channels of a record.
+    pub is_dense: bool,
     /// Whether nothing in the loop writes the array.
     pub is_read_only: bool,
     /// How far the pointer now lies below the stream, so as to be aligned.
@@ -58,6 +60,27 @@ pub struct StreamPlan<'f, 'a> {
     pub stride: Affine,
     /// The index of the lowest, less the stride times the loop's index.
     pub offset: Affine,
+}
+
+impl StreamPlan<'_, '_> {
+    fn is_dense(&self) -> bool {
+        let is_accessed = |offset: i32| self.accesses.iter().any(|entry| entry.1 == offset);
+        matches!(self.stride.as_constant(), Some(stride @ 2..=8) if (0..stride).all(is_accessed))
+    }
+}
+
+impl Stream {
+    /// The alignment that lets wide accesses serve a group, if that is more than its elements have.
+    pub fn wanted_alignment(&self, width: u32) -> Option<u32> {
+        let stride = self.stride.filter(|&stride| stride.abs() == 1 || self.is_dense)?;
+        let bytes = 1 << (width * stride.unsigned_abs() * self.size).trailing_zeros().min(3);
+        (bytes > self.size && bytes >= 4).then_some(bytes)
+    }
+
+    /// How far the boundary that should be aligned lies above the pointer.
+    pub fn edge(&self) -> u32 {
+        if self.stride == Some(-1) { self.size } else { 0 }
+    }
 }
 
 impl Lowering<'_> {
@@ -227,6 +250,7 @@ impl Lowering<'_> {
                 stride: plan.stride.as_constant(),
                 stores: plan.accesses.iter().filter(|entry| entry.0.is_store).count() as u32,
                 is_offset: plan.accesses.iter().any(|entry| entry.1 != 0),
+                is_dense: plan.is_dense(),
                 is_read_only: !facts.stored.contains(&place.array),
                 bias: 0,
                 is_windowed: false,

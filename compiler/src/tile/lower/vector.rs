@@ -31,7 +31,7 @@ impl Lowering<'_> {
     }
 
     /// The lead, if it is the only store that needs help to fill words.
-    fn narrow_lead(&self, each: &Counted) -> Option<StreamId> {
+    pub(super) fn narrow_lead(&self, each: &Counted) -> Option<StreamId> {
         let is_narrow = |access: &&crate::analysis::Access| {
             access.is_store && self.kernel.element_type(access.place.array).size() < 4
         };
@@ -49,6 +49,9 @@ impl Lowering<'_> {
         let may_peel = each.lockstep == 1 && each.is_straight;
         if each.fold.is_some() || !each.partials.is_empty() && each.facts.stored.is_empty() {
             return self.fold_loop(each, width);
+        }
+        if may_peel && self.peel_known_skew(each, width, done) {
+            return self.whole_groups_then_tails(each, width);
         }
         if let Some(lead) = self.narrow_lead(each).filter(|&id| may_peel && width * self.streams[id].size >= 4) {
             self.head(each, lead, done);
@@ -107,7 +110,7 @@ impl Lowering<'_> {
     }
 
     /// One group. Unless it is a single trip, there must be enough left for it.
-    fn peel(&mut self, each: &Counted, width: u32, done: &mut Merge) {
+    pub(super) fn peel(&mut self, each: &Counted, width: u32, done: &mut Merge) {
         let left = self.get(each.left);
         self.depart_unless(left, HAS_TRIPS, done);
         if self.is_reached {

@@ -28,13 +28,6 @@ const SKEWS: [Skew; 5] = [
 ];
 
 impl Lowering<'_> {
-    /// The alignment that lets one access serve a group of a stream, if that is more than its elements have.
-    pub(super) fn wanted_alignment(&self, id: StreamId, width: u32) -> Option<u32> {
-        let stream = &self.streams[id];
-        let bytes = (width * stream.size).min(8);
-        (stream.stride == Some(1) && bytes > stream.size && bytes >= 4).then_some(bytes)
-    }
-
     fn named(&mut self, version: &'static str, body: &mut dyn FnMut(&mut Self)) {
         self.version.push(version);
         body(self);
@@ -44,7 +37,7 @@ impl Lowering<'_> {
     pub(super) fn by_alignment(&mut self, each: &Counted, width: u32, body: &mut dyn FnMut(&mut Self)) {
         let mut unknown: Vec<(StreamId, u32)> = Vec::new();
         for &id in &each.streams {
-            let wanted = self.wanted_alignment(id, width).filter(|_| self.streams[id].base.is_none());
+            let wanted = self.streams[id].wanted_alignment(width).filter(|_| self.streams[id].base.is_none());
             unknown.extend(
                 wanted.filter(|&bytes| self.stream_facts(id).residue(bytes).is_none()).map(|bytes| (id, bytes)),
             );
@@ -60,6 +53,7 @@ impl Lowering<'_> {
         }
         if let [(id, bytes)] = unknown[..]
             && self.streams[id].is_read_only
+            && self.streams[id].stride == Some(1)
             && each.gap == 1
             && aligned <= SKEWED_SLOTS
         {
@@ -71,7 +65,8 @@ impl Lowering<'_> {
             let mut all = self.b.int(0);
             for &(id, _) in unknown.iter().filter(|entry| entry.1 == wanted) {
                 let pointer = self.get(self.streams[id].pointer);
-                all = self.b.op(Or, all, pointer);
+                let edge = self.b.op_with(Add, pointer, self.streams[id].edge());
+                all = self.b.op(Or, all, edge);
             }
             self.b.op_with(And, all, wanted - 1)
         });

@@ -14,6 +14,7 @@ mod motion;
 mod reuse;
 mod select;
 mod selected_loads;
+mod twins;
 
 use super::Options;
 use super::build::rebuild;
@@ -26,6 +27,7 @@ pub fn optimise(function: Function, options: &Options, max_height: u32) -> Funct
     passes.run(files::choose_register_files);
     passes.run(select::select_instructions);
     passes.run(reuse::carry_loads);
+    passes.run(twins::pair_twins);
     passes.run(simplify);
     passes.run(selected_loads::select_addresses);
     passes.run(files::choose_register_files);

@@ -5,20 +5,28 @@
 use super::Settings;
 use super::analysis::{Access, Analysis, Induction, Invariant, Loop, Site, has_effect};
 use super::edit::Edits;
-use crate::tile::mir::{Arg, Class, Delayed, Function, Inst, Op};
+use crate::tile::mir::{Arg, Class, Delayed, Function, Inst, Op, Value};
 use codelet_ir::isa::Opcode::Add;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The most registers that a loop may carry such values in.
 const CARRIED_WORDS: u32 = 4;
 
-pub fn carry_loads(function: &mut Function, _: &Settings) {
+pub fn carry_loads(function: &mut Function, settings: &Settings) {
     let (analysis, mut edits) = (Analysis::new(function), Edits::default());
     for each in analysis.hardware_loops() {
-        let (mut room, stored) = (CARRIED_WORDS, each.stored_regions(function));
+        let slots = each.slots(function, settings.options.target, &FxHashMap::default());
+        let (mut room, mut excess) = (CARRIED_WORDS, slots.main as i32 - slots.aux as i32);
         for stream in each.streams(function) {
             let before = room;
-            carry(function, each, &stream, stored, &mut room, &mut edits);
+            for (loaded, next) in reloaded(function, each, &stream) {
+                // Keeping a value past the load of the next takes a copy, in the lane of its file.
+                let (class, saved) = (function.class(loaded.value), loaded.loads.len() as i32);
+                if class.words() <= room && excess > i32::from(class != Class::Main) {
+                    (room, excess) = (room - class.words(), excess - saved - i32::from(class != Class::Main));
+                    carry(function, each, &stream, &loaded, next, &mut edits);
+                }
+            }
             if room < before {
                 rebase(function, each, &stream);
             }
@@ -27,9 +35,17 @@ pub fn carry_loads(function: &mut Function, _: &Settings) {
     edits.apply(function);
 }
 
-fn carry(function: &mut Function, each: Loop, stream: &Induction, stored: u64, room: &mut u32, edits: &mut Edits) {
-    let Some(step @ 1..) = stream.step.known() else { return };
-    let has_trips = function.repeat_mut(each).trips.0 > 0;
+/// What one load gives, or the pair that the words of two make.
+struct Loaded {
+    value: Value,
+    loads: Vec<Access>,
+}
+
+/// What a trip loads from the stream although the trip before had it, each with the value that it was then.
+fn reloaded(function: &Function, each: Loop, stream: &Induction) -> Vec<(Loaded, Value)> {
+    let Some(step @ 1..) = stream.step.known() else { return Vec::new() };
+    let has_trips = function[each.header].repeat().is_some_and(|repeat| repeat.trips.0 > 0);
+    let stored = each.stored_regions(function);
     let may_go_first = |load: &Access| {
         let is_unchanged = !load.is_store && load.memory.regions & stored == 0;
         is_unchanged
@@ -38,23 +54,42 @@ fn carry(function: &mut Function, each: Loop, stream: &Induction, stored: u64, r
             && (has_trips || load.memory.read_ahead > 0)
     };
     let loads = each.uses(stream.value).filter_map(|site| Access::through(function, site, stream.value));
-    let loads: Vec<(Access, Class)> =
-        loads.filter(may_go_first).map(|load| (load, function.class(load.data))).collect();
-    let key = |&(load, class): &(Access, Class), further: i32| {
-        (load.opcode, class, load.base, load.displacement().map(|bytes| bytes + further))
-    };
-    let loaded: FxHashMap<_, _> = loads.iter().rev().map(|load| (key(load, 0), load.0.data)).collect();
-    let start = function.args(each.preheader, each.header)[stream.position];
-    for entry @ &(load, class) in &loads {
-        let Some(&next) = loaded.get(&key(entry, step)) else { continue };
-        let Some(left) = room.checked_sub(class.words()) else { continue };
-        *room = left;
-        let (first, param) =
-            (function.copy_load(&Access { delta: start, ..load }, each.preheader), function.new_value(class));
-        function.add_param(each, param, first, next);
-        function.take_inst(load.site);
-        edits.replace(load.data, param);
+    let loads: Vec<Access> = loads.filter(may_go_first).collect();
+    let mut all = Vec::new();
+    for inst in function[each.header].insts.iter().filter(|inst| inst.op == Op::Join) {
+        let own =
+            |word: Value| loads.iter().find(|load| load.data == word && each.analysis.is_used_once(word)).copied();
+        let words: Option<Vec<Access>> = inst.uses().map(own).collect();
+        all.extend(words.map(|loads| Loaded { value: inst.results[0], loads }));
     }
+    all.extend(loads.iter().map(|&load| Loaded { value: load.data, loads: vec![load] }));
+    let key = |loaded: &Loaded, further: i32| {
+        let place = |load: &Access| (load.opcode, load.base, load.displacement().map(|bytes| bytes + further));
+        (function.class(loaded.value), loaded.loads.iter().map(place).collect::<Vec<_>>())
+    };
+    let values: FxHashMap<_, _> = all.iter().rev().map(|loaded| (key(loaded, 0), loaded.value)).collect();
+    let mut taken = FxHashSet::default();
+    let found = all.into_iter().filter_map(|loaded| {
+        let next = *values.get(&key(&loaded, step))?;
+        loaded.loads.iter().all(|load| taken.insert(load.data)).then_some((loaded, next))
+    });
+    found.collect()
+}
+
+fn carry(function: &mut Function, each: Loop, stream: &Induction, loaded: &Loaded, next: Value, edits: &mut Edits) {
+    let (start, class) = (function.args(each.preheader, each.header)[stream.position], function.class(loaded.value));
+    let copy = |load: &Access| function.copy_load(&Access { delta: start, ..*load }, each.preheader);
+    let first = match loaded.loads.iter().map(copy).collect::<Vec<_>>()[..] {
+        [low, high] => {
+            function.take_inst(each.analysis.site(loaded.value).expect("a join is an instruction"));
+            function.append(each.preheader, Op::Join, class, &[low.into(), high.into()])
+        }
+        ref only => only[0],
+    };
+    let param = function.new_value(class);
+    function.add_param(each, param, first, next);
+    loaded.loads.iter().for_each(|load| drop(function.take_inst(load.site)));
+    edits.replace(loaded.value, param);
 }
 
 /// Moves the pointer up to the lowest access that is left, where a post-increment can reach it.

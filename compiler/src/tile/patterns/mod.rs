@@ -5,6 +5,7 @@
 pub mod accumulators;
 pub mod gathers;
 pub mod rules;
+pub mod twins;
 
 use super::mir::{Args, Op, Value};
 

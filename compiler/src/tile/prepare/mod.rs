@@ -30,7 +30,10 @@ pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
     optimiser.edit(|_, _, block| block.retain(|stmt| !matches!(stmt.kind, StmtKind::Assert(..) | StmtKind::Print(_))));
     loops::merge_loops(&mut optimiser);
     optimiser.rewrite(promote::promote_updated_elements);
-    optimiser.rewrite(recurrences::carry_stored_value);
+    if optimiser.rewrite(recurrences::carry_stored_value) {
+        // A recurrence may run through two arrays.
+        optimiser.rewrite(recurrences::carry_stored_value);
+    }
     if may_copy_code {
         optimiser.rewrite(interchange::interchange);
         optimiser.rewrite(pitches::version_nest);

@@ -252,6 +252,13 @@ impl Op {
         self.operands.iter_mut().filter_map(Operand::place_mut)
     }
 
+    /// Names the same part of `new` wherever it names a part of `old`.
+    pub fn rename(&mut self, old: Place, new: Place) {
+        for place in self.places_mut().filter(|place| old.contains(**place)) {
+            *place = new.part((place.cell() - old.cell()) as u8, place.width);
+        }
+    }
+
     /// Leaves out the fixed registers, as `places` and `writes` do.
     pub fn reads(&self) -> impl Iterator<Item = Place> + '_ {
         self.places_where(Operand::is_read)

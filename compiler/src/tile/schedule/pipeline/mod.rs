@@ -10,6 +10,7 @@
 //! The budget counts search steps, not seconds: every machine emits the same code.
 
 mod body;
+mod crowding;
 mod expand;
 mod fuse;
 mod graph;
@@ -37,6 +38,7 @@ use search::Search;
 
 /// Longer bodies gain little from overlap, and are slow to search.
 const MOST_INSTRUCTIONS: usize = 112;
+const FEW_INSTRUCTIONS: usize = 36;
 const LONGEST_KERNEL: u32 = 96;
 /// Search steps for one loop, and for one form of its body at one length.
 const STEPS_FOR_LOOP: u32 = 12_000;
@@ -83,8 +85,24 @@ pub fn pipeline(code: &mut Code, function: &mir::Function, frame: &Frame, prices
         let Some(repeat) = function[info.source].repeat() else { continue };
         let must_branch = plan.branching.contains(&info.source);
         let trips = if let Operand::Imm(count) = count { (count as u32, count as u32) } else { repeat.trips };
+        let expected_trips = info.expected_trips;
+        let live_after = live.on_entry[code.blocks[id].exit.successors()[1]].clone();
+        let crowded = Body::new(&code.blocks[id].ops, live_after.clone());
+        let (mut saves, mut live_round) = (Vec::new(), live.after_exit(code, id));
+        if plan.overlaps
+            && let Some(relieved) = crowding::relieve(
+                &code.blocks[id].ops,
+                &live_after,
+                &mut code.vars,
+                frame.capacity(),
+                repeat.apart.is_empty(),
+            )
+        {
+            relieved.before.iter().flat_map(Op::read_cells).for_each(|cell| live_round.remove(cell));
+            (code.blocks[id].ops, saves) = (relieved.ops, relieved.before);
+        }
         let block = &code.blocks[id];
-        let body = Body::new(&block.ops, live.on_entry[block.exit.successors()[1]].clone());
+        let body = Body { before: saves.clone(), ..Body::new(&block.ops, live_after) };
         let named: FxHashSet<usize> = block.ops.iter().flat_map(Op::places).map(Place::var).collect();
         let mut bystanders = [0; 2];
         for cell in body.live_after.iter().filter(|&cell| cell >= FIRST_VIRTUAL) {
@@ -95,13 +113,12 @@ pub fn pipeline(code: &mut Code, function: &mir::Function, frame: &Frame, prices
         }
         let byte_price = prices.byte / code.blocks[entry].frequency.clamp(0.02, 20.0);
         let plain = streams::fold_in_order(&block.ops);
-        let in_order = list::order(&plain, false, live.after_exit(code, id), &code.vars, frame.capacity());
+        let in_order = list::order(&plain, false, live_round, &code.vars, frame.capacity());
         let excess = (0..2).map(|file| in_order.peak[file].saturating_sub(frame.capacity()[file] + bystanders[file]));
         let slots = (in_order.slots + excess.sum::<u32>() as usize) as f32;
         // Those that the plain loop leaves no room for are no charge on an overlapped one.
         let crowded_out = |file: usize| in_order.peak[file].saturating_sub(frame.capacity()[file]);
         let bystanders = [0, 1].map(|file| bystanders[file].saturating_sub(crowded_out(file)));
-        let expected_trips = info.expected_trips;
         let site = Site { frame, prices, repeat, trips, expected_trips, byte_price, bystanders, may_fuse: plan.fuses };
         let as_repeat = site.cost(slots, 1.0, 8.0 * slots + 6.0);
         let branch_slots = slots.max(plain.iter().filter(|op| op.lane == Lane::Main).count() as f32 + 1.0);
@@ -109,7 +126,16 @@ pub fn pipeline(code: &mut Code, function: &mir::Function, frame: &Frame, prices
         let may_branch = prices.is_for_size && as_branches < as_repeat;
 
         let to_beat = if may_branch { as_branches } else { as_repeat };
-        let (best, bound) = site.search(body, code, if must_branch || !plan.overlaps { 0.0 } else { to_beat });
+        let to_beat = if must_branch || !plan.overlaps { 0.0 } else { to_beat };
+        // In another order, a short body may fit with fewer reloads.
+        let may_fit = crowded.ops.len() < body.ops.len() && crowded.ops.len() <= FEW_INSTRUCTIONS;
+        let (mut best, mut bound) = site.search(body, code, to_beat);
+        if may_fit
+            && let (found @ Some(_), least) =
+                site.search(crowded, code, best.as_ref().map_or(to_beat, |best| best.cost))
+        {
+            (best, bound) = (found, least);
+        }
         if let Some(info) = &mut code.blocks[id].repeat {
             info.bound = Some(bound);
         }
@@ -117,12 +143,14 @@ pub fn pipeline(code: &mut Code, function: &mir::Function, frame: &Frame, prices
             Some(expansion) => install::install(code, entry, expansion, trips, &sums),
             None => {
                 code.blocks[id].ops = plain;
+                code.blocks[entry].ops.extend(saves);
                 if must_branch || may_branch || in_order.slots > Target::MAX_REPEAT_BODY {
                     into_branches(code, entry, trips, prices.is_for_size);
                 }
             }
         }
     }
+    crowding::save_at_the_source(code);
 }
 
 impl Site<'_> {

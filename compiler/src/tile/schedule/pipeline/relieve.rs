@@ -32,7 +32,7 @@ pub fn reload_an_invariant(body: &mut Body, file: File, length: u32, vars: &mut 
                 copy
             });
             loaded = Some(copy);
-            rename(&mut op, invariant, copy);
+            op.rename(invariant, copy);
         }
         body.ops.push(op);
     }
@@ -66,13 +66,7 @@ pub fn copy_a_long_life(body: &mut Body, graph: &Graph, length: u32, limit: u32,
     }
     let Some((_, writer, place, late)) = best else { return false };
     let copy = vars.fresh(vars.file(place.cell()), place.width);
-    late.into_iter().for_each(|reader| rename(&mut body.ops[reader], place, copy));
+    late.into_iter().for_each(|reader| body.ops[reader].rename(place, copy));
     body.ops.insert(writer + 1, vars.copy(copy, place, body.ops[writer].at));
     true
-}
-
-fn rename(op: &mut Op, old: Place, new: Place) {
-    for place in op.places_mut().filter(|place| old.contains(**place)) {
-        *place = new.part((place.cell() - old.cell()) as u8, place.width);
-    }
 }
