@@ -18,13 +18,16 @@ pub struct Cost {
     aux: u32,
     /// The slots for which long instructions hold both lanes.
     held: u32,
+    /// Whether the values outnumber the registers, so that the two lanes will often wait for each other.
+    is_crowded: bool,
     /// The loads of offsets that a gather can make instead.
     pub fused_offsets: u32,
 }
 
 impl Cost {
     pub fn slots(self) -> u32 {
-        self.main.max(self.aux).max(1) + self.held
+        let waits = if self.is_crowded { self.main.min(self.aux) / 2 } else { 0 };
+        self.main.max(self.aux).max(1) + self.held + waits
     }
 
     pub fn instructions(self) -> u32 {
@@ -121,6 +124,7 @@ impl Lowering<'_> {
         cost.aux -= twins::find(&needed, &|value| self.b.class(value)).len() as u32;
         // A word too many is saved and reloaded, and gets in the way of the schedule. Some can be avoided by reordering.
         cost.main += 2 * peak.saturating_sub(AUX_REGISTERS + 1);
+        cost.is_crowded = peak > AUX_REGISTERS + 1;
         cost
     }
 

@@ -20,6 +20,8 @@ use std::rc::Rc;
 /// The chance that a loop has any trips, and that it has another.
 pub const HAS_TRIPS: f32 = 0.95;
 pub const GOES_ROUND: f32 = 0.875;
+/// More than these leave no registers for a pointer to each stream.
+const CARRIED_INTEGERS: usize = 4;
 /// A longer loop is never written out.
 const SHORT_TRIPS: i32 = 32;
 
@@ -100,14 +102,18 @@ impl Lowering<'_> {
         if is_dealt {
             self.skip_to_own_grain(&mut each);
         }
-        if self.is_reached && (self.needs_guard(&each, &plans) || each.shape.is_ok() && self.folds_need_a_trip(body)) {
+        if self.is_reached
+            && (self.needs_guard(&each, &plans, start) || each.shape.is_ok() && self.folds_need_a_trip(body))
+        {
             let has_trips = self.has_trips(&each);
             self.depart_unless(has_trips, HAS_TRIPS, &mut done);
         }
         if self.is_reached {
             self.evaluate_invariants(&each);
             let start = self.get(each.index);
-            each.streams = self.open_streams(&facts, &plans, start, each.shape.is_err() && !each.is_straight);
+            let integers = facts.carried.iter().filter(|&&var| !self.kernel.var_type(var).is_float()).count();
+            let shares_pointers = (each.shape.is_err() && !each.is_straight) || integers > CARRIED_INTEGERS;
+            each.streams = self.open_streams(&facts, &plans, start, shares_pointers);
             if each.shape.is_ok() {
                 each.partials = self.open_partials(body, trips);
             }
@@ -241,15 +247,17 @@ impl Lowering<'_> {
     }
 
     fn evaluate_invariants(&mut self, each: &Counted) {
+        // Addresses must be put together as the body will do it, or it would load them again.
+        self.loops.push(each.facts.assigned.iter().copied().chain([each.range.index]).collect());
         for expr in self.invariants(each).into_iter().rev().filter(|expr| !has_long_division(expr)) {
             self.expr(expr);
         }
+        self.loops.pop();
     }
 
     /// Whether the code before the first trip is safe only if there is one. Without a guard, a loop may read
-    /// ahead from the very start of each array.
-    fn needs_guard(&mut self, each: &Counted, plans: &[StreamPlan]) -> bool {
-        let start = self.get(each.index);
+    /// ahead from the very start of each array, or from the end of what other workers do.
+    fn needs_guard(&mut self, each: &Counted, plans: &[StreamPlan], start: Value) -> bool {
         let starts_at_zero = self.b.as_const(start) == Some(0);
         self.invariants(each).into_iter().any(|expr| !is_harmless(self.kernel, expr))
             || plans.iter().any(|plan| {

@@ -34,7 +34,9 @@ impl Lowering<'_> {
     fn cost_after(&mut self, each: &Counted, width: u32, trips: u32) -> u32 {
         let state = self.state.clone();
         self.advance(each, trips as i32);
+        self.look_ahead(each, width, true);
         let cost = self.cost(each, width, false);
+        self.look_ahead(each, width, false);
         self.state = state;
         cost.instructions()
     }

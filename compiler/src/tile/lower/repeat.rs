@@ -119,7 +119,7 @@ impl Lowering<'_> {
     }
 
     /// Prepares the streams for a hardware loop, whose loads may run early and serve the next trip too, or undoes that.
-    fn look_ahead(&mut self, each: &Counted, width: u32, on: bool) {
+    pub(super) fn look_ahead(&mut self, each: &Counted, width: u32, on: bool) {
         for &id in &each.streams {
             let (facts, stream) = (self.stream_facts(id), self.streams[id].clone());
             let bytes = width * stream.size;

@@ -44,13 +44,13 @@ impl Lowering<'_> {
         let (block, worker) = (self.b.op_with(Mul, grains, grain), self.worker_id());
         let skipped = self.b.op(Mul, block, worker);
         let rest = self.b.op(Sub, trips, skipped);
-        let own = self.b.op(Min, rest, block);
-        let others = self.b.op_with(Add, own, u32::MAX);
-        let is_idle = self.b.op_with(Cmpslt, others, 0);
+        // A worker whose block starts just at the end goes on, to find that it has no trips.
+        let is_idle = self.b.op_with(Cmpslt, rest, 0);
         let is_busy = self.b.op_with(Cmpeq, is_idle, 0);
         self.depart_unless(is_busy, HAS_TRIPS, done);
         if self.is_reached {
-            self.b.learn(own, Facts::between(1, self.b.facts(block).max));
+            let own = self.b.op(Min, rest, block);
+            self.b.learn(own, Facts::between(0, self.b.facts(block).max));
             self.bump(each.index, skipped);
             self.set(each.left, own);
         }

@@ -5,7 +5,7 @@
 use crate::tile::mir::{Arg, Class, Inst, Op, Value};
 use codelet_ir::isa::Broadcast;
 use codelet_ir::isa::Opcode::{self, *};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 /// The search is quadratic.
 const MOST_INSTRUCTIONS: usize = 160;
@@ -56,8 +56,8 @@ struct Search<'a> {
     sides: FxHashMap<Value, (Operand, bool)>,
     /// The position at which each value of the trip is made.
     made_at: FxHashMap<Value, usize>,
-    /// Words that are joined to others.
-    joined: FxHashSet<Value>,
+    /// For each word that is joined to another, the two.
+    joined: FxHashMap<Value, (Value, Value)>,
     found: Vec<Twins>,
 }
 
@@ -67,7 +67,7 @@ pub fn find(insts: &[&Inst], class: &dyn Fn(Value) -> Class) -> Vec<Twins> {
         insts,
         sides: FxHashMap::default(),
         made_at: FxHashMap::default(),
-        joined: FxHashSet::default(),
+        joined: FxHashMap::default(),
         found: Vec::new(),
     };
     for (at, inst) in insts.iter().enumerate() {
@@ -76,7 +76,7 @@ pub fn find(insts: &[&Inst], class: &dyn Fn(Value) -> Class) -> Vec<Twins> {
             (Op::Part(word), Some(pair)) if class(pair) == Class::AuxPair => {
                 search.sides.insert(inst.results[0], (Operand::Pair(pair), word == 1));
             }
-            (Op::Join, _) => search.joined.extend(inst.uses()),
+            (Op::Join, _) if let [Arg::Value(low), Arg::Value(high)] = inst.args[..] => search.join(low, high),
             _ => {}
         }
     }
@@ -128,7 +128,9 @@ impl Search<'_> {
     fn operand(&self, (low, high): (Value, Value), may_broadcast: bool) -> Option<Operand> {
         let is_free = |word: Value| {
             let is_computed = self.made_at.get(&word).is_some_and(|&at| matches!(self.insts[at].op, Op::Machine(_)));
-            is_computed && !self.sides.contains_key(&word) && !self.joined.contains(&word)
+            is_computed
+                && !self.sides.contains_key(&word)
+                && self.joined.get(&word).is_none_or(|both| *both == (low, high))
         };
         match (self.sides.get(&low), self.sides.get(&high)) {
             (Some(&(pair, false)), Some(&(other, true))) if pair == other => Some(pair),
@@ -163,6 +165,10 @@ impl Search<'_> {
         (ready < Some(late) && !self.insts.iter().enumerate().any(is_needed_sooner)).then_some(late)
     }
 
+    fn join(&mut self, low: Value, high: Value) {
+        self.joined.extend([low, high].map(|word| (word, (low, high))));
+    }
+
     fn accept(&mut self, twins: Twins) {
         for (at, is_upper) in twins.lanes.into_iter().zip([false, true]) {
             let result = self.insts[at].results[0];
@@ -171,7 +177,7 @@ impl Search<'_> {
         }
         for operand in twins.operands {
             if let Operand::Join(low, high) = operand {
-                self.joined.extend([low, high]);
+                self.join(low, high);
             }
         }
         self.found.push(twins);
