@@ -1,16 +1,22 @@
-//! Sorts neighbouring stores by address, so that those to consecutive elements can be packed into one.
+//! Brings neighbouring stores together and sorts them by address, so that those to consecutive elements can be packed into one.
 
 use super::machine::Machine;
+use crate::analysis::forms::mentions;
 use crate::analysis::gap;
 use codelet_ir::loops::build::Builder;
 use codelet_ir::loops::{Block, Expr, ExprKind, Place, Stmt, StmtKind};
 
 /// A store moves up past at most so many others.
 const MOST_PASSED: usize = 16;
+/// It moves down past at most so many assignments.
+const MOST_ASSIGNMENTS: usize = 64;
 
 pub fn sort_stores(_: &mut Builder, machine: &Machine, block: &mut Block) {
     if machine.reports_faults {
         return;
+    }
+    for from in (0..block.len()).rev() {
+        sink_to_neighbour(&mut block[from..]);
     }
     for from in 1..block.len() {
         let Some(place) = stored(&block[from]) else { continue };
@@ -23,6 +29,31 @@ pub fn sort_stores(_: &mut Builder, machine: &Machine, block: &mut Block) {
     }
 }
 
+/// Moves the store that `block` starts with past the assignments that lie between it and a store beside it.
+fn sink_to_neighbour(block: &mut [Stmt]) {
+    let Some(place) = stored(&block[0]) else { return };
+    let can_pass = |stmt: &&Stmt| match &stmt.kind {
+        StmtKind::Assign(var, _) => {
+            !reads(stmt, place) && !block[0].exprs().into_iter().any(|expr| mentions(expr, *var))
+        }
+        _ => false,
+    };
+    let passed = block[1..].iter().take(MOST_ASSIGNMENTS).take_while(can_pass).count();
+    let next = block.get(passed + 1).and_then(stored);
+    if next.and_then(|next| gap(place, next)).is_some_and(|gap| (1..4).contains(&gap.abs())) {
+        block[..=passed].rotate_left(1);
+    }
+}
+
+fn may_meet(a: &Place, b: &Place) -> bool {
+    a.array == b.array && gap(a, b).is_none_or(|gap| gap == 0)
+}
+
+fn reads(stmt: &Stmt, place: &Place) -> bool {
+    let mut is_load = |part: &Expr| matches!(&part.kind, ExprKind::Load(other) if may_meet(place, other));
+    stmt.exprs().into_iter().any(|expr| expr.any(&mut is_load))
+}
+
 fn stored(stmt: &Stmt) -> Option<&Place> {
     if let StmtKind::Store(place, _) = &stmt.kind { Some(place) } else { None }
 }
@@ -30,10 +61,5 @@ fn stored(stmt: &Stmt) -> Option<&Place> {
 /// Whether both are stores, and neither touches what the other writes.
 fn commute(a: &Stmt, b: &Stmt) -> bool {
     let Some((first, second)) = stored(a).zip(stored(b)) else { return false };
-    let may_meet = |a: &Place, b: &Place| a.array == b.array && gap(a, b).is_none_or(|gap| gap == 0);
-    let reads = |stmt: &Stmt, place: &Place| {
-        let mut is_load = |part: &Expr| matches!(&part.kind, ExprKind::Load(other) if may_meet(place, other));
-        stmt.exprs().into_iter().any(|expr| expr.any(&mut is_load))
-    };
     !may_meet(first, second) && !reads(a, second) && !reads(b, first)
 }

@@ -87,7 +87,7 @@ impl Lowering<'_> {
         };
         let mut live = numbers.clone();
         let mut pressure: u32 = live.iter().map(|&value| aux_words(value)).sum();
-        let (mut cost, mut peak, mut needed) = (Cost::default(), 0, Vec::new());
+        let (mut cost, mut peak, mut needed, mut shared_loads) = (Cost::default(), 0, Vec::new(), 0);
         for inst in block.insts.iter().rev() {
             if !has_effect(inst.op) && !inst.results.iter().any(|value| live.contains(value) && varying.contains(value))
             {
@@ -112,6 +112,8 @@ impl Lowering<'_> {
                 // The word will be loaded straight into the other file.
                 Op::ToAux | Op::Machine(Opcode::Atom) if self.is_of_loaded_word(inst) => {}
                 Op::ToAux => cost.main += 2,
+                // Two words that cross together come back by one load.
+                Op::Join if inst.uses().all(|word| self.is_crossing(word)) => shared_loads += 1,
                 Op::Machine(_) if is_main => cost.main += 1,
                 Op::Machine(opcode) => {
                     cost.aux += 1;
@@ -121,10 +123,18 @@ impl Lowering<'_> {
             }
         }
         needed.reverse();
+        cost.main = cost.main.saturating_sub(shared_loads);
         cost.aux -= twins::find(&needed, &|value| self.b.class(value)).len() as u32;
         // A word too many is saved and reloaded, and gets in the way of the schedule. Some can be avoided by reordering.
         cost.main += 2 * peak.saturating_sub(AUX_REGISTERS + 1);
         cost.is_crowded = peak > AUX_REGISTERS + 1;
+        // Invariants for which no register is left are loaded on every trip.
+        let is_held = |value: &&Value| {
+            !varying.contains(value) && self.b.class(**value) != Class::Main && self.b.as_const(**value) != Some(0)
+        };
+        let invariants: Vec<u32> = live.iter().filter(is_held).map(|&value| self.b.class(value).words()).collect();
+        let excess = (peak + invariants.iter().sum::<u32>()).saturating_sub(AUX_REGISTERS);
+        cost.main += excess.min(invariants.len() as u32);
         cost
     }
 
@@ -140,6 +150,11 @@ impl Lowering<'_> {
         (self.b.block, self.state, self.is_reached) = (block, state, true);
         self.notes.truncate(notes);
         is_one_block
+    }
+
+    fn is_crossing(&self, word: Value) -> bool {
+        let source = self.b.as_unary(word, Op::ToAux).and_then(|source| self.b.definition(source));
+        source.is_some_and(|made| made.0 != Op::Machine(Opcode::Ld32))
     }
 
     fn is_of_loaded_word(&self, inst: &Inst) -> bool {

@@ -119,6 +119,12 @@ impl Lowering<'_> {
             None if (offset as u32).is_multiple_of(width) && offset as u32 / width < 1 << 12 => {
                 smallvec![base.into(), delta.into(), Arg::Imm(offset / width as i32)]
             }
+            // Nearby accesses of a misaligned pointer share one base.
+            None if (-(width as i32)..256).contains(&offset) => {
+                let below = offset.rem_euclid(width as i32) - width as i32;
+                let units = Arg::Imm((offset - below) / width as i32);
+                smallvec![self.b.op_with(Add, base, below as u32).into(), delta.into(), units]
+            }
             None => smallvec![self.b.op_with(Add, base, offset as u32).into(), delta.into(), Arg::Imm(0)],
         }
     }

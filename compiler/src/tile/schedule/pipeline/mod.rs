@@ -181,7 +181,12 @@ impl Site<'_> {
         {
             // The form with the fewest fusions that fits.
             if let Some(form) = forms.iter().find(|form| shortest(form) <= length) {
-                match self.attempt(form.clone(), length, code, to_beat, &mut steps) {
+                // Lengths that cannot be had must leave steps for those that can.
+                let kept = if length == first { steps / 2 } else { steps / 3 * 2 };
+                steps -= kept;
+                let found = self.attempt(form.clone(), length, code, to_beat, &mut steps);
+                steps += kept;
+                match found {
                     Ok(expansion) => (to_beat, best) = (expansion.cost, Some(expansion)),
                     Err(Failure::Registers(_)) if length == first => bound.1 = Limit::Registers,
                     Err(_) => {}
