@@ -103,7 +103,8 @@ fn best_plan(function: &Function, each: Loop, options: &Options) -> Option<Plan>
     }
     let bound = |plan: &Plan| {
         let slots = each.slots(function, options.target, plan);
-        slots.main.max(slots.aux)
+        // In a long body, a scale in `$TAS` also frees a register.
+        (slots.main.max(slots.aux), slots.aux.max(5))
     };
     plans.into_iter().min_by_key(bound).filter(|plan| !plan.is_empty())
 }

@@ -39,6 +39,8 @@ use search::Search;
 /// Longer bodies gain little from overlap, and are slow to search.
 const MOST_INSTRUCTIONS: usize = 112;
 const FEW_INSTRUCTIONS: usize = 36;
+/// The search of a shorter kernel is quick enough to try each reload by itself.
+const CROWDED_LENGTH: u32 = 6;
 const LONGEST_KERNEL: u32 = 96;
 /// Search steps for one loop, and for one form of its body at one length.
 const STEPS_FOR_LOOP: u32 = 12_000;
@@ -174,7 +176,7 @@ impl Site<'_> {
         let (mut best, mut steps) = (None, STEPS_FOR_LOOP);
         let shortest = |form: &Body| form.lane_counts().into_iter().max().unwrap_or(0).max(recurrence).max(1);
         let first = shortest(&forms[forms.len() - 1]);
-        let mut length = first;
+        let (mut length, mut lacks_aux) = (first, false);
         while length <= LONGEST_KERNEL
             && steps > 0
             && self.cost(length as f32, 1.0, 8.0 * length as f32 + 6.0) < to_beat
@@ -184,7 +186,11 @@ impl Site<'_> {
                 // Lengths that cannot be had must leave steps for those that can.
                 let kept = if length == first { steps / 2 } else { steps / 3 * 2 };
                 steps -= kept;
-                let found = self.attempt(form.clone(), length, code, to_beat, &mut steps);
+                let mut form = form.clone();
+                // Where registers were short, a longer kernel has idle slots to spend on them from the start.
+                while lacks_aux && relieve::reload_an_invariant(&mut form, File::Aux, length, &mut code.vars) {}
+                let found = self.attempt(form, length, code, to_beat, &mut steps);
+                lacks_aux = matches!(found, Err(Failure::Registers(File::Aux))) && length >= CROWDED_LENGTH;
                 steps += kept;
                 match found {
                     Ok(expansion) => (to_beat, best) = (expansion.cost, Some(expansion)),
