@@ -14,14 +14,16 @@ const AUX_REGISTERS: u32 = 8;
 /// Slots that each lane is busy for.
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
-    main: u32,
-    aux: u32,
+    pub main: u32,
+    pub aux: u32,
     /// The slots for which long instructions hold both lanes.
     held: u32,
     /// Whether the values outnumber the registers, so that the two lanes will often wait for each other.
     is_crowded: bool,
     /// The loads of offsets that a gather can make instead.
     pub fused_offsets: u32,
+    /// Whether a result comes late, out of the accumulators.
+    pub is_delayed: bool,
 }
 
 impl Cost {
@@ -98,6 +100,7 @@ impl Lowering<'_> {
                 [result] if may_fuse => accumulators::scaled(&context, result),
                 _ => None,
             };
+            cost.is_delayed |= fused.is_some();
             pressure -=
                 inst.results.iter().filter(|result| live.remove(result)).map(|&value| aux_words(value)).sum::<u32>();
             let operands = fused.map_or_else(|| inst.uses().collect(), |fused| fused.operands);

@@ -51,7 +51,7 @@ impl Lowering<'_> {
         self.when(count, HAS_TRIPS, |this| {
             let others = this.b.op_with(Add, count, u32::MAX);
             this.accompanying = arrays;
-            this.in_chunks(each, width, others, &mut |this, count| this.hardware_loop(each, width, count, None));
+            this.in_chunks(each, width, others, &mut |this, count| this.hardware_loop(each, width, 1, count, None));
             this.accompanying.clear();
             this.trip(each, width);
         });

@@ -152,6 +152,7 @@ impl Lowering<'_> {
             read_ahead: address.read_ahead,
             may_accompany: self.accompanying.contains(&address.array),
             holds_bools: self.kernel.element_type(address.array) == Type::Bool,
+            ..Memory::default()
         }
     }
 

@@ -13,6 +13,7 @@ mod flow;
 mod folds;
 mod gather;
 mod integer;
+mod interleaved;
 mod lanes;
 mod memory;
 mod packs;

@@ -63,7 +63,8 @@ impl Lowering<'_> {
         if self.b.facts(count).max <= limit || !each.is_straight {
             return body(self, count);
         }
-        let (rest, most) = (self.new_slot(count), Facts::between(0, self.b.facts(count).max));
+        let (rest, most) =
+            (self.new_slot(count), Facts::between(self.b.facts(count).min.min(1), self.b.facts(count).max));
         let mut changing = self.changing(each, width * each.gap);
         changing.push((rest, most));
         let header = self.open_loop(changing, each.facts.stored.iter().copied());
@@ -87,11 +88,7 @@ impl Lowering<'_> {
             _ if !each.is_straight => self.count_down(each, width, count),
             Some(groups) if self.is_worth_writing_out(each, width, groups) => self.write_out(each, width, groups),
             _ if let Some(arrays) = self.gathered_arrays(each, width) => self.gather_loop(each, width, count, arrays),
-            _ => {
-                self.look_ahead(each, width, true);
-                self.in_chunks(each, width, count, &mut |this, count| this.hardware_loop(each, width, count, apart));
-                self.look_ahead(each, width, false);
-            }
+            _ => self.by_banks(each, width, count, apart),
         }
     }
 
@@ -110,6 +107,21 @@ impl Lowering<'_> {
         each.streams.iter().zip(&steps).for_each(|(&id, step)| self.streams[id].bias -= groups * trips * step);
         self.bump_by(each.index, -((groups * trips) as i32));
         self.advance(each, (groups * trips) as i32);
+    }
+
+    /// `count` trips of one or two `groups` each, however many `rpt`s that takes.
+    pub(super) fn hardware_loops(
+        &mut self,
+        each: &Counted,
+        width: u32,
+        groups: u32,
+        count: Value,
+        apart: Option<[StreamId; 2]>,
+    ) {
+        self.look_ahead(each, width * groups, true);
+        let chunk = &mut |this: &mut Self, count| this.hardware_loop(each, width, groups, count, apart);
+        self.in_chunks(each, width * groups, count, chunk);
+        self.look_ahead(each, width * groups, false);
     }
 
     /// A few short groups take fewer slots than setting up a loop for them would.
@@ -146,7 +158,7 @@ impl Lowering<'_> {
     }
 
     /// The bytes by which a group of trips moves each stream that has a pointer of its own, if it moves at all.
-    fn steps_of_streams(&mut self, each: &Counted, width: u32) -> Vec<(StreamId, Value)> {
+    pub(super) fn steps_of_streams(&mut self, each: &Counted, width: u32) -> Vec<(StreamId, Value)> {
         let mut steps = Vec::new();
         for &id in each.streams.iter().filter(|&&id| self.streams[id].base.is_none()) {
             let bytes = self.b.op_with(Mul, self.streams[id].step, width * each.gap);
@@ -157,17 +169,29 @@ impl Lowering<'_> {
         steps
     }
 
-    pub(super) fn hardware_loop(&mut self, each: &Counted, width: u32, count: Value, apart: Option<[StreamId; 2]>) {
+    pub(super) fn hardware_loop(
+        &mut self,
+        each: &Counted,
+        width: u32,
+        groups: u32,
+        count: Value,
+        apart: Option<[StreamId; 2]>,
+    ) {
         let (before, bounds) = (self.b.block, self.b.facts(count));
-        let steps = self.steps_of_streams(each, width);
-        let header = self.open_trips(each, width, None);
+        let steps = self.steps_of_streams(each, width * groups);
+        let interleaved = self.paced_interleaved(each, width, groups);
+        let header = self.open_trips(each, width * groups, None);
         let at_top = self.state.clone();
-        self.trip(each, width);
+        if groups == 1 {
+            self.trip(each, width)
+        } else {
+            self.two_groups(each, width)
+        }
         let mut next = self.header_args(&header);
 
         let stores_parts = self.b.function[header.block].insts.iter().filter_map(|inst| inst.memory);
         let stores_parts = stores_parts.into_iter().any(|memory| memory.regions & super::memory::PART_WORDS != 0);
-        let independent = !stores_parts && each.is_independent;
+        let independent = !stores_parts && (each.is_independent || self.steps_clear_stores(each, width));
         self.state = at_top;
         let position = |this: &mut Self, id: StreamId| {
             let pointer = this.get(this.streams[id].pointer);
@@ -175,11 +199,12 @@ impl Lowering<'_> {
         };
         let fits = |&id: &StreamId| {
             let stream = &self.streams[id];
-            stream.stride.is_some() || self.b.facts(stream.step).max < PACED_STEP_BYTES / (width * each.gap)
+            stream.stride.is_some() || self.b.facts(stream.step).max < PACED_STEP_BYTES / (width * groups * each.gap)
         };
         let pairs: Vec<_> =
             self.declared_apart(each).into_iter().filter(|pair| pair.iter().all(fits)).chain(apart).collect();
-        let apart = pairs.into_iter().filter_map(|[a, b]| Some((position(self, a)?, position(self, b)?))).collect();
+        let pairs = pairs.into_iter().chain(interleaved.into_iter().map(|id| [id, id]));
+        let apart = pairs.filter_map(|[a, b]| Some((position(self, a)?, position(self, b)?))).collect();
         let mut streams = Vec::new();
         for (id, step) in steps {
             let Some(position) = position(self, id) else { continue };

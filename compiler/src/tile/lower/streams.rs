@@ -158,8 +158,8 @@ impl Lowering<'_> {
     }
 
     /// A step of whole 8-byte words, in the form in which a 64-bit access can take it as its stride.
-    fn in_words(&mut self, step: Value) -> Value {
-        let is_whole = self.group.lanes > 1 && self.b.facts(step).residue(8) == Some(0);
+    fn in_words(&mut self, step: Value, array: Array) -> Value {
+        let is_whole = (self.group.lanes > 1 || self.is_interleaved(array)) && self.b.facts(step).residue(8) == Some(0);
         let Some((elements, count @ 1..3)) = self.b.as_op_with(step, Shl).filter(|_| is_whole) else { return step };
         let words = self.b.op_with(Shr, elements, 3 - count);
         self.b.op_with(Shl, words, 3)
@@ -207,7 +207,7 @@ impl Lowering<'_> {
             let size = self.kernel.element_type(place.array).size();
             let row = place.row.as_ref().map(|row| self.scalar(row));
             let (origin, step) = (self.array_base(place.array, row), self.affine(&plan.stride, size));
-            let step = self.in_words(step);
+            let step = self.in_words(step, place.array);
             let leader =
                 self.streams[first..].iter().position(|other| share && (other.step, other.size) == (step, size));
             let (pointer, base) = match leader {

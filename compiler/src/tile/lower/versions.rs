@@ -28,7 +28,7 @@ const SKEWS: [Skew; 5] = [
 ];
 
 impl Lowering<'_> {
-    fn named(&mut self, version: &'static str, body: &mut dyn FnMut(&mut Self)) {
+    pub(super) fn named(&mut self, version: &'static str, body: &mut dyn FnMut(&mut Self)) {
         self.version.push(version);
         body(self);
         self.version.pop();
@@ -90,7 +90,7 @@ impl Lowering<'_> {
     }
 
     /// `either`, for two paths that need the same things.
-    fn choose(&mut self, condition: Value, chance: f32, path: &mut dyn FnMut(&mut Self, bool)) {
+    pub(super) fn choose(&mut self, condition: Value, chance: f32, path: &mut dyn FnMut(&mut Self, bool)) {
         let path = std::cell::RefCell::new(path);
         self.either(condition, chance, |this| path.borrow_mut()(this, true), |this| path.borrow_mut()(this, false));
     }

@@ -175,6 +175,11 @@ pub struct Memory {
     /// In a `Repeat`, on the loads of a stream of offsets and on those that gather by them: the two lie in
     /// different banks, and the stream goes on past the last trip.
     pub may_accompany: bool,
+    /// In a `Repeat` whose trips do two of the source's, whether it belongs to the second. `independent` holds
+    /// between the two as well.
+    pub is_in_second_half: bool,
+    /// In an interleaved stream, whether its base is an odd number of 8-byte words.
+    pub has_odd_base: bool,
     /// The elements are `bool`s, so a load of one byte gives 0 or 1.
     pub holds_bools: bool,
 }
@@ -236,7 +241,9 @@ pub struct Repeat {
     pub streams: Vec<usize>,
     /// Pairs of streams, as positions among the parameters, whose accesses never share a bank. Trips of
     /// theirs may share a `pace` instruction if they are at most 4 apart and neither is read-ahead.
-    /// A step that is not a constant is below `PACED_STEP_BYTES`.
+    /// A stream that is paired with itself lies in interleaved memory, where the bank changes every 8 bytes.
+    /// A step that is not a constant is below `PACED_STEP_BYTES`. In an interleaved stream it is a multiple of 16, and
+    /// only half of it need be below.
     pub apart: Vec<(usize, usize)>,
 }
 

@@ -43,6 +43,12 @@ fn memory_notes(memory: Memory) -> Vec<String> {
     if memory.holds_bools {
         notes.push("bools".to_owned());
     }
+    if memory.is_in_second_half {
+        notes.push("second half".to_owned());
+    }
+    if memory.has_odd_base {
+        notes.push("odd base".to_owned());
+    }
     if memory.may_accompany {
         notes.push("may accompany".to_owned());
     }
@@ -120,7 +126,9 @@ impl Function {
             notes.push("independent".to_owned());
         }
         notes.extend(repeat.streams.iter().map(|&stream| format!("stream {}", param(stream))));
-        notes.extend(repeat.apart.iter().map(|&(a, b)| format!("{} apart from {}", param(a), param(b))));
+        notes.extend(repeat.apart.iter().map(|&(a, b)| {
+            if a == b { format!("{} interleaved", param(a)) } else { format!("{} apart from {}", param(a), param(b)) }
+        }));
         let (count, next, done) = (self.name(repeat.count), self.names(&repeat.next), self.edge_text(&repeat.done));
         with_notes(format!("repeat {count} with ({next}) then {done}"), notes)
     }

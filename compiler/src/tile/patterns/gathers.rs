@@ -4,7 +4,8 @@ use crate::tile::mir::{Arg, Class, Inst, Op, Value};
 use codelet_ir::isa::Opcode::{self, *};
 
 /// The plain load, the class of what it loads, and the form that loads an offset as well.
-const GATHERS: [(Opcode, Class, Opcode); 2] = [(Ld32, Class::Aux, Ldd16a32), (Ldb16, Class::Aux, Ldd16b16)];
+const GATHERS: [(Opcode, Class, Opcode); 3] =
+    [(Ld64, Class::AuxPair, Ldd16a64), (Ld32, Class::Aux, Ldd16a32), (Ldb16, Class::Aux, Ldd16b16)];
 
 /// Whether `inst` loads from a stream of offsets that lowering has set apart from their tables.
 pub fn loads_offset(inst: &Inst) -> bool {

@@ -154,8 +154,8 @@ pub struct Source {
 pub enum Claim {
     #[default]
     None,
-    /// It makes this access, or these two in the order of its operands.
-    Access(Source, Option<Source>),
+    /// It makes this access, or these two or three in the order of its operands.
+    Access(Source, [Option<Source>; 2]),
     /// It decides the exit of this block.
     Branch(BlockId),
     /// Its first source is the count of this `Repeat`, less this much.

@@ -77,7 +77,7 @@ pub enum Broken {
     SharedAccumulators,
     #[error("a stream must add a constant, or a value from before the loop")]
     Stream,
-    #[error("`apart` must name two different main parameters")]
+    #[error("`apart` must name main parameters")]
     Apart,
 }
 
@@ -224,7 +224,7 @@ impl Verifier<'_> {
             require(!self.is_result_of_repeat(definition), Broken::OutlivesRepeat(value))?;
         }
         let is_main = |at: usize| block.params.get(at).is_some_and(|&param| self.function.class(param) == Class::Main);
-        require(repeat.apart.iter().all(|&(a, b)| a != b && is_main(a) && is_main(b)), Broken::Apart)?;
+        require(repeat.apart.iter().all(|&(a, b)| is_main(a) && is_main(b)), Broken::Apart)?;
         require(repeat.streams.iter().all(|&at| is_main(at) && self.is_stream(id, repeat, at)), Broken::Stream)?;
 
         let Some(delayed) = block.insts.iter().map(|inst| inst.op).find(|op| matches!(op, Op::Delayed(_))) else {

@@ -172,7 +172,6 @@ fn faults_in_a_repeat_are_found() {
     assert_breaks(Broken::Stream, |s| s.repeat().next[1] = next);
     assert_breaks(Broken::Stream, |s| s.inst(STEP).args[1] = s.inst(STEP).args[0]);
     assert_breaks(Broken::Apart, |s| s.repeat().apart = vec![(0, 2)]);
-    assert_breaks(Broken::Apart, |s| s.repeat().apart = vec![(1, 1)]);
     assert_breaks(Broken::SystemInRepeat, |s| {
         s.inst(STEP).op = Op::Machine(Get);
         s.inst(STEP).args.remove(0);

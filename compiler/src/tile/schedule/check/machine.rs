@@ -2,6 +2,7 @@
 
 use super::super::frame::register_of;
 use super::super::op::{Claim, Place, Source};
+use super::super::pipeline::LAST_STRIDE_BACKWARDS;
 use super::reference::{at_entry, frame_base, locals_base};
 use super::symbols::{Hidden, Origin, Quality, Word, Words};
 use super::trace::{Trace, Transfer};
@@ -29,6 +30,8 @@ struct Machine<'a> {
     frame: FxHashMap<u64, Word>,
     /// The three addresses behind the low word of each packed pair.
     packed: FxHashMap<u64, [Word; 3]>,
+    /// For each word whose last field of strides has been set to -1, what it held before.
+    first_fields: FxHashMap<u64, Word>,
     first_undone: usize,
 }
 
@@ -66,8 +69,8 @@ impl Program {
         let registers = registers.map(|reg| if reg.is_zero() { Word::ZERO } else { at_entry(reg) });
         let hidden = Hidden::new(Word::initial(Origin::State, 3));
         let limit = 64 * trace.steps + 16 * self.bundles.len();
-        let (frame, packed) = Default::default();
-        let mut machine = Machine { case, trace, registers, hidden, frame, packed, first_undone: 0 };
+        let (frame, packed, first_fields) = Default::default();
+        let mut machine = Machine { case, trace, registers, hidden, frame, packed, first_fields, first_undone: 0 };
         let (mut at, mut body, mut trips) = (0, 0..0, 0);
         for _ in 0..limit {
             let bundle = self.bundles.get(at).ok_or("the code runs off its end")?;
@@ -144,7 +147,7 @@ impl Machine<'_> {
                 return require(sources[0] == expected, "it leaves the wrong way").map(|()| Control::Stop);
             }
             (Opcode::Tapack, _) => self.pack([sources[0], sources[1], sources[2]]),
-            (Opcode::Ld2x64pace | Opcode::Ldst64pace | Opcode::St64pace, _) => {
+            (Opcode::Ld2x64pace | Opcode::Ldst64pace | Opcode::Ld2xst64pace | Opcode::St64pace, _) => {
                 self.pace(instr.opcode, &sources, claim)?
             }
             (opcode, _) if (opcode.hidden_reads() | opcode.hidden_writes()).intersects(State::MEMORY) => {
@@ -156,6 +159,11 @@ impl Machine<'_> {
                     _ => self.frame_access(&transfer, count)?,
                 };
                 words.extend(pointer);
+                words
+            }
+            (Opcode::Or, _) if sources[1] == Word::number(LAST_STRIDE_BACKWARDS) => {
+                let words = self.hidden.run(Opcode::Or, &sources, 1);
+                self.first_fields.insert(words[0].bits, sources[0]);
                 words
             }
             (opcode, _) => self.hidden.run(opcode, &sources, written.len()),
@@ -201,7 +209,8 @@ impl Machine<'_> {
     }
 
     fn pace(&mut self, opcode: Opcode, sources: &[Word], claim: Claim) -> Result<Words, String> {
-        let (&[ref data @ .., low, high, strides, selectors], Claim::Access(first, second)) = (sources, claim) else {
+        let (&[ref data @ .., low, high, strides, selectors], Claim::Access(first, [second, third])) = (sources, claim)
+        else {
             return Err("a packed access has no counterpart".to_owned());
         };
         let addresses = self.packed.get(&low.bits).filter(|_| high == Word::of(Origin::Packed, [low]));
@@ -209,7 +218,7 @@ impl Machine<'_> {
         let Meaning::Paced(accesses) = opcode.meaning() else { return Err("the access is not packed".to_owned()) };
         let used = accesses.into_iter().enumerate().filter_map(|(which, access)| Some((which, access?.bytes.into())));
         let mut words = Words::new();
-        for (turn, ((which, bytes), source)) in used.zip([Some(first), second]).enumerate() {
+        for (turn, ((which, bytes), source)) in used.zip([Some(first), second, third]).enumerate() {
             let (opcode, data) = if which == 2 { (Opcode::St64, data.into()) } else { (Opcode::Ld64, smallvec![]) };
             let transfer = Transfer { opcode, address: addresses[which], data, bytes };
             words.extend(self.access(
@@ -220,7 +229,8 @@ impl Machine<'_> {
             let stride = match selectors.bits >> (2 * turn) & 3 {
                 0 => Word::number(1),
                 // The machine IR promises that a computed stride fits the first field.
-                1 if strides.bits >> 30 != 0 => strides,
+                1 if strides.bits >> 30 != 0 => self.first_fields.get(&strides.bits).copied().unwrap_or(strides),
+                3 if self.first_fields.contains_key(&strides.bits) => Word::number(-1),
                 field => Word::number(((strides.bits >> (10 * (field - 1))) as i32) << 22 >> 22),
             };
             addresses[which] = addresses[which].plus(stride.times(Word::number(bytes)));

@@ -174,7 +174,9 @@ impl Walk<'_> {
         words.extend(pointer);
         if version > 0 {
             self.trace.turns.entry(source).or_default().push_back(Some(version - 1));
-            self.trace.accesses.push(Access { transfer, is_store, regions, trip: self.trip, is_done: false });
+            let half = inst.memory.is_some_and(|memory| memory.is_in_second_half);
+            let trip = self.trip.map(|(run, trip)| (run, 2 * trip + u32::from(half)));
+            self.trace.accesses.push(Access { transfer, is_store, regions, trip, is_done: false });
         } else if transfer.address.quality == Quality::Undefined {
             self.trace.strays.insert(source, u32::MAX / 2);
         } else {

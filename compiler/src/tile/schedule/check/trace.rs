@@ -54,7 +54,7 @@ pub struct Access {
     pub transfer: Transfer,
     pub is_store: bool,
     pub regions: u64,
-    /// In a loop whose trips are independent: which run of a loop, and which trip.
+    /// In a loop whose trips are independent: which run of a loop, and which half of which trip.
     pub trip: Option<(usize, u32)>,
     pub is_done: bool,
 }

@@ -63,7 +63,7 @@ impl Importer<'_> {
         let is_aux = |value: Value| file_of(self.function.class(value)) == File::Aux;
         let mut values = inst.results.iter().copied().chain(inst.uses()).peekable();
         let lane = if values.peek().is_some() && values.all(is_aux) { Lane::Aux } else { Lane::Main };
-        let claim = if inst.memory.is_some() { Claim::Access(source, None) } else { Claim::None };
+        let claim = if inst.memory.is_some() { Claim::Access(source, [None; 2]) } else { Claim::None };
         let may_see_junk = self.facts.sees_junk(inst);
         Op { memory: inst.memory, claim, may_see_junk, ..Op::new(lane, opcode, operands, inst.at) }
     }

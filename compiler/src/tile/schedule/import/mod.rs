@@ -8,6 +8,7 @@ mod delayed;
 mod facts;
 mod inst;
 mod repeat;
+mod strides;
 
 pub use repeat::{count_less, into_branches};
 

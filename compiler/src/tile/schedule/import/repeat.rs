@@ -1,9 +1,9 @@
 //! Imports a `Repeat` as three blocks: the `rpt`, the body and what follows.
 
 use super::super::code::{Block, BlockRef, Branch, Code, Exit, File, Repeat};
-use super::super::op::{Addressing, Claim, Kind, Op, Operand, Place, Source};
+use super::super::op::{Claim, Kind, Op, Operand, Place, Source};
 use super::Importer;
-use crate::tile::mir::{self, Arg, BlockId, Inst, Value};
+use crate::tile::mir::{self, Arg, BlockId};
 use codelet_ir::isa::{Lane, Opcode};
 use codelet_ir::types::Position;
 
@@ -27,15 +27,14 @@ impl Importer<'_> {
         for &position in &repeat.streams {
             streams.extend(self.stream(id, repeat, position));
         }
-        let mut strides = Vec::new();
+        let (mut steppings, mut order) = (Vec::new(), self.facts.order_of(id));
         streams.retain(|(position, step, accesses)| {
-            let last = accesses[accesses.len() - 1];
-            let stride = step.value().and_then(|step| self.stride(step, &block.insts[last]));
-            strides.extend(stride.map(|stride| (last, stride)));
-            self.is_absorbed[repeat.next[*position].index()] = stride.is_some() || step.value().is_none();
+            let own = step.value().and_then(|step| self.steppings(id, *position, step, accesses, &mut order));
+            self.is_absorbed[repeat.next[*position].index()] = own.is_some() || step.value().is_none();
+            steppings.extend(own.into_iter().flatten());
             self.is_absorbed[repeat.next[*position].index()]
         });
-        for index in self.facts.order_of(id) {
+        for index in order {
             let inst = &block.insts[index];
             let stream = streams.iter().find(|stream| stream.2.contains(&index));
             let (Some(&(position, step, _)), mir::Op::Machine(opcode)) = (stream, inst.op) else {
@@ -50,9 +49,9 @@ impl Importer<'_> {
             if step.value().is_some() {
                 op.kind = Kind::Strided(position);
             }
-            if let Some(&(_, (stepping, stride))) = strides.iter().find(|stride| stride.0 == index) {
-                op.opcode = stepping;
-                (op.operands[2], op.operands[3]) = (Operand::Update(pointer), Operand::Read(stride));
+            if let Some(own) = steppings.iter().find(|own| own.access == index) {
+                op.opcode = own.opcode;
+                op.operands[1..].copy_from_slice(&own.operands);
             }
             self.emit(op);
         }
@@ -96,46 +95,6 @@ impl Importer<'_> {
             accesses.push(index);
         }
         (!accesses.is_empty()).then_some((position, step, accesses))
-    }
-
-    /// The form and the stride with which `access` can advance its stream by `step` bytes.
-    fn stride(&mut self, step: Value, access: &Inst) -> Option<(Opcode, Place)> {
-        let mir::Op::Machine(opcode) = access.op else { return None };
-        let form = Addressing::of(opcode)?;
-        let stores_main = opcode == Opcode::St32 && self.function.class(access.args[0].value()?) == mir::Class::Main;
-        if stores_main || access.args.last() != Some(&Arg::Imm(0)) {
-            return None;
-        }
-        if form.bytes == 1 {
-            return Some((form.stepping, self.place(step)));
-        }
-        let product = self.facts.inst(step)?;
-        let stride = self.code.vars.fresh(File::Main, 1);
-        let shift = form.bytes.trailing_zeros() as i32;
-        let (opcode, factor, by) = match (product.op, &product.args[..]) {
-            (mir::Op::Const(bytes), _) if bytes as i32 % form.bytes == 0 => {
-                self.hoisted(|this| this.constant(stride, (bytes as i32 / form.bytes) as u32, product.at));
-                return Some((form.stepping, stride));
-            }
-            (mir::Op::Machine(Opcode::Shl), &[Arg::Value(factor), Arg::Imm(by)]) if by == shift => {
-                return Some((form.stepping, self.place(factor)));
-            }
-            (mir::Op::Machine(Opcode::Shl), &[Arg::Value(factor), Arg::Imm(by)]) if by > shift => {
-                (Opcode::Shl, factor, by - shift)
-            }
-            (mir::Op::Machine(Opcode::Mul), &[Arg::Value(factor), Arg::Imm(by)]) if by % form.bytes == 0 => {
-                (Opcode::Mul, factor, by / form.bytes)
-            }
-            _ => return None,
-        };
-        // It goes beside the product, which may be outside several loops and is often dead afterwards.
-        let (factor, home) = (self.place(factor), self.facts.block_of(step).index());
-        let scaled = Op::integer(opcode, stride, factor, Operand::Imm(by), product.at);
-        let step = self.place(step);
-        let ops = &mut self.code.blocks[home].ops;
-        let position = ops.iter().position(|op| op.writes().any(|place| place == step))?;
-        ops.insert(position, scaled);
-        Some((form.stepping, stride))
     }
 }
 

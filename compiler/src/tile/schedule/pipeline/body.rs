@@ -3,7 +3,7 @@
 use super::super::cells::Cells;
 use super::super::code::Limit;
 use super::super::op::{Addressing, Cell, Kind, Op, Operand, Place};
-use super::pace::Pace;
+use super::pace::{Member, Pace};
 use crate::tile::mir::{Phase, Unit};
 use codelet_ir::isa::Lane;
 use codelet_ir::target::Target;
@@ -59,14 +59,19 @@ impl Body {
     }
 
     pub fn pace_of(&self, op: &Op) -> Option<usize> {
-        self.paces.iter().position(|pace| pace.holds(op))
+        self.paces.iter().position(|pace| pace.member(op).is_some())
+    }
+
+    /// The pace that `op` belongs to, and its place in that.
+    pub fn member_of(&self, op: &Op) -> Option<(usize, Member)> {
+        self.paces.iter().enumerate().find_map(|(number, pace)| Some((number, *pace.member(op)?)))
     }
 
     /// The bundles that each lane needs. A result leaves the accumulators as another value enters.
     pub fn lane_counts(&self) -> [u32; 2] {
         let count =
             |lane| self.ops.iter().filter(|op| op.lane == lane && op.phase() != Some(Phase::Leave)).count() as u32;
-        [count(Lane::Main) - self.paces.len() as u32, count(Lane::Aux)]
+        [count(Lane::Main) - self.paces.iter().map(Pace::saved_slots).sum::<u32>(), count(Lane::Aux)]
     }
 
     pub fn bound(&self, target: Target, recurrence: u32) -> (u32, Limit) {

@@ -25,7 +25,7 @@ pub struct Expansion {
     pub kernel: Vec<Op>,
     pub registers: Vec<Cell>,
     pub epilogue: Vec<Op>,
-    /// For each access that is fused, how far its first packed address lies from its stream's pointer.
+    /// For the first access through each packed address, how far that lies from its stream's pointer.
     pub leads: Vec<(usize, i32)>,
     /// The streams that are needed afterwards, but whose pointers the kernel leaves behind.
     pub left_behind: Vec<Stream>,
@@ -100,14 +100,34 @@ impl<'a> Timing<'a> {
     /// A fused load must neither overshoot nor be needed in the epilogue.
     fn suits_paces(&self) -> bool {
         let mut fused = self.body.ops.iter().zip(&self.stages).filter(|(op, _)| self.body.pace_of(op).is_some());
-        // A pointer with a stride in a register is packed as it stands, so no load of its stream may lag.
+        // A pointer with a stride in a register is packed as it stands, so unless every access steps it none may lag.
         let is_level = |op: &Op| {
-            self.body.ops.iter().zip(&self.stages).all(|(other, &stage)| other.kind != op.kind || stage == self.ahead)
+            let sharers = || {
+                let all = self.body.ops.iter().zip(&self.stages);
+                all.filter(|(other, _)| other.kind == op.kind && other.place(2) == op.place(2))
+            };
+            sharers().all(|(other, _)| other.operands[2].is_written())
+                || sharers().all(|(_, &stage)| stage == self.ahead)
         };
         fused.all(|(op, stage)| {
             stage - self.ahead <= if op.is_load() { 0 } else { MOST_TRIPS_APART }
                 && (!matches!(op.kind, Kind::Strided(_)) || is_level(op))
         })
+    }
+
+    /// Of `ops`, the first at each port of the paces that are packed from the start, or else of the others.
+    fn first_at_ports(&self, ops: impl Iterator<Item = usize>, from_the_start: bool) -> Vec<usize> {
+        let (mut seen, mut firsts) = (Vec::new(), Vec::new());
+        for op in ops {
+            let Some((pace, member)) = self.body.member_of(&self.body.ops[op]) else { continue };
+            if self.body.paces[pace].is_packed_from_the_start() == from_the_start
+                && !seen.contains(&(pace, member.port))
+            {
+                seen.push((pace, member.port));
+                firsts.push(op);
+            }
+        }
+        firsts
     }
 
     /// What runs in `rounds`, when only the trips below `trips` exist.
@@ -181,6 +201,8 @@ impl<'a> Timing<'a> {
             lists.push(ops);
         }
         let (mut additions, mut leads, mut left_behind) = (Vec::new(), Vec::new(), Vec::new());
+        let early = self.first_at_ports(0..body.ops.len(), true);
+        let late = self.first_at_ports(plans[kernel].iter().map(|instance| instance.op), false);
         for stream in &body.streams {
             let position =
                 |instance: &Instance| Some(instance.trip * stream.step + stream.offset_of(&body.ops[instance.op])?);
@@ -195,10 +217,8 @@ impl<'a> Timing<'a> {
             let is_needed = body.live_after.contains(stream.pointer.cell());
             let end = |trips: usize| is_needed.then_some(trips as i32 * stream.step);
             let [before, inside, after] = [0..begun + 1, kernel..kernel + 1, epilogue..epilogue + 1].map(accesses);
-            let is_early = |op: usize| body.pace_of(&body.ops[op]).map(|pace| body.paces[pace].only_loads);
-            let early = (0..body.ops.len()).filter(|&op| is_early(op) == Some(true));
-            leads.extend(early.filter_map(|op| Some((op, stream.offset_of(&body.ops[op])?))));
-            let is_fused = |instance: &&Instance| is_early(instance.op) == Some(false);
+            leads.extend(early.iter().filter_map(|&op| Some((op, stream.offset_of(&body.ops[op])?))));
+            let is_fused = |instance: &&Instance| late.contains(&instance.op);
             let fused: Vec<(usize, i32)> =
                 plans[kernel].iter().filter(is_fused).filter_map(|own| Some((own.op, position(own)?))).collect();
             let advance = if inside.is_empty() { 0 } else { stream.step };
@@ -231,8 +251,8 @@ impl<'a> Timing<'a> {
                 additions.extend(walk.apply(stream, &accesses, &mut lists, last));
             }
         }
-        let is_strided = |op: &Op| matches!(op.kind, Kind::Strided(_)) && body.pace_of(op).is_some();
-        leads.extend((0..body.ops.len()).filter(|&op| is_strided(&body.ops[op])).map(|op| (op, 0)));
+        let is_strided = |&op: &usize| matches!(body.ops[op].kind, Kind::Strided(_));
+        leads.extend(early.into_iter().chain(late).filter(is_strided).map(|op| (op, 0)));
         streams::insert(additions, &mut lists);
 
         let is_needed_after = |cell: Cell| {
@@ -255,7 +275,7 @@ impl<'a> Timing<'a> {
     fn write(&self, plan: &[Instance], is_kernel: bool, is_epilogue: bool) -> Vec<(Instance, Op)> {
         let mut written: Vec<(Instance, Op)> = Vec::new();
         for bundle in plan.chunk_by(|a, b| a.when == b.when) {
-            let start = written.len();
+            let (start, mut joined) = (written.len(), Vec::new());
             for &instance in bundle {
                 let mut op = self.body.ops[instance.op].clone();
                 if instance.is_push {
@@ -269,13 +289,19 @@ impl<'a> Timing<'a> {
                     memory.read_ahead = (self.ahead - self.stages[instance.op]).max(0) as u8;
                 }
                 let pace = self.body.pace_of(&op).map(|pace| &self.body.paces[pace]);
-                let partner = written[start..].iter_mut().map(|own| &mut own.1).find(|other| other.lane == op.lane);
+                let partner = written[start..].iter_mut().map(|own| &mut own.1).rfind(|other| other.lane == op.lane);
                 match (partner, pace) {
                     (Some(enter), _) if op.phase() == Some(Phase::Leave) => enter.operands[0] = op.operands[0],
-                    (Some(other), Some(pace)) if is_kernel || pace.only_loads => {
-                        *other = if pace.is_first(other) { pace.fused(other, &op) } else { pace.fused(&op, other) };
+                    (partner, Some(pace)) if is_kernel || (pace.is_packed_from_the_start() && op.is_load()) => {
+                        joined.push(op.clone());
+                        match partner.filter(|_| joined.len() > 1) {
+                            Some(partner) => *partner = pace.instruction(&joined),
+                            None => written.push((instance, op)),
+                        }
                     }
-                    (_, Some(pace)) if is_epilogue => written.push((instance, pace.lone_store(&op))),
+                    (_, Some(pace)) if is_epilogue || pace.is_packed_from_the_start() => {
+                        written.push((instance, pace.instruction(&[op])))
+                    }
                     _ => written.push((instance, op)),
                 }
             }

@@ -4,6 +4,7 @@ use super::super::code::{File, Variables};
 use super::super::depend::{Cause, may_conflict, through_memory, through_registers};
 use super::super::op::{Cell, FIRST_VIRTUAL, Op};
 use super::body::Body;
+use super::pace::{Member, source_of};
 use crate::tile::mir::{Phase, Unit};
 use codelet_ir::isa::State;
 use smallvec::SmallVec;
@@ -95,7 +96,11 @@ impl Graph {
         let (ops, count) = (&body.ops, body.ops.len());
         let mut graph = Graph { count, edges: Vec::new(), lives: Vec::new(), resident: [0; 2] };
         let ignored = if body.unit().is_some() { State::ACCUMULATORS } else { State::NONE };
-        for found in through_registers(ops.iter().chain(ops), ignored).into_iter().chain(through_memory(ops)) {
+        let half = |op: usize| ops[op].memory.map(|memory| memory.is_in_second_half);
+        let mut in_memory = through_memory(ops);
+        in_memory
+            .retain(|found| !are_trips_independent || half(found.from).zip(half(found.to)).is_none_or(|(a, b)| a == b));
+        for found in through_registers(ops.iter().chain(ops), ignored).into_iter().chain(in_memory) {
             if found.from < count {
                 let (to, trips) = (found.to % count, (found.to / count) as i32);
                 graph.edges.push(Edge { from: found.from, to, latency: found.latency(), trips, cause: found.cause });
@@ -105,6 +110,15 @@ impl Graph {
             if !are_trips_independent && may_conflict(&ops[from], &ops[to]) {
                 graph.order(from, to, 1, 1);
                 graph.order(to, from, 1, 1);
+            }
+        }
+        // The accesses that share a packed address take turns at it.
+        for pace in body.paces.iter().filter(|pace| pace.turns > 1) {
+            let position = |member: &Member| ops.iter().position(|op| source_of(op) == Some(member.source));
+            for port in pace.members.chunks(pace.turns) {
+                let turns: Vec<usize> = port.iter().filter_map(position).collect();
+                turns.windows(2).for_each(|pair| graph.order(pair[0], pair[1], 1, 0));
+                graph.order(turns[turns.len() - 1], turns[0], 1, 1);
             }
         }
         if let Some(unit) = body.unit() {

@@ -20,7 +20,7 @@ pub fn install(code: &mut Code, entry: BlockRef, mut expansion: Expansion, trips
     let counter = code.vars.fresh(File::Main, 1);
     let mut current = entry;
     code.blocks[entry].ops.append(&mut expansion.body.before);
-    let early = pack_addresses(&expansion, true, &mut code.vars, at);
+    let early = pack_addresses(&expansion, true, &mut code.vars);
     code.blocks[entry].ops.extend(early);
     // The count of the kernel, where it takes no instruction to find.
     let at_hand = match count {
@@ -51,7 +51,7 @@ pub fn install(code: &mut Code, entry: BlockRef, mut expansion: Expansion, trips
             current = yes;
         }
     }
-    let late = pack_addresses(&expansion, false, &mut code.vars, at);
+    let late = pack_addresses(&expansion, false, &mut code.vars);
     code.blocks[current].ops.extend(late);
     let moves = catch_up(&expansion, count, claim, &mut code.vars, at);
     expansion.epilogue.extend(moves);
@@ -96,25 +96,25 @@ impl Sums {
     }
 }
 
-/// Packs the addresses of the pairs of loads, or else of the loads that are fused with stores.
-fn pack_addresses(expansion: &Expansion, only_loads: bool, vars: &mut Variables, at: Position) -> Vec<Op> {
+/// Packs the addresses that the prologue needs, or else those that only the kernel does.
+fn pack_addresses(expansion: &Expansion, from_the_start: bool, vars: &mut Variables) -> Vec<Op> {
     let body = &expansion.body;
     let mut ops = Vec::new();
-    for pace in body.paces.iter().filter(|pace| pace.only_loads == only_loads) {
-        let mut addresses = [Place::MZERO; 2];
-        let mut other = None;
-        for &(index, lead) in expansion.leads.iter().filter(|lead| pace.holds(&body.ops[lead.0])) {
+    for pace in body.paces.iter().filter(|pace| pace.is_packed_from_the_start() == from_the_start) {
+        let (mut addresses, mut at) = ([Place::MZERO; 3], Position::default());
+        for &(index, lead) in &expansion.leads {
             let access = &body.ops[index];
+            let Some(member) = pace.member(access) else { continue };
             let base = (!access.place(1).is_zero()).then_some(access.operands[1]);
             let mut address = access.place(2);
+            at = access.at;
             for term in base.into_iter().chain((lead != 0).then_some(Operand::Imm(lead))) {
                 let sum = vars.fresh(File::Main, 1);
                 ops.push(Op::integer(Opcode::Add, sum, std::mem::replace(&mut address, sum), term, at));
             }
-            addresses[usize::from(!pace.is_first(access))] = address;
-            other = other.or((!pace.is_first(access)).then_some(access));
+            addresses[member.port as usize] = address;
         }
-        ops.extend(other.into_iter().flat_map(|other| pace.set_up(addresses, other)));
+        ops.extend(pace.set_up(addresses, at));
     }
     ops
 }

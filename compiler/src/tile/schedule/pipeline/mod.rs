@@ -21,6 +21,8 @@ mod relieve;
 mod search;
 mod streams;
 
+pub use pace::LAST_STRIDE_BACKWARDS;
+
 use super::code::{Code, Exit, File};
 use super::frame::Frame;
 use super::import::into_branches;
@@ -162,16 +164,11 @@ impl Site<'_> {
 
     /// The cheapest overlapped form that costs less than `to_beat`, and the loop's bound.
     fn search(&self, body: Body, code: &mut Code, mut to_beat: f32) -> (Option<Expansion>, (u32, Limit)) {
-        let mut forms = vec![body];
-        if forms[0].ops.len() > MOST_INSTRUCTIONS {
-            return (None, forms[0].bound(self.prices.target, 0));
+        if body.ops.len() > MOST_INSTRUCTIONS {
+            return (None, body.bound(self.prices.target, 0));
         }
-        let recurrence = Graph::recurrence_bound(&forms[0], self.repeat.independent);
-        while self.may_fuse
-            && let Some(fused) = fuse::fuse(&forms[forms.len() - 1], self.repeat, recurrence, &mut code.vars)
-        {
-            forms.push(fused);
-        }
+        let recurrence = Graph::recurrence_bound(&body, self.repeat.independent);
+        let forms = if self.may_fuse { fuse::forms(body, self.repeat, recurrence, &mut code.vars) } else { vec![body] };
         let mut bound = forms[forms.len() - 1].bound(self.prices.target, recurrence);
         let (mut best, mut steps) = (None, STEPS_FOR_LOOP);
         let shortest = |form: &Body| form.lane_counts().into_iter().max().unwrap_or(0).max(recurrence).max(1);

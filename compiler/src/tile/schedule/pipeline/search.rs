@@ -9,12 +9,21 @@ use super::super::op::Op;
 use super::body::Body;
 use super::expand::{Expansion, Timing};
 use super::graph::{Graph, Life, Paths, Store};
+use super::pace::Member;
 use super::{Failure, MOST_STAGES, STEPS_FOR_ATTEMPT, STEPS_TO_IMPROVE, Site};
 use crate::tile::mir::Phase;
 use codelet_ir::isa::Lane;
 
-/// Two instructions that make one may share a lane: they have the same group and differ in their side.
-type Share = Option<(usize, bool)>;
+/// How an instruction shares a slot of its lane with others, with which it makes one.
+#[derive(Clone, Copy)]
+enum Share {
+    None,
+    /// A value enters the accumulators as another leaves.
+    Queue {
+        enters: bool,
+    },
+    Pace(usize, Member),
+}
 
 /// The earliest and latest time of each instruction.
 type Windows = Vec<(i32, i32)>;
@@ -32,7 +41,7 @@ pub struct Search<'a> {
     likes_early: Vec<bool>,
     times: Vec<Option<i32>>,
     /// For each lane and slot, the instructions in it.
-    slots: [Vec<[Option<usize>; 2]>; 2],
+    slots: [Vec<[Option<usize>; 3]>; 2],
     /// For each lane, the slots that may yet go to waste, by holding one half of a possible pair.
     spare: [i32; 2],
     /// The most slots from the first instruction of a trip to its last.
@@ -68,9 +77,10 @@ impl<'a> Search<'a> {
                 return Err(Failure::Registers(file));
             }
         }
-        let share = |op: &Op| match (op.phase(), body.pace_of(op)) {
-            (Some(phase @ (Phase::Enter | Phase::Leave)), _) => Some((usize::MAX, phase == Phase::Enter)),
-            (_, pace) => pace.map(|pace| (pace, body.paces[pace].is_first(op))),
+        let share = |op: &Op| match (op.phase(), body.member_of(op)) {
+            (Some(phase @ (Phase::Enter | Phase::Leave)), _) => Share::Queue { enters: phase == Phase::Enter },
+            (_, Some((pace, member))) => Share::Pace(pace, member),
+            _ => Share::None,
         };
         Ok(Search {
             site,
@@ -83,7 +93,7 @@ impl<'a> Search<'a> {
             shares: body.ops.iter().map(share).collect(),
             likes_early: balance.into_iter().map(|balance| balance >= 0).collect(),
             times: vec![None; graph.count],
-            slots: [(); 2].map(|_| vec![[None; 2]; length as usize]),
+            slots: [(); 2].map(|_| vec![[None; 3]; length as usize]),
             spare: body.lane_counts().map(|count| length as i32 - count as i32),
             span: 0,
             steps: 0,
@@ -153,23 +163,34 @@ impl<'a> Search<'a> {
     /// The spare slots that `op` would use up at `time`, if it fits there.
     fn waste(&self, op: usize, time: i32) -> Option<i32> {
         let lane = &self.slots[self.lane(op)];
-        let partner = self.shares[op].map(|(group, side)| (group, !side));
-        match (lane[time.rem_euclid(self.length) as usize], partner) {
-            ([None, _], None) => Some(0),
-            ([None, _], Some(_)) => {
-                let is_alone = |slot: &&[Option<usize>; 2], share: Share| matches!(slot, [Some(other), None] if self.shares[*other] == share);
-                let alone = |share: Share| lane.iter().filter(|slot| is_alone(slot, share)).count();
-                let unplaced = |share: Share| {
-                    (0..self.graph.count)
-                        .filter(|&other| self.shares[other] == share && self.times[other].is_none())
-                        .count()
-                };
+        let slot = lane[time.rem_euclid(self.length) as usize];
+        let is_half = |op: usize, own: bool| matches!(self.shares[op], Share::Queue { enters } if enters == own);
+        match (self.shares[op], slot) {
+            (Share::None, [None, ..]) => Some(0),
+            (Share::Queue { enters }, [None, ..]) => {
+                let waiting =
+                    lane.iter().filter(|slot| matches!(slot, [Some(other), None, _] if is_half(*other, !enters)));
+                let unplaced =
+                    (0..self.graph.count).filter(|&other| is_half(other, enters) && self.times[other].is_none());
                 // It wastes a slot if the rest of its side cannot now fill the halves that are waiting.
-                let waste = i32::from(unplaced(self.shares[op]) <= alone(partner));
-                let may_part = self.lane(op) == 1 && self.spare[1] > 0;
-                (waste == 0 || may_part).then_some(waste)
+                let waste = i32::from(unplaced.count() <= waiting.count());
+                (waste == 0 || self.spare[1] > 0).then_some(waste)
             }
-            ([Some(other), None], Some(_)) if self.shares[other] == partner => Some(0),
+            (Share::Queue { enters }, [Some(other), None, _]) => is_half(other, !enters).then_some(0),
+            (Share::Pace(pace, _), [None, ..]) => {
+                let is_own = |op: usize| matches!(self.shares[op], Share::Pace(other, _) if other == pace);
+                let begun = lane.iter().filter(|slot| slot[0].is_some_and(is_own)).count();
+                (begun < self.body.paces[pace].turns).then_some(0)
+            }
+            (Share::Pace(pace, member), _) => {
+                let suits = |other: usize| match (self.shares[other], self.times[other]) {
+                    (Share::Pace(its_pace, other), Some(its_time)) => {
+                        its_pace == pace && member.can_join(&other, (time - its_time) / self.length)
+                    }
+                    _ => false,
+                };
+                slot.into_iter().flatten().all(suits).then_some(0)
+            }
             _ => None,
         }
     }
@@ -187,7 +208,7 @@ impl<'a> Search<'a> {
             return None;
         }
         let (lane, slot) = (self.lane(op), time.rem_euclid(self.length) as usize);
-        let side = usize::from(self.slots[lane][slot][0].is_some());
+        let side = self.slots[lane][slot].iter().flatten().count();
         (self.times[op], self.slots[lane][slot][side]) = (Some(time), Some(op));
         self.spare[lane] -= waste;
         let found = self.complete(&windows);
