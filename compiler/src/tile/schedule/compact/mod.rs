@@ -7,6 +7,7 @@ mod loops;
 mod motion;
 mod repeats;
 mod routine;
+mod saves;
 mod tails;
 
 pub use routine::{Layout, Routine};
@@ -40,6 +41,7 @@ pub fn compact(routine: &mut Routine) {
     let moves: [Change; 2] = [motion::hoist, motion::sink];
     let all: [Change; 3] = [motion::hoist, motion::sink, tails::duplicate];
     repeats::delete(routine);
+    saves::sink_from_entry(routine);
     improve(routine, &moves, |_| true);
     if !routine.prices.is_for_size {
         loops::restructure(routine, |trial, is_near| improve(trial, &all, is_near));

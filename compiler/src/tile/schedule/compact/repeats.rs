@@ -2,11 +2,10 @@
 
 use super::super::code::BlockRef;
 use super::super::depend::may_conflict;
-use super::super::live;
-use super::super::op::{Claim, Kind, Op, Operand, Place};
-use super::Routine;
+use super::super::op::{Claim, Kind, Op, Operand};
 use super::routine::mask;
-use codelet_ir::isa::{Opcode, Reg, State};
+use super::{Routine, saves};
+use codelet_ir::isa::{Opcode, State};
 
 /// Instructions that would change nothing if they ran here.
 type Settled = Vec<Op>;
@@ -79,50 +78,6 @@ pub fn delete(routine: &mut Routine) {
             routine.edit(block, |ops| idle.iter().rev().for_each(|&position| drop(ops.remove(position))));
         }
     }
-    delete_unread_saves(routine);
+    saves::delete_unread(routine);
     routine.settle();
-}
-
-/// The words of the scratch area that `op` saves to or reloads from.
-fn scratch_words(op: &Op) -> u64 {
-    match (op.kind, &op.operands[..]) {
-        (Kind::Slot { .. }, &[data, base, _, Operand::Imm(units)])
-            if base.place() == Some(Place::of(Reg::WORKER_BASE)) =>
-        {
-            let width = data.place().map_or(1, |place| place.width);
-            ((1 << width) - 1) << (units * i32::from(width))
-        }
-        _ => 0,
-    }
-}
-
-/// Turns the scratch words that are live after `ops` into those that are live before them, and gives the positions
-/// of the saves that nothing reloads, last first.
-fn step_back(ops: &[Op], live: &mut u64) -> Vec<usize> {
-    let mut unread = Vec::new();
-    for (position, op) in ops.iter().enumerate().rev() {
-        let words = scratch_words(op);
-        if !op.is_store() {
-            *live |= words;
-            continue;
-        }
-        if words != 0 && *live & words == 0 {
-            unread.push(position);
-        }
-        *live &= !words;
-    }
-    unread
-}
-
-/// A save may have lost its only reload.
-fn delete_unread_saves(routine: &mut Routine) {
-    let flow = routine.flow.clone();
-    let exit = |block: BlockRef| &routine[block].exit;
-    let on_entry = live::solve(&flow, exit, |block, live| drop(step_back(&routine[block].ops, live)));
-    for &block in &flow.order {
-        let unread = step_back(&routine[block].ops, &mut live::after(&routine[block].exit, &on_entry));
-        if !unread.is_empty() && routine[block].repeat.is_none() {
-            routine.edit(block, |ops| unread.iter().for_each(|&position| drop(ops.remove(position))));
-        }
-    }
 }
