@@ -11,12 +11,20 @@ const MOST_PASSED: usize = 16;
 /// It moves down past at most so many assignments.
 const MOST_ASSIGNMENTS: usize = 64;
 
-pub fn sort_stores(_: &mut Builder, machine: &Machine, block: &mut Block) {
+pub fn sort_stores(builder: &mut Builder, machine: &Machine, block: &mut Block) {
     if machine.reports_faults {
         return;
     }
     for from in (0..block.len()).rev() {
         sink_to_neighbour(&mut block[from..]);
+    }
+    for from in (1..block.len()).rev() {
+        if let Some(value) = reads_below(&mut block[from - 1..=from]) {
+            let mut early = Block::new();
+            *value = builder.bind(&mut early, "stored", value.clone());
+            early[0].at = block[from - 1].at;
+            block.insert(from - 1, early.remove(0));
+        }
     }
     for from in 1..block.len() {
         let Some(place) = stored(&block[from]) else { continue };
@@ -43,6 +51,16 @@ fn sink_to_neighbour(block: &mut [Stmt]) {
     if next.and_then(|next| gap(place, next)).is_some_and(|gap| (1..4).contains(&gap.abs())) {
         block[..=passed].rotate_left(1);
     }
+}
+
+/// The value of the first of two stores, if it reads the element a little lower down that the second writes. Once that
+/// is worked out ahead, they can change places.
+fn reads_below(both: &mut [Stmt]) -> Option<&mut Expr> {
+    let (upper, lower) = stored(&both[0]).zip(stored(&both[1]))?;
+    if !gap(lower, upper).is_some_and(|gap| (1..4).contains(&gap)) || !reads(&both[0], lower) {
+        return None;
+    }
+    both[0].exprs_mut().pop().filter(|value| value.as_const().is_none())
 }
 
 fn may_meet(a: &Place, b: &Place) -> bool {

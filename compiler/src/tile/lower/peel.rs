@@ -19,9 +19,6 @@ impl Lowering<'_> {
         }
         let costs: Vec<u32> = (0..width).map(|trips| self.cost_after(each, width, trips)).collect();
         let best = (0..width).min_by_key(|&trips| costs[trips as usize]).unwrap_or(0);
-        if 8 * costs[best as usize] > 7 * costs[0] {
-            return false;
-        }
         for _ in 0..best {
             if self.is_reached {
                 self.peel(each, 1, done);

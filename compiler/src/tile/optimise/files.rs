@@ -4,7 +4,7 @@ use super::Settings;
 use super::analysis::{Access, Analysis, Site};
 use super::edit::Edits;
 use crate::tile::mir::{Arg, BlockId, Class, Function, Op, Value};
-use codelet_ir::isa::Opcode::{Atom, Ld32, Ldb16, Ldz16, Sort4x16lo, St32, Stm32};
+use codelet_ir::isa::Opcode::{Atom, Ld32, Ld64, Ldb16, Ldz16, Sort4x16lo, St32, Stm32};
 
 pub fn choose_register_files(function: &mut Function, _: &Settings) {
     let (analysis, mut edits) = (Analysis::new(function), Edits::default());
@@ -13,6 +13,7 @@ pub fn choose_register_files(function: &mut Function, _: &Settings) {
             match Access::at(function, Site { block, at }) {
                 Some(load) if load.opcode == Ld32 => move_word(function, &analysis, load.data, &mut edits),
                 Some(load) if load.opcode == Ldz16 => move_half(function, &analysis, &load, &mut edits),
+                Some(load) if load.opcode == Ld64 => move_pair(function, &analysis, &load, &mut edits),
                 _ => {}
             }
         }
@@ -38,6 +39,23 @@ fn move_word(function: &mut Function, analysis: &Analysis, word: Value, edits: &
     if other == Class::Aux || !copies.is_empty() {
         function.classes[word.index()] = other;
         copies.into_iter().for_each(|copy| edits.replace(function.take_inst(copy).results[0], word));
+    }
+}
+
+/// A pair whose words both cross is loaded word by word.
+fn move_pair(function: &mut Function, analysis: &Analysis, load: &Access, edits: &mut Edits) {
+    let crossing = |&site: &Site| {
+        let part = site.inst(function)?;
+        let (Op::Part(word), Arg::Imm(pairs @ 0..2000)) = (part.op, load.offset) else { return None };
+        let &[copy] = analysis.uses(part.results[0]) else { return None };
+        (copy.inst(function)?.op == Op::Machine(Atom)).then_some((copy, Arg::Imm(2 * pairs + i32::from(word))))
+    };
+    let Some(copies) = analysis.uses(load.data).iter().map(crossing).collect::<Option<Vec<_>>>() else { return };
+    for (copy, offset) in copies {
+        let (word, inst) = function.make_load(&Access { opcode: Ld32, offset, ..*load });
+        function.classes[word.index()] = Class::Main;
+        edits.insert(load.site, inst);
+        edits.replace(function.take_inst(copy).results[0], word);
     }
 }
 
