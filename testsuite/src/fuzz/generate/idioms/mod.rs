@@ -5,6 +5,7 @@
 mod conditional;
 mod dependences;
 mod induction;
+mod lanes;
 mod nests;
 mod running;
 
@@ -60,7 +61,7 @@ impl Generator {
         if self.dice.chance(20) {
             return self.dice.weighted(&nests)(self);
         }
-        let idiom = self.dice.weighted(&loops);
+        let idiom = if self.dice.chance(20) { Self::lane_idiom } else { self.dice.weighted(&loops) };
         if !self.is_large && self.dice.chance(85) {
             return idiom(self);
         }
