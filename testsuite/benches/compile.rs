@@ -1,10 +1,10 @@
 //! Time and memory from source text to assembly.
 //!
-//! It compiles each file in `kernels/`, and then three things at one and at ten times the size: one huge loop, many
+//! It compiles each file in `kernels/` and each untuned benchmark, and then three things at one and at ten times the size: one huge loop, many
 //! loops in sequence, and renamed copies of the slowest file's kernels. Each runs in a process of its own, so that
 //! the peak memory is its own too.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::Instant;
 
@@ -12,6 +12,9 @@ use codelet_runtime::program::Program;
 
 /// For a file in `kernels/`.
 const LIMIT: Cost = Cost { seconds: 0.2, megabytes: 50.0 };
+/// For a file in the other folders.
+const UNTUNED_LIMIT: Cost = Cost { seconds: 0.5, ..LIMIT };
+const FOLDERS: [&str; 4] = ["kernels", "benchmarks/poplibs", "benchmarks/popc", "benchmarks/everyday"];
 /// How many times the time and the memory may grow at ten times the size.
 const MOST_GROWTH: f64 = 15.0;
 /// The statements of the huge loop, and the loops in sequence, at the smaller size.
@@ -33,16 +36,22 @@ fn main() -> ExitCode {
         println!("{seconds} {}", peak_megabytes().unwrap_or(f64::NAN));
         return ExitCode::SUCCESS;
     }
-    println!("{:36} {:>8} {:>8}", "file", "ms", "peak MB");
+    println!("{:44} {:>8} {:>8}", "file", "ms", "peak MB");
     let files: Vec<(String, Cost)> = kernel_files().into_iter().map(|file| (file.clone(), measure(&file, 1))).collect();
     let mut problems = Vec::new();
     for (file, cost) in &files {
-        if cost.seconds > LIMIT.seconds || cost.megabytes > LIMIT.megabytes {
-            problems.push(format!("{file} takes over {} s or {} MB", LIMIT.seconds, LIMIT.megabytes));
+        let limit = if file.starts_with("kernels") { LIMIT } else { UNTUNED_LIMIT };
+        if cost.seconds > limit.seconds || cost.megabytes > limit.megabytes {
+            problems.push(format!("{file} takes over {} s or {} MB", limit.seconds, limit.megabytes));
         }
     }
     println!();
-    let slowest = &files.iter().max_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds)).unwrap().0;
+    let slowest = &files
+        .iter()
+        .filter(|file| file.0.starts_with("kernels"))
+        .max_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds))
+        .unwrap()
+        .0;
     for (subject, size) in [(HUGE_LOOP, PARTS), (MANY_LOOPS, PARTS), (slowest, 1)] {
         let [small, large] = [size, 10 * size].map(|size| measure(subject, size));
         if large.seconds > MOST_GROWTH * small.seconds || large.megabytes > MOST_GROWTH * small.megabytes {
@@ -53,13 +62,16 @@ fn main() -> ExitCode {
     if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn kernels() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels")
+fn testsuite() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
 fn kernel_files() -> Vec<String> {
-    let names = std::fs::read_dir(kernels()).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let mut files: Vec<String> = names.filter(|name| name.ends_with(".vtx")).collect();
+    let mut files = Vec::new();
+    for folder in FOLDERS {
+        let names = std::fs::read_dir(testsuite().join(folder)).unwrap().map(|entry| entry.unwrap().file_name());
+        files.extend(names.map(|name| format!("{folder}/{}", name.display())).filter(|file| file.ends_with(".vtx")));
+    }
     files.sort();
     files
 }
@@ -72,7 +84,7 @@ fn measure(subject: &str, size: usize) -> Cost {
         String::from_utf8_lossy(&child.stdout).split_whitespace().map(|word| word.parse().unwrap()).collect();
     let cost = Cost { seconds: figures[0], megabytes: figures[1] };
     let name = if size > 1 { format!("{subject} x {size}") } else { subject.to_owned() };
-    println!("{name:36} {:8.1} {:8.1}", 1000.0 * cost.seconds, cost.megabytes);
+    println!("{name:44} {:8.1} {:8.1}", 1000.0 * cost.seconds, cost.megabytes);
     cost
 }
 
@@ -84,7 +96,7 @@ fn time(subject: &str, size: usize) -> f64 {
     let program = match subject {
         HUGE_LOOP => vertex(in_loop(statements.collect())),
         MANY_LOOPS => vertex(statements.map(in_loop).collect()),
-        file => copies(&kernels().join(file), size),
+        file => copies(&testsuite().join(file), size),
     };
     std::hint::black_box(program.assembly().unwrap());
     start.elapsed().as_secs_f64()

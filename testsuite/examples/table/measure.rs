@@ -1,4 +1,4 @@
-//! Measures each kernel that has a golden record: `kernels/NAME.vtx` against `golden/NAME.json`.
+//! Measures each kernel that has a golden record, in `golden/` for those of `kernels/`, and beside it in `benchmarks/`.
 
 use std::path::{Path, PathBuf};
 
@@ -10,21 +10,42 @@ use codelet_testsuite::compare::{Comparison, KernelReport, Original};
 use codelet_testsuite::golden::Golden;
 
 /// The files whose originals were the first target; the other records follow them.
-pub const HEADLINE: [&str; 5] =
+const HEADLINE: [&str; 5] =
     ["truncated_normal", "compare_and_swap", "slice_copy", "packed_gfloat_params", "scaled_add_2d"];
 
 pub fn folder() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
+/// Kernels whose figures have one mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Set {
+    Headline,
+    Families,
+    Poplibs,
+    Popc,
+    Everyday,
+}
+
+/// Each folder of records, that of their sources, and their set.
+const FOLDERS: [(&str, &str, Set); 4] = [
+    ("golden", "kernels", Set::Families),
+    ("benchmarks/poplibs", "benchmarks/poplibs", Set::Poplibs),
+    ("benchmarks/popc", "benchmarks/popc", Set::Popc),
+    ("benchmarks/everyday", "benchmarks/everyday", Set::Everyday),
+];
+
 pub struct Family {
     pub name: String,
+    pub set: Set,
+    pub source: PathBuf,
     pub golden: Golden,
 }
 
 /// One entry point.
 pub struct Row {
     pub family: String,
+    pub set: Set,
     pub fast: KernelReport,
     /// With `-Os`.
     pub small: KernelReport,
@@ -36,23 +57,31 @@ pub struct Row {
 
 impl Family {
     pub fn all() -> Result<Vec<Family>, String> {
-        let files = std::fs::read_dir(folder().join("golden")).map_err(|cause| cause.to_string())?;
-        let records =
-            files.flatten().map(|file| file.path()).filter(|path| path.extension().is_some_and(|e| e == "json"));
-        let family = |path: PathBuf| {
-            let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            Ok(Family { name, golden: Golden::read(&path, Default::default()).map_err(|error| error.to_string())? })
-        };
-        let mut families = records.map(family).collect::<Result<Vec<_>, String>>()?;
+        let mut families = Vec::new();
+        for (records, sources, set) in FOLDERS {
+            let files = std::fs::read_dir(folder().join(records)).map_err(|cause| format!("{records}: {cause}"))?;
+            for path in
+                files.flatten().map(|file| file.path()).filter(|path| path.extension().is_some_and(|e| e == "json"))
+            {
+                let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+                let golden = Golden::read(&path, Default::default()).map_err(|error| error.to_string())?;
+                let set = if HEADLINE.contains(&name.as_str()) { Set::Headline } else { set };
+                families.push(Family {
+                    source: folder().join(sources).join(&name).with_extension("vtx"),
+                    name,
+                    set,
+                    golden,
+                });
+            }
+        }
         families.sort_by_key(|family| {
-            (HEADLINE.iter().position(|&name| name == family.name).unwrap_or(usize::MAX), family.name.clone())
+            (family.set, HEADLINE.iter().position(|&name| name == family.name), family.name.clone())
         });
         Ok(families)
     }
 
     pub fn program(&self, optimise_for_size: bool) -> Result<Program, String> {
-        let source = folder().join("kernels").join(&self.name).with_extension("vtx");
-        let program = Program::read(&source, Options { optimise_for_size, ..Options::default() })?;
+        let program = Program::read(&self.source, Options { optimise_for_size, ..Options::default() })?;
         program.assembled().map_err(|failure| failure.located(&program.module.files))?;
         Ok(program)
     }
@@ -85,17 +114,13 @@ impl Family {
             let loops = reports.iter().filter(|report| report.symbol == fast.symbol).flat_map(|report| &report.loops);
             let cheaper = |a: &&LoopReport, b: &&LoopReport| (a.slots * b.lanes).cmp(&(b.slots * a.lanes));
             let best_loop = loops.filter(|each| each.is_innermost).min_by(cheaper).cloned();
-            Row { family: self.name.clone(), fast, small, best_loop, lines }
+            Row { family: self.name.clone(), set: self.set, fast, small, best_loop, lines }
         };
         Ok(self.comparisons(&fast, engines)?.into_iter().zip(self.comparisons(&small, engines)?).map(row).collect())
     }
 }
 
 impl Row {
-    pub fn is_headline(&self) -> bool {
-        HEADLINE.contains(&self.family.as_str())
-    }
-
     pub fn problems(&self) -> Vec<String> {
         self.fast
             .problems()

@@ -5,30 +5,55 @@ use std::path::PathBuf;
 
 use codelet_testsuite::statistics::geometric_mean;
 
-use super::measure::{Row, folder};
+use super::measure::{Row, Set, folder};
 
-const START: &str = "<!-- table: start -->\n";
-const END: &str = "<!-- table: end -->";
 const HEADER: [&str; 10] =
     ["Entry point", "Slots", "Worst case", "Loop", "Bound", "Bytes", "Original", "`-Os` slots", "`-Os` bytes", "Lines"];
 
 /// The files of the manual that hold the figures, each with its up-to-date text.
 pub fn pages(rows: &[Row]) -> Result<[(PathBuf, String); 3], String> {
-    let headline = groups(rows).next().unwrap_or_default();
+    let of = |set: Set| groups(rows).find(|group| group[0].set == set).unwrap_or_default();
+    let tuned = &rows[..of(Set::Headline).len() + of(Set::Families).len()];
+    let columns = ["Entry point", "Slots", "Worst case", "Bytes", "Original", "`-Os` slots", "`-Os` bytes"];
+    let untuned = [("poplibs", Set::Poplibs), ("popc", Set::Popc), ("everyday", Set::Everyday)];
+    let mut tables = untuned.map(|(mark, set)| (mark, table_of(of(set), &columns))).to_vec();
+    tables.push(("table", table(tuned)));
+    let headline = table_of(of(Set::Headline), &["Entry point", "Slots", "Bytes", "Original", "Lines"]);
     Ok([
-        with_table("../spec/performance.md", &table(rows))?,
-        with_table("../README.md", &table_of(headline, &["Entry point", "Slots", "Bytes", "Original", "Lines"]))?,
+        with_tables("../spec/performance.md", &tables)?,
+        with_tables("../README.md", &[("means", means(rows)), ("table", headline)])?,
         (folder().join("../spec/performance.svg"), chart(rows)),
     ])
 }
 
-fn with_table(page: &str, table: &str) -> Result<(PathBuf, String), String> {
+/// Each table goes between the two comments that bear its mark.
+fn with_tables(page: &str, tables: &[(&str, String)]) -> Result<(PathBuf, String), String> {
     let page = folder().join(page);
-    let text =
+    let mut text =
         std::fs::read_to_string(&page).map_err(|cause| format!("{}: {cause}", page.display()))?.replace("\r\n", "\n");
-    let marks = text.split_once(START).zip(text.split_once(END));
-    let ((before, _), (_, after)) = marks.ok_or(format!("{} has lost the marks around its table", page.display()))?;
-    Ok((page, format!("{before}{START}{table}{END}{after}")))
+    for (mark, table) in tables {
+        let (start, end) = (format!("<!-- {mark}: start -->\n"), format!("<!-- {mark}: end -->"));
+        let marks = text.split_once(&start).zip(text.split_once(&end));
+        let ((before, _), (_, after)) = marks.ok_or(format!("{} has lost the marks `{mark}`", page.display()))?;
+        text = format!("{before}{start}{table}{end}{after}");
+    }
+    Ok((page, text))
+}
+
+fn means(rows: &[Row]) -> String {
+    let sets = [
+        (Set::Headline, "tuned along with the compiler", "PopLibs' assembly"),
+        (Set::Poplibs, "written once, as a newcomer would", "PopLibs' assembly"),
+        (Set::Popc, "plain ports of public C++", "Graphcore's compiler, `popc`"),
+    ];
+    let mut table = "| Kernels | Source | Against | Slots |\n|--:|---|---|--:|\n".to_owned();
+    for (set, source, reference) in sets {
+        let ratios: Vec<f64> =
+            rows.iter().filter(|row| row.set == set).filter_map(|row| row.fast.mean_ratio()).collect();
+        let _ =
+            writeln!(table, "| {} | {source} | {reference} | **{}** |", ratios.len(), ratio(geometric_mean(ratios)));
+    }
+    table
 }
 
 fn ratio(ratio: Option<f64>) -> String {
@@ -36,7 +61,7 @@ fn ratio(ratio: Option<f64>) -> String {
 }
 
 fn groups(rows: &[Row]) -> impl Iterator<Item = &[Row]> {
-    rows.chunk_by(|a, b| a.is_headline() == b.is_headline())
+    rows.chunk_by(|a, b| a.set == b.set)
 }
 
 pub fn table(rows: &[Row]) -> String {
@@ -88,7 +113,7 @@ fn chart(rows: &[Row]) -> String {
     const PITCH: usize = 24;
     let bars: Vec<(&str, f64)> = rows
         .iter()
-        .filter(|row| row.is_headline())
+        .filter(|row| row.set == Set::Headline)
         .filter_map(|row| Some((&row.fast.name[..], row.fast.mean_ratio()?)))
         .collect();
     let unit = 380.0 / bars.iter().map(|bar| bar.1).fold(1.0, f64::max);

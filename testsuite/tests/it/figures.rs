@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use codelet_runtime::engine::Engine;
 use codelet_testsuite::statistics::geometric_mean;
-use measure::{Family, Row};
+use measure::{Family, Row, Set};
 
 use crate::support::{assert_snapshot, path};
 
@@ -65,13 +65,31 @@ fn the_headline_kernels_beat_their_originals() {
 
 #[test]
 fn the_other_families_match_their_originals() {
-    let rows: Vec<&Row> = ROWS.iter().filter(|row| !row.is_headline()).collect();
+    let rows: Vec<&Row> = ROWS.iter().filter(|row| row.set == Set::Families).collect();
     let families = rows.chunk_by(|a, b| a.family == b.family).map(|rows| {
         (rows[0].family.clone(), geometric_mean(rows.iter().map(|row| row.fast.mean_ratio().unwrap())).unwrap(), 1.17)
     });
     let families: Vec<_> = families.collect();
     let mean = geometric_mean(families.iter().map(|family| family.1)).map(|mean| ("all of them".into(), mean, 0.95));
     assert_within(families.into_iter().chain(mean));
+}
+
+#[test]
+fn untuned_source_keeps_its_figures() {
+    let mean = |set: Set, figure: &dyn Fn(&Row) -> f64| {
+        geometric_mean(ROWS.iter().filter(|row| row.set == set).map(figure)).unwrap()
+    };
+    let (slots, small_slots) =
+        (|row: &Row| row.fast.mean_ratio().unwrap(), |row: &Row| row.small.mean_ratio().unwrap());
+    let bytes = |row: &Row, bytes: Option<u32>| f64::from(bytes.unwrap()) / f64::from(row.fast.original_bytes.unwrap());
+    assert_within([
+        ("poplibs".into(), mean(Set::Poplibs, &slots), 0.90),
+        ("popc".into(), mean(Set::Popc, &slots), 0.55),
+        ("everyday".into(), mean(Set::Everyday, &slots), 0.70),
+        ("poplibs, bytes".into(), mean(Set::Poplibs, &|row| bytes(row, row.fast.bytes)), 1.5),
+        ("poplibs, slots with -Os".into(), mean(Set::Poplibs, &small_slots), 1.15),
+        ("poplibs, bytes with -Os".into(), mean(Set::Poplibs, &|row| bytes(row, row.small.bytes)), 1.0),
+    ]);
 }
 
 #[test]
