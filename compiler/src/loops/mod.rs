@@ -8,7 +8,9 @@
 //! `spec/optimiser.md` follows a kernel through them.
 
 mod algebra;
+pub mod blocking;
 mod boundaries;
+pub mod columns;
 mod counted;
 mod edit;
 mod exits;

@@ -32,6 +32,8 @@ pub struct Counted<'a> {
     pub range: &'a Range,
     pub body: &'a [Stmt],
     pub fold: Option<&'a Reduce>,
+    /// The partial results of `fold`, unless they are in the accumulators.
+    pub held_sums: Option<Slot>,
     pub facts: &'a LoopFacts<'a>,
     pub lockstep: u32,
     /// How it runs in lanes, or why it does not.
@@ -63,14 +65,13 @@ impl Lowering<'_> {
         let (start, end) = (self.scalar(&range.start), self.scalar(&range.end));
         let trips = self.trips(start, end, range.start.ty);
         let shape = self.shape_of(stmt, body, &facts, lockstep);
-        if fold.is_some() {
-            self.begin_sum();
-        }
+        let held_sums = fold.and_then(|fold| self.begin_sum(fold));
         let mut each = Counted {
             at: stmt.at,
             range,
             body,
             fold,
+            held_sums,
             facts: &facts,
             lockstep,
             strides: Rc::new(shape.as_ref().map(|shape| lane_strides(&facts, shape)).unwrap_or_default()),
@@ -147,7 +148,7 @@ impl Lowering<'_> {
         [each.index, each.left, range.index.into()].into_iter().for_each(|slot| self.forget(slot));
         if let Some(fold) = fold.filter(|_| self.is_reached) {
             self.b.at = stmt.at;
-            self.end_sum(fold);
+            self.end_sum(fold, held_sums);
         }
     }
 
@@ -298,7 +299,7 @@ impl Lowering<'_> {
         self.write(each.range.index.into(), indices);
         self.block(each.body);
         if let Some(fold) = each.fold {
-            self.absorb(fold, position);
+            self.absorb(fold, each.held_sums, position);
         }
         for slot in each.facts.assigned.iter().chain([&each.range.index]).map(|&var| Slot::from(var)) {
             if !outlive.contains(&slot) || !self.is_reached {

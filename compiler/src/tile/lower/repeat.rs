@@ -23,7 +23,7 @@ impl Lowering<'_> {
             let now = self.get(slot);
             changing.push((slot, self.b.facts(now).stepping_by(Facts::of(Mul, step, Facts::exactly(trips)))));
         }
-        let partials = each.partials.iter().map(|partials| partials.slot);
+        let partials = each.partials.iter().map(|partials| partials.slot).chain(each.held_sums);
         changing.extend(partials.chain(self.feed.map(|feed| feed.1)).map(|slot| (slot, Facts::UNKNOWN)));
         changing
     }

@@ -85,7 +85,7 @@ fn plans_outside_loops(function: &Function, analysis: &Analysis, scales: &[Scale
     plans.filter(|plan| !plan.1.is_empty()).collect()
 }
 
-fn uses_accumulators(inst: &Inst) -> bool {
+pub fn uses_accumulators(inst: &Inst) -> bool {
     matches!(inst.op, Op::Machine(opcode) if opcode.hidden_reads().intersects(State::ACCUMULATORS))
 }
 

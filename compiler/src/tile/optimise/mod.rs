@@ -15,6 +15,7 @@ mod reuse;
 mod select;
 mod selected_loads;
 mod twins;
+mod totals;
 
 use super::Options;
 use super::build::rebuild;
@@ -32,6 +33,8 @@ pub fn optimise(function: Function, options: &Options, max_height: u32) -> Funct
     passes.run(selected_loads::select_addresses);
     passes.run(files::choose_register_files);
     passes.run(accumulate::use_accumulators);
+    passes.run(totals::accumulate_totals);
+    passes.run(clean::eliminate_dead_code);
     induction::optimise(&mut passes);
     passes.run(gathers::fuse_gathers);
     passes.run(simplify);

@@ -13,6 +13,9 @@ use crate::tile::mir::{Arg, Args, Delayed, Op, Value};
 use codelet_ir::arith::{FpControl, Fpu};
 use codelet_ir::isa::Opcode::{self, *};
 
+/// The bit of `$FP_CLR` that zeroes the accumulators.
+pub const CLEAR_ACCUMULATORS: u32 = 1 << 3;
+
 const ON_PAIRS: [Opcode; 3] = [F32v2add, F32v2sub, F32v2mul];
 const ON_WORDS: [Opcode; 3] = [F32add, F32sub, F32mul];
 
@@ -32,11 +35,11 @@ pub struct Fused {
 }
 
 impl Context<'_> {
-    fn made_by(&self, value: Value, op: Op) -> Option<Args> {
+    pub(super) fn made_by(&self, value: Value, op: Op) -> Option<Args> {
         (self.definition)(value).filter(|definition| definition.0 == op).map(|definition| definition.1)
     }
 
-    fn operands<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
+    pub(super) fn operands<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
         let args = self.made_by(value, op)?;
         let values: Vec<Value> =
             args.iter().filter_map(|arg| if let Arg::Value(value) = arg { Some(*value) } else { None }).collect();

@@ -6,6 +6,7 @@ pub mod accumulators;
 pub mod gathers;
 pub mod rules;
 pub mod twins;
+pub mod totals;
 
 use super::mir::{Args, Op, Value};
 

@@ -5,8 +5,9 @@ mod pitches;
 
 use super::Options;
 use super::shape::Shape;
+use crate::analysis::Sharing;
 use crate::loops::{self, Machine, Rewriter, Unrolling};
-use crate::loops::{interchange, jam, promote, recurrences, stores, unswitch};
+use crate::loops::{blocking, columns, interchange, jam, promote, recurrences, stores, unswitch};
 use codelet_ir::loops::{Block, Kernel, Stmt, StmtKind, lockstep, reduce};
 
 pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
@@ -37,6 +38,11 @@ pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
     if may_copy_code {
         optimiser.rewrite(interchange::interchange);
         optimiser.rewrite(pitches::version_nest);
+        let (sharing, has_lanes) =
+            (Sharing::of(optimiser.kernel()), |kernel: &_, stmt: &_| Shape::of(kernel, stmt).is_ok());
+        optimiser.rewrite(|rewriter, stmt| columns::sum_columns_in_lanes(rewriter, stmt, &sharing, has_lanes));
+        let sharing = Sharing::of(optimiser.kernel());
+        optimiser.rewrite(|rewriter, stmt| blocking::block_products(rewriter, stmt, &sharing, has_lanes));
         optimiser.rewrite(jam::unroll_and_jam);
     }
     optimiser.edit(stores::sort_stores);
