@@ -10,7 +10,7 @@
 mod algebra;
 pub mod blocking;
 mod boundaries;
-pub mod columns;
+pub mod column_sums;
 mod counted;
 mod edit;
 mod exits;

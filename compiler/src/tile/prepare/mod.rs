@@ -7,7 +7,7 @@ use super::Options;
 use super::shape::Shape;
 use crate::analysis::Sharing;
 use crate::loops::{self, Machine, Rewriter, Unrolling};
-use crate::loops::{blocking, columns, interchange, jam, promote, recurrences, stores, unswitch};
+use crate::loops::{blocking, column_sums, interchange, jam, promote, recurrences, stores, unswitch};
 use codelet_ir::loops::{Block, Kernel, Stmt, StmtKind, lockstep, reduce};
 
 pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
@@ -36,18 +36,20 @@ pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
         optimiser.rewrite(recurrences::carry_stored_value);
     }
     if may_copy_code {
+        let sharing = Sharing::of(optimiser.kernel());
         optimiser.rewrite(interchange::interchange);
         optimiser.rewrite(pitches::version_nest);
-        let (sharing, has_lanes) =
-            (Sharing::of(optimiser.kernel()), |kernel: &_, stmt: &_| Shape::of(kernel, stmt).is_ok());
-        optimiser.rewrite(|rewriter, stmt| columns::sum_columns_in_lanes(rewriter, stmt, &sharing, has_lanes));
-        let sharing = Sharing::of(optimiser.kernel());
+        optimiser.rewrite(|rewriter, stmt| column_sums::sum_columns_in_lanes(rewriter, stmt, &sharing, has_lanes));
         optimiser.rewrite(|rewriter, stmt| blocking::block_products(rewriter, stmt, &sharing, has_lanes));
         optimiser.rewrite(jam::unroll_and_jam);
     }
     optimiser.edit(stores::sort_stores);
     optimiser.rewrite(expand_if_scalar);
     optimiser.finish()
+}
+
+fn has_lanes(kernel: &Kernel, stmt: &Stmt) -> bool {
+    Shape::of(kernel, stmt).is_ok()
 }
 
 /// A lockstep loop or a sum that does not vectorise becomes the plain loop that defines it.

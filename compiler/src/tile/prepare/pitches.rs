@@ -116,7 +116,7 @@ impl<'a> Nest<'a> {
                 Some(1) if has_lanes => offset.terms,
                 // A column, whose neighbours go along with it: in the lanes of an outer loop, or else two by jamming.
                 None if (field.ty.is_float() || field.ty.size() == 4) && offset.terms.iter().any(is_outer_index) => {
-                    multiple = if has_lanes && term.is_none() { 2 } else { multiple };
+                    multiple = if has_lanes && !facts.stored.is_empty() { 2 } else { multiple };
                     self.expanded(&stride.to_expr()).terms
                 }
                 _ => continue,
