@@ -86,7 +86,10 @@ impl<'a> Product<'a> {
         };
         let facts = LoopFacts::new(rows.range.index, &rows.body, None);
         let mut bounds = [rows, columns, walk].into_iter().flat_map(|each| [&each.range.start, &each.range.end]);
-        let hands_on = |var: &Var| ![columns, walk].iter().any(|each| each.range.index == *var) && rewriter.liveness.outlives_trip(rows.range.index, *var);
+        let hands_on = |var: &Var| {
+            ![columns, walk].iter().any(|each| each.range.index == *var)
+                && rewriter.liveness.outlives_trip(rows.range.index, *var)
+        };
         let fits = sum.ty == Type::F32
             && [(&**a, &**b), (&**b, &**a)].into_iter().any(adds_product)
             && facts.accesses.iter().all(|access| rewriter.kernel().element_type(access.place.array).size() == 4)
@@ -122,7 +125,12 @@ impl<'a> Product<'a> {
         let fits = moves_by(of_row, self.columns, 0)
             && moves_by(of_column, self.rows, 0)
             && moves_by(of_column, self.columns, 1);
-        fits.then(|| !is_uneven && is_aligned(of_row) && moves_by(of_row, self.walk, 1) && self.walk.range.start == fold::number(0))
+        fits.then(|| {
+            !is_uneven
+                && is_aligned(of_row)
+                && moves_by(of_row, self.walk, 1)
+                && self.walk.range.start == fold::number(0)
+        })
     }
 
     /// `block`, and for an even count a copy in which the walk takes two steps a trip.

@@ -21,7 +21,9 @@ const MINUS_ZERO: u32 = 1 << 31;
 impl Lowering<'_> {
     /// Two partial sums that need no multiplication stay in a pair of registers, whose slot this gives.
     pub(super) fn begin_sum(&mut self, fold: &Reduce) -> Option<Slot> {
-        if fold.lanes == 2 && !matches!(fold.term.kind, ExprKind::Binary(BinaryOp::Mul, ..)) {
+        // The accumulators would multiply by ones, which are worth their registers if the term has them anyway.
+        let has_ones = fold.term.any(&mut |part| part.ty == Type::F32 && part.as_const() == Some(1.0f32.to_bits()));
+        if fold.lanes == 2 && !has_ones && !matches!(fold.term.kind, ExprKind::Binary(BinaryOp::Mul, ..)) {
             let zeros = self.b.constant(Class::AuxPair, 0);
             return Some(self.new_slot(zeros));
         }

@@ -14,8 +14,8 @@ mod motion;
 mod reuse;
 mod select;
 mod selected_loads;
-mod twins;
 mod totals;
+mod twins;
 
 use super::Options;
 use super::build::rebuild;

@@ -5,8 +5,8 @@
 pub mod accumulators;
 pub mod gathers;
 pub mod rules;
-pub mod twins;
 pub mod totals;
+pub mod twins;
 
 use super::mir::{Args, Op, Value};
 
