@@ -11,7 +11,7 @@ use crate::tile::patterns::accumulators::CLEAR_ACCUMULATORS;
 use crate::tile::patterns::totals::Taken;
 use codelet_ir::isa::Opcode::{self, *};
 use codelet_ir::isa::csr;
-use codelet_ir::loops::{BinaryOp, ExprKind, Reduce};
+use codelet_ir::loops::{BinaryOp, Expr, ExprKind, Reduce};
 use codelet_ir::types::Type;
 use smallvec::smallvec;
 
@@ -93,7 +93,11 @@ impl Lowering<'_> {
             return;
         }
         let (left, lanes) = (self.get(each.left), width / 2);
-        if width == 4 && self.b.facts(left).zeros & 3 == 0 && !self.options.optimise_for_size {
+        if width == 4
+            && self.b.facts(left).zeros & 3 == 0
+            && !self.options.optimise_for_size
+            && !self.has_steady_count(each)
+        {
             return self.last_three(each, left);
         }
         let has_group = self.b.op_with(And, left, lanes);
@@ -103,6 +107,14 @@ impl Lowering<'_> {
             this.fold_tails(each, lanes, position + lanes);
         };
         self.either(has_group, 0.45, with_group, |this| this.fold_tails(each, lanes, position));
+    }
+
+    /// Whether a loop around this one gives it the same count every time, whose bits are then taken ahead of both.
+    fn has_steady_count(&self, each: &Counted) -> bool {
+        let [.., changed, _] = &self.loops[..] else { return false };
+        let varies =
+            |bound: &Expr| bound.any(&mut |part| matches!(part.kind, ExprKind::Var(var) if changed.contains(&var)));
+        !varies(&each.range.start) && !varies(&each.range.end)
     }
 
     /// The last `left % 4` trips. Counting them down takes fewer slots than testing bits, most of all when there are none.
