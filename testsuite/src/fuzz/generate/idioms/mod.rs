@@ -8,6 +8,7 @@ mod induction;
 mod lanes;
 mod nests;
 mod running;
+mod totals;
 
 use codelet_ir::types::Type;
 
@@ -42,7 +43,13 @@ fn trimmed(start: u32, end: &str, short_by: u32) -> String {
 
 impl Generator {
     pub(super) fn idiom(&mut self) -> Node {
-        let nests: [(u32, Idiom); 3] = [(9, Self::flat_loop), (3, Self::split_by_constant), (10, Self::nest)];
+        let nests: [(u32, Idiom); 5] = [
+            (9, Self::flat_loop),
+            (3, Self::split_by_constant),
+            (10, Self::nest),
+            (6, Self::column_sums),
+            (3, Self::matrix_product),
+        ];
         let loops: [(u32, Idiom); 13] = [
             (12, Self::counted_while),
             (5, Self::near_type_end),

@@ -56,7 +56,8 @@ impl Generator {
             this.sweep(Side::Long, &format!("0..{n}"), |this, j| {
                 let place = format!("{i} * {n} + {j}");
                 let start = this.dice.pick(&["0.0".to_owned(), format!("{}[{place}]", c.name)]);
-                let of_row = this.dice.weighted(&[(4, format!("{i} * {n} + {p}")), (1, format!("{p} * {n} + {i} / m"))]);
+                let of_row =
+                    this.dice.weighted(&[(4, format!("{i} * {n} + {p}")), (1, format!("{p} * {n} + {i} / m"))]);
                 let of_column = this.dice.weighted(&[(8, &b), (1, &c)]).at(format!("{p} * {n} + {j}"));
                 let step = Node::stmt(format!("{total} += $ * $;"), [a.at(of_row), of_column]);
                 let walk = forms::for_loop("", &p, &format!("0..{depth}"), step);
