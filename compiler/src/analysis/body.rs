@@ -43,19 +43,25 @@ pub struct LoopFacts<'a> {
     pub stored: BTreeSet<Array>,
     /// Whether a `Leave` can end the loop.
     pub leaves: bool,
+    /// The promises with which the body starts, and which hold throughout the loop.
+    pub promises: Vec<&'a Expr>,
 }
 
 impl<'a> LoopFacts<'a> {
     /// `last` is evaluated after the body on every trip: the term of a reduction.
     pub fn new(index: Var, body: &'a [Stmt], last: Option<&'a Expr>) -> LoopFacts<'a> {
-        let facts = LoopFacts {
+        let mut facts = LoopFacts {
             index,
             accesses: Vec::new(),
             assigned: assigned_in(body),
             carried: BTreeSet::new(),
             stored: stored_in(body),
             leaves: false,
+            promises: Vec::new(),
         };
+        let promises =
+            body.iter().map_while(|stmt| if let StmtKind::Assume(it) = &stmt.kind { Some(it) } else { None });
+        facts.promises = promises.filter(|promise| facts.is_invariant(promise)).collect();
         let mut scan = Scan {
             facts,
             sums: BTreeMap::new(),

@@ -6,9 +6,11 @@
 
 use super::affine::{Affine, Exact};
 use super::body::{Access, LoopFacts};
+use super::forms::is_word;
 use super::ranges::Ranges;
-use codelet_ir::loops::{Array, Expr, ExprKind, Range, Var};
+use codelet_ir::loops::{Array, CompareOp, Expr, ExprKind, Range, Var};
 use codelet_ir::types::Type;
+use std::borrow::Cow;
 
 /// Variables from this number on stand for the other trip's. No kernel has so many.
 const OTHER_TRIP: u32 = 1 << 30;
@@ -62,13 +64,15 @@ pub fn are_plainly_independent(facts: &LoopFacts) -> bool {
 
 /// The nearest dependence between trips through memory. `ranges` holds as the loop starts.
 pub fn nearest(facts: &LoopFacts, range: &Range, ranges: &Ranges) -> Option<Dependence> {
-    let test = Test { facts, range, ranges };
+    let mut ranges = Cow::Borrowed(ranges);
+    facts.promises.iter().for_each(|promise| ranges.to_mut().learn(promise, true));
+    let test = Test { facts, range, ranges: &ranges };
     let mut nearest: Option<Dependence> = None;
     for (store, other) in pairs(facts) {
         let distance = match meeting(store, other) {
             Meeting::Never | Meeting::After(0) => continue,
             Meeting::After(trips) => trips.unsigned_abs() as u32,
-            Meeting::Unknown if test.are_apart(store, other) => continue,
+            Meeting::Unknown if test.keep_their_distance(store, other) || test.are_apart(store, other) => continue,
             Meeting::Unknown => test.period(store, other).unwrap_or(1),
         };
         if nearest.is_none_or(|nearest| distance < nearest.distance) {
@@ -96,16 +100,40 @@ impl Test<'_, '_> {
         sum.factors().all(|factor| self.facts.is_invariant(factor))
     }
 
-    /// If both go up one element a trip from the same start: the power of two by whose multiples all else moves them.
+    /// The largest power of two that is known to divide `sum`.
+    fn power_in(&self, sum: &Affine) -> u32 {
+        1 << (1..=30).take_while(|power| self.ranges.is_multiple(sum, 1 << power)).count()
+    }
+
+    /// If both go up one element a trip: the power of two by whose multiples all else sets them apart.
     fn period(&self, store: &Access, other: &Access) -> Option<u32> {
-        let mut multiples = 1 << 30;
+        let mut period = u32::MAX;
         let [a, b] = [store, other].map(|access| {
             let (_, mut rest) = access.index.split(self.facts.index).filter(|parts| parts.0 == Affine::number(1))?;
             let moves = |term: &mut (Vec<Expr>, i32)| !term.0.iter().all(|factor| self.facts.is_invariant(factor));
-            rest.terms.extract_if(.., moves).for_each(|term| multiples |= term.1);
+            let moving = Affine { constant: 0, terms: rest.terms.extract_if(.., moves).collect() };
+            period = period.min(self.power_in(&moving));
             Some(rest)
         });
-        (a? == b?).then_some(1 << multiples.trailing_zeros())
+        Some(period.min(self.power_in(&a?.minus(&b?))))
+    }
+
+    /// Whether two accesses that every trip makes, with one stride, can meet only within a trip.
+    fn keep_their_distance(&self, store: &Access, other: &Access) -> bool {
+        let (Some((stride, a)), Some((other_stride, b))) = (&store.linear, &other.linear) else { return false };
+        match a.above(b).filter(|_| stride == other_stride && store.every_trip && other.every_trip) {
+            // An index that stays within its array cannot come round to where it was.
+            Some(0) => self.is_never_still(stride),
+            Some(gap) => !gap.unsigned_abs().is_multiple_of(self.power_in(stride)),
+            None => false,
+        }
+    }
+
+    fn is_never_still(&self, stride: &Affine) -> bool {
+        self.facts.promises.iter().any(|promise| {
+            matches!(&promise.kind, ExprKind::Compare(CompareOp::Ne, value, zero)
+                if zero.as_const() == Some(0) && is_word(value.ty) && Affine::from(&**value) == *stride)
+        })
     }
 
     /// Whether different trips never meet, whatever their inner loops do.

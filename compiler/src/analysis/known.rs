@@ -68,6 +68,19 @@ impl Known {
         self.values.iter().rev().find(|entry| entry.name == *name).map(|entry| &**entry)
     }
 
+    /// Whether a power of two divides `sum`, by what is known of its variables or of their values.
+    pub fn is_multiple(&self, sum: &Affine, of: u32) -> bool {
+        let value = |var| {
+            let mut names = self.values.iter().rev();
+            names.find(|entry| entry.name.kind == ExprKind::Var(var)).map(|entry| Affine::from(&entry.value))
+        };
+        let divides = |(factors, coefficient): &(Vec<Expr>, i32)| {
+            let term = Affine::product(factors.clone(), *coefficient);
+            self.ranges.is_multiple(&term, of) || self.ranges.is_multiple(&Affine::of(&term.to_expr(), &value), of)
+        };
+        (sum.constant as u32).is_multiple_of(of) && sum.terms.iter().all(divides)
+    }
+
     fn name(&mut self, name: Expr, value: Expr, run: u32) {
         let reads = Reads::of([&name, &value]);
         push_within(&mut self.values, MOST_VALUES, Definition { name, value, run, reads });

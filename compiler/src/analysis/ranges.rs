@@ -265,10 +265,9 @@ impl<'a> Search<'a> {
         };
         // As in `n × k - n`, where `k` is at least 1.
         let mut positive = goal.terms.iter().filter(|term| !may_be_negative(term));
-        let is_outweighed = !varies(&negative)
-            && positive.any(|term| {
-                factors_beyond(&term.0, &negative.0).is_some_and(|others| self.eliminates(goal, term, &others, depth))
-            });
+        let is_outweighed = positive.any(|term| {
+            factors_beyond(&term.0, &negative.0).is_some_and(|others| self.eliminates(goal, term, &others, depth))
+        });
         is_outweighed || self.eliminates(goal, negative, &negative.0, depth)
     }
 

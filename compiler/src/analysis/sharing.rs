@@ -1,8 +1,8 @@
 //! Whether it matters which worker runs a trip of a shared loop, and which arrays the trips keep to themselves.
 
 use super::body::LoopFacts;
-use super::effects::{Effects, stored_in};
-use super::forms::loop_parts;
+use super::effects::{Effects, assigned_in, stored_in};
+use super::forms::{is_loop, loop_parts};
 use codelet_ir::loops::lockstep::draws;
 use codelet_ir::loops::{Array, Expr, ExprKind, Kernel, Place, Range, Stmt, StmtKind, Var, walk, walk_exprs};
 use std::collections::{BTreeMap, BTreeSet};
@@ -127,6 +127,24 @@ impl Sharing {
         let is_private = |(array, count): (Array, usize)| self.accesses.get(&array).is_none_or(|all| *all == count);
         let is_told_apart = self.asks_for_worker || self.draws || self.has_partial_results;
         !is_told_apart && count_accesses(loops).into_iter().all(is_private)
+    }
+
+    /// The indices of the shared loops that run once, and whose trips may be dealt out in another way.
+    pub fn redealable_loops(kernel: &Kernel) -> BTreeSet<Var> {
+        let (sharing, mut found) = (Sharing::of(kernel), BTreeSet::new());
+        let mut work: Vec<&Stmt> = kernel.body.iter().flatten().collect();
+        let mut refused = BTreeSet::new();
+        while let Some(stmt) = work.pop() {
+            match &stmt.kind {
+                StmtKind::For(each) if each.range.grain.is_some() && sharing.can_deal_anew(&each.body) => {
+                    found.insert(each.range.index);
+                }
+                // Copies of a loop have one index.
+                _ if is_loop(stmt) => refused.extend(assigned_in(std::slice::from_ref(stmt))),
+                _ => work.extend(stmt.blocks().into_iter().flatten()),
+            }
+        }
+        &found - &refused
     }
 
     /// Whether no other worker touches an element that a trip of the shared loop over `index` names.

@@ -5,21 +5,45 @@ use super::reductions::folds;
 use super::rewriter::Rewriter;
 use crate::analysis::dependence::{self, Meeting};
 use crate::analysis::forms::{are_equal, is_ordered, is_straight};
-use crate::analysis::{Access, LoopFacts, operations, reads_in};
-use codelet_ir::loops::{Block, For, Stmt};
+use crate::analysis::{Access, Effects, LoopFacts, operations, reads_in};
+use codelet_ir::loops::{Block, Stmt, StmtKind};
 use std::collections::BTreeSet;
 
 /// A longer body would run out of registers.
 const MOST_OPERATIONS: usize = 32;
 const MOST_ARRAYS: usize = 4;
+/// The most assignments between the two.
+const MOST_PASSED: usize = 8;
 
+/// Joins a loop to the one before. Assignments between them move above the first, if it has no part in them.
+pub fn fuse_with_earlier(rewriter: &mut Rewriter, before: &mut Block, second: &Stmt) -> Option<Block> {
+    as_for(second).filter(|each| is_straight(&each.body))?;
+    let is_assignment = |stmt: &&Stmt| matches!(stmt.kind, StmtKind::Assign(..));
+    let passed = before.iter().rev().take(MOST_PASSED).take_while(is_assignment).count();
+    let position = before.len().checked_sub(passed + 1)?;
+    let (first, between) = before[position..].split_at(1);
+    as_for(&first[0])?;
+    let (effects, reads) = (Effects::of(first), reads_in(first));
+    let can_pass = |stmt: &Stmt| {
+        stmt.exprs().into_iter().all(|expr| !effects.changes(expr) && rewriter.can_drop(expr))
+            && stmt.assigned().iter().all(|var| !reads.contains_key(var) && !effects.assigned.contains(var))
+    };
+    if !between.iter().all(can_pass) {
+        return None;
+    }
+    rewriter.builder.at = first[0].at;
+    let fused = fuse(rewriter, &first[0], second)?;
+    before.remove(position);
+    Some(fused)
+}
+
+/// The second loop may hold others.
 pub fn fuse(rewriter: &mut Rewriter, first: &Stmt, second: &Stmt) -> Option<Block> {
     let (a, b) = (as_for(first)?, as_for(second)?);
-    let is_plain = |each: &For| is_straight(&each.body) && !is_ordered(&each.body);
     let is_same_range = are_equal(&a.range.start, &b.range.start)
         && are_equal(&a.range.end, &b.range.end)
         && a.range.grain == b.range.grain;
-    if !is_same_range || !is_plain(a) || !is_plain(b) {
+    if !is_same_range || !is_straight(&a.body) || is_ordered(&a.body) || is_ordered(&b.body) {
         return None;
     }
     let (range, index) = (&a.range, rewriter.builder.read(a.range.index));

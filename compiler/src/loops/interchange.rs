@@ -1,71 +1,57 @@
-//! Loop interchange: of two nested loops, the one that walks through memory in order goes inside.
+//! Loop interchange: of two nested loops, the one that walks through memory in order goes inside, unless the other
+//! could keep its totals in variables there.
 
-use super::edit::{as_for, for_loop};
+use super::edit::copied;
+use super::fuse::fuse;
+use super::nest::{Nest, Strides, extent};
 use super::rewriter::Rewriter;
-use crate::analysis::forms::{is_ordered, is_straight};
-use crate::analysis::{Access, Affine, LoopFacts, dependence};
-use codelet_ir::loops::{Block, For, Stmt};
+use crate::analysis::{Access, Effects, fold};
+use codelet_ir::loops::{BinaryOp, Block, CompareOp, Stmt};
 
 /// A loop that is known to have no more trips than this would not repay its set-up inside.
 const SHORT_TRIPS: i128 = 16;
-
-/// Two loops, one directly inside the other, whose trips may run in either order.
-pub struct PerfectNest<'a> {
-    pub outer: &'a For,
-    pub inner: &'a For,
-    /// Of the outer loop.
-    pub facts: LoopFacts<'a>,
-}
-
-impl<'a> PerfectNest<'a> {
-    pub fn of(rewriter: &Rewriter, stmt: &'a Stmt) -> Option<PerfectNest<'a>> {
-        let outer = as_for(stmt)?;
-        let [only] = &outer.body[..] else { return None };
-        let inner = as_for(only).filter(|inner| is_straight(&inner.body) && !is_ordered(&inner.body))?;
-        let facts = LoopFacts::new(outer.range.index, &outer.body, None);
-        let is_rectangle = [outer, inner].into_iter().all(|each| {
-            let mut bounds = [&each.range.start, &each.range.end].into_iter();
-            each.range.grain.is_none() && bounds.all(|bound| facts.is_at_hand(rewriter.kernel(), bound))
-        });
-        let hands_on = |each: &For| {
-            facts
-                .assigned
-                .iter()
-                .any(|var| *var != inner.range.index && rewriter.liveness.outlives_trip(each.range.index, *var))
-        };
-        let is_free = is_rectangle
-            && !hands_on(outer)
-            && !hands_on(inner)
-            && !rewriter.machine.reports_faults
-            && dependence::nearest(&facts, &outer.range, &rewriter.known.ranges).is_none();
-        is_free.then_some(PerfectNest { outer, inner, facts })
-    }
-
-    /// How far an access moves with a trip of the outer loop, and with one of the inner.
-    pub fn strides(&self, access: &Access) -> Option<[Affine; 2]> {
-        let (across, rest) = access.index.split(self.outer.range.index)?;
-        let (along, rest) = rest.split(self.inner.range.index)?;
-        let mut parts = [&across, &along, &rest].into_iter().flat_map(Affine::factors).chain(&access.place.row);
-        parts.all(|part| self.facts.is_invariant(part)).then(|| [across.clone(), along.clone()])
-    }
-}
+/// Totals are taken a column at a time if the rows are shorter than this, or if there are more than so many.
+const SHORT_ROW: u32 = 16;
+const FEW_ROWS: u32 = 5;
 
 pub fn interchange(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
-    let nest = PerfectNest::of(rewriter, stmt)?;
+    let nest = Nest::of(rewriter, stmt).filter(Nest::is_plain)?;
     // What the accesses that stride cost, with each loop inside. Stores are the harder to put in lanes.
     let mut costs = [0; 2];
-    for access in &nest.facts.accesses {
-        for (cost, stride) in costs.iter_mut().zip(nest.strides(access)?) {
+    for (access, Strides { across, along, .. }) in nest.walks()? {
+        for (cost, stride) in costs.iter_mut().zip([across, along]) {
             if !matches!(stride.as_constant(), Some(0 | 1)) {
                 *cost += if access.is_store { 3 } else { 2 };
             }
         }
     }
-    let (outer, inner) = (&nest.outer.range, &nest.inner.range);
-    if costs[0] >= costs[1] || rewriter.known.ranges.is_at_most(&outer.end, -SHORT_TRIPS, &outer.start) {
+    let outer = &nest.outer.range;
+    let pays = costs[0] < costs[1] && !rewriter.known.ranges.is_at_most(&outer.end, -SHORT_TRIPS, &outer.start);
+    if !pays || nest.independent_rows(rewriter) < u32::MAX {
         return None;
     }
-    let body = vec![for_loop(&rewriter.builder, outer.clone(), nest.inner.body.clone())];
-    rewriter.builder.at = nest.outer.body[0].at;
-    Some(vec![for_loop(&rewriter.builder, inner.clone(), body)])
+    Some(vec![nest.swapped(rewriter)?])
+}
+
+/// Where every row updates the same vector, goes down the columns instead, so that an element is loaded and stored
+/// once. A loop just before that gives the vector its first values joins in. A few long rows keep their order.
+pub fn total_by_columns(rewriter: &mut Rewriter, before: &mut Block, stmt: &Stmt) -> Option<Block> {
+    let nest = Nest::of(rewriter, stmt).filter(|nest| nest.is_plain() && !nest.facts.stored.is_empty())?;
+    let suits = |(access, strides): &(&Access, Strides)| match strides.along.as_constant() {
+        Some(1) => !nest.facts.stored.contains(&access.place.array) || strides.across.as_constant() == Some(0),
+        Some(0) => !nest.facts.stored.contains(&access.place.array),
+        _ => false,
+    };
+    if !nest.walks()?.iter().all(suits) {
+        return None;
+    }
+    let [rows, columns] = [nest.outer, nest.inner].map(|each| extent(&each.range).to_expr());
+    let is_short = fold::compare(CompareOp::Lt, columns, fold::number(SHORT_ROW));
+    let test = fold::binary(BinaryOp::Or, is_short, fold::compare(CompareOp::Gt, rows, fold::number(FEW_ROWS)));
+    let swapped = nest.swapped(rewriter)?;
+    let first = before.last().filter(|first| !Effects::of(std::slice::from_ref(first)).changes(&test));
+    let fused = first.and_then(|first| fuse(rewriter, first, &swapped));
+    let by_rows = fused.as_ref().and_then(|_| before.pop()).into_iter().chain([stmt.clone()]).collect();
+    let by_columns = copied(&mut rewriter.builder, &fused.unwrap_or(vec![swapped]));
+    Some(vec![rewriter.builder.branch(test, by_columns, by_rows)])
 }

@@ -10,6 +10,7 @@
 mod algebra;
 pub mod blocking;
 mod boundaries;
+mod collapse;
 pub mod column_sums;
 mod counted;
 mod edit;
@@ -22,6 +23,7 @@ mod induction;
 pub mod interchange;
 pub mod jam;
 mod machine;
+pub mod nest;
 pub mod promote;
 mod records;
 pub mod recurrences;
@@ -36,7 +38,7 @@ mod tallies;
 mod unroll;
 pub mod unswitch;
 
-pub use edit::{copied, rewrite_exprs};
+pub use edit::{copied, for_loop, rewrite_exprs, substituted};
 pub use machine::{Machine, Unrolling};
 pub use rewriter::{Optimiser, Rewriter};
 
@@ -95,6 +97,18 @@ pub fn merge_loops(optimiser: &mut Optimiser) {
     optimiser.rewrite(reverse::run_upwards);
     optimiser.rewrite(reroll::reroll);
     optimiser.rewrite(reroll::unjam);
-    optimiser.rewrite_pairs(fuse::fuse);
+    optimiser.rewrite(collapse::collapse);
+    optimiser.rewrite_with_code_before(fuse::fuse_with_earlier);
     optimiser.edit(forward::forward_stores);
+}
+
+/// Keeps in variables the elements that a loop updates, with the loop inside for which they stand still.
+pub fn keep_totals(optimiser: &mut Optimiser) {
+    if optimiser.machine().may_copy_code
+        && optimiser.rewrite_with_code_before(interchange::total_by_columns)
+        && optimiser.rewrite(promote::promote_own_elements)
+    {
+        optimiser.edit(forward::forward_stores);
+    }
+    optimiser.rewrite(promote::promote_updated_elements);
 }

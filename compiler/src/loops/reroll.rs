@@ -4,7 +4,7 @@
 //! the vectoriser chooses the width.
 
 use super::edit::{as_for, for_loop, rename, substituted};
-use super::interchange::PerfectNest;
+use super::nest::Nest;
 use super::rewriter::Rewriter;
 use crate::analysis::fold::with;
 use crate::analysis::forms::{are_equal, is_word, mentions};
@@ -23,15 +23,21 @@ pub fn reroll(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
 
 /// The same where the copies stand for trips of the loop around, and share no load.
 pub fn unjam(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
-    let nest = PerfectNest::of(rewriter, stmt)?;
-    let is_own = |access: &Access| nest.strides(access).is_some_and(|strides| strides[0] != Affine::number(0));
+    let nest = free_nest(rewriter, stmt)?;
+    let is_own = |access: &Access| nest.strides(access).is_some_and(|strides| strides.across != Affine::number(0));
     if !nest.facts.accesses.iter().all(is_own) {
         return None;
     }
     let (range, body) = rerolled(rewriter, &nest.outer.range, nest.inner)?;
     let inner = Stmt { at: nest.outer.body[0].at, ..for_loop(&rewriter.builder, nest.inner.range.clone(), body) };
     let unjammed = for_loop(&rewriter.builder, range, vec![inner]);
-    PerfectNest::of(rewriter, &unjammed).is_some().then(|| vec![unjammed.clone()])
+    free_nest(rewriter, &unjammed).is_some().then(|| vec![unjammed.clone()])
+}
+
+/// Two loops with nothing between them, whose trips may run in either order.
+fn free_nest<'a>(rewriter: &Rewriter, stmt: &'a Stmt) -> Option<Nest<'a>> {
+    Nest::of(rewriter, stmt)
+        .filter(|nest| nest.is_plain() && nest.preamble.is_empty() && nest.independent_rows(rewriter) == u32::MAX)
 }
 
 /// A range with more trips, and the part of the body of `each` that one of them runs.

@@ -48,6 +48,14 @@ impl Optimiser {
         self.run(&mut |rewriter, _, stmt| pass(rewriter, stmt))
     }
 
+    /// The same for a pass that may take back some of the code before the statement.
+    pub fn rewrite_with_code_before(
+        &mut self,
+        mut pass: impl FnMut(&mut Rewriter, &mut Block, &Stmt) -> Option<Block>,
+    ) -> bool {
+        self.run(&mut pass)
+    }
+
     /// The same for two loops in a row.
     pub fn rewrite_pairs(&mut self, mut pass: impl FnMut(&mut Rewriter, &Stmt, &Stmt) -> Option<Block>) -> bool {
         self.run(&mut |rewriter, before, stmt| {

@@ -2,7 +2,7 @@
 //!
 //! The copies keep their tests, which simplification then decides.
 
-use super::edit::{copied, substituted};
+use super::edit::{as_for, copied, for_loop, substituted};
 use super::rewriter::Rewriter;
 use crate::analysis::forms::{any_stmt, chain, has_counted_loop, is_word};
 use crate::analysis::{Affine, Effects, LoopFacts, is_harmless, size};
@@ -69,6 +69,27 @@ fn choice_of_loops<'a>(stmt: &Stmt, body: &'a [Stmt]) -> Option<Test<'a>> {
             && !Effects::of(std::slice::from_ref(stmt)).changes(condition);
         is_choice.then_some((condition, *likely))
     })
+}
+
+/// Makes once, ahead of a loop, the fixed choices between inner loops with which its body ends.
+pub fn choose_once(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
+    let each = as_for(stmt)?;
+    let (last, before) = each.body.split_last()?;
+    let StmtKind::If { condition, likely, then, otherwise } = &last.kind else { return None };
+    let is_fixed = has_counted_loop(then)
+        && has_counted_loop(otherwise)
+        && size(before) <= LARGEST_REST
+        && is_harmless(rewriter.kernel(), condition)
+        && !Effects::of(std::slice::from_ref(stmt)).changes(condition);
+    if !is_fixed {
+        return None;
+    }
+    let [then, otherwise] = [then, otherwise].map(|arm| {
+        let body = copied(&mut rewriter.builder, &[before, arm].concat());
+        let version = for_loop(&rewriter.builder, each.range.clone(), body);
+        choose_once(rewriter, &version).unwrap_or(vec![version])
+    });
+    Some(vec![rewriter.builder.stmt(StmtKind::If { condition: condition.clone(), likely: *likely, then, otherwise })])
 }
 
 /// Where a loop singles out small values of an invariant that counts the trips of an inner loop, each value gets

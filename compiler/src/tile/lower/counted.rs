@@ -186,7 +186,7 @@ impl Lowering<'_> {
         let StmtKind::For(each) = &inner.kind else { return false };
         let facts = LoopFacts::new(each.range.index, &each.body, None);
         let only_reduces = facts.stored.is_empty() && facts.accesses.iter().all(|access| access.stride() != Some(1));
-        let mut columns = facts.accesses.iter().filter(|access| access.is_store && access.stride().is_none());
+        let mut columns = facts.accesses.iter().filter(|access| access.is_store && access.stride() != Some(1));
         only_reduces && facts.accesses.iter().any(|access| access.linear.is_some() && access.stride() != Some(0))
             || columns.any(|access| self.step_facts(access, outer).residue(8) == Some(0))
     }
@@ -284,6 +284,7 @@ impl Lowering<'_> {
                 lockstep: each.lockstep,
                 shape,
                 strides,
+                pitches: Rc::new(if has_loop(each.body) { self.lane_pitches(each) } else { FxHashMap::default() }),
                 partials: each.partials.clone(),
                 real_lanes,
             };
@@ -311,6 +312,18 @@ impl Lowering<'_> {
             }
         }
         (self.group, self.b.at) = (outer, each.at);
+    }
+
+    /// For each access of an inner loop whose lanes lie a fixed size apart, that size.
+    fn lane_pitches(&self, each: &Counted) -> FxHashMap<*const Place, Affine> {
+        let pitches = each.facts.accesses.iter().filter(|access| !access.within.is_empty()).filter_map(|access| {
+            let (shape, (pitch, rest)) = (each.shape.as_ref().ok()?, access.index.split(each.facts.index)?);
+            let is_regular = pitch.as_constant().is_none()
+                && pitch.factors().all(|factor| each.facts.is_at_hand(self.kernel, factor))
+                && !rest.factors().chain(&access.place.row).any(|part| shape.varies(part));
+            is_regular.then(|| (std::ptr::from_ref(access.place), pitch))
+        });
+        pitches.collect()
     }
 
     pub(super) fn advance(&mut self, each: &Counted, trips: i32) {

@@ -57,8 +57,11 @@ impl Lowering<'_> {
                 is_windowed: stream.is_windowed,
                 ..plain
             };
-            let step =
-                self.lane_stride(place).map_or(stream.step, |stride| self.b.int(size.wrapping_mul(stride as u32)));
+            let step = match (self.lane_stride(place), self.group.pitches.get(&std::ptr::from_ref(place)).cloned()) {
+                (Some(stride), _) => self.b.int(size.wrapping_mul(stride as u32)),
+                (None, Some(pitch)) => self.affine(&pitch, size),
+                (None, None) => stream.step,
+            };
             return (0..lanes).map(|lane| self.lane_address(first, step, lane)).collect();
         }
         let row = place.row.as_ref().map(|row| self.expr(row));

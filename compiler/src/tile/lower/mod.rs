@@ -63,6 +63,8 @@ struct Group {
     shape: Rc<Shape>,
     /// How many elements lie between the lanes of an access, where that is a constant.
     strides: Rc<FxHashMap<*const Place, i32>>,
+    /// The same where it is a size that the loop does not change, such as the length of a row.
+    pitches: Rc<FxHashMap<*const Place, crate::analysis::Affine>>,
     partials: Vec<folds::Partials>,
     /// In a tail, how many of the lanes stand for real trips.
     real_lanes: Option<Value>,

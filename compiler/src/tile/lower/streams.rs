@@ -91,7 +91,10 @@ impl Lowering<'_> {
                 continue;
             };
             let is_risky = stride.factors().chain(offset.factors()).any(|factor| !is_harmless(self.kernel, factor));
-            let has_lanes = self.group.lanes == 1 || self.group.strides.contains_key(&std::ptr::from_ref(access.place));
+            let place = std::ptr::from_ref(access.place);
+            let has_lanes = self.group.lanes == 1
+                || self.group.strides.contains_key(&place)
+                || self.group.pitches.contains_key(&place);
             if !has_lanes || (!access.every_trip && (is_risky || !self.is_row_known(access))) {
                 continue;
             }
@@ -128,7 +131,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn affine(&mut self, sum: &Affine, scale: u32) -> Value {
+    pub(super) fn affine(&mut self, sum: &Affine, scale: u32) -> Value {
         if let ([(factors, coefficient)], 0) = (&sum.terms[..], sum.constant) {
             // The factors that change least often come first, so that their product can move out of loops.
             let mut factors: Vec<&Expr> = factors.iter().collect();

@@ -1,13 +1,14 @@
 //! The tile's order of loop passes, and the choices among them that depend on its lanes and its loop hardware.
 
 mod branches;
+mod columns;
 mod pitches;
 
 use super::Options;
 use super::shape::Shape;
 use crate::analysis::Sharing;
 use crate::loops::{self, Machine, Rewriter, Unrolling};
-use crate::loops::{blocking, column_sums, interchange, jam, promote, recurrences, stores, unswitch};
+use crate::loops::{blocking, column_sums, interchange, jam, recurrences, stores, unswitch};
 use codelet_ir::loops::{Block, Kernel, Stmt, StmtKind, lockstep, reduce};
 
 pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
@@ -30,7 +31,7 @@ pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
     optimiser.rewrite(branches::remove_branches);
     optimiser.edit(|_, _, block| block.retain(|stmt| !matches!(stmt.kind, StmtKind::Assert(..) | StmtKind::Print(_))));
     loops::merge_loops(&mut optimiser);
-    optimiser.rewrite(promote::promote_updated_elements);
+    loops::keep_totals(&mut optimiser);
     if optimiser.rewrite(recurrences::carry_stored_value) {
         // A recurrence may run through two arrays.
         optimiser.rewrite(recurrences::carry_stored_value);
@@ -41,7 +42,11 @@ pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
         optimiser.rewrite(pitches::version_nest);
         optimiser.rewrite(|rewriter, stmt| column_sums::sum_columns_in_lanes(rewriter, stmt, &sharing, has_lanes));
         optimiser.rewrite(|rewriter, stmt| blocking::block_products(rewriter, stmt, &sharing, has_lanes));
-        optimiser.rewrite(jam::unroll_and_jam);
+        let redealable = Sharing::redealable_loops(optimiser.kernel());
+        optimiser.rewrite(|rewriter, stmt| jam::unroll_and_jam(rewriter, stmt, &redealable));
+        if optimiser.rewrite(|rewriter, stmt| columns::walk_columns(rewriter, stmt, &redealable)) {
+            optimiser.rewrite(unswitch::choose_once);
+        }
     }
     optimiser.edit(stores::sort_stores);
     optimiser.rewrite(expand_if_scalar);

@@ -103,6 +103,7 @@ impl<'a> Nest<'a> {
         let has_lanes = Shape::of(self.kernel, stmt).is_ok();
         let (facts, assigned) = (LoopFacts::new(range.index, body, term), assigned_in(body));
         let trips = self.expanded(&range.end).minus(&self.expanded(&range.start));
+        let stores_column = facts.accesses.iter().any(|it| it.is_store && it.linear.is_some() && it.stride().is_none());
         for access in &facts.accesses {
             let (Array::Field(id), Some((stride, offset))) = (access.place.array, &access.linear) else { continue };
             let field = self.kernel.signature.field(id);
@@ -114,6 +115,11 @@ impl<'a> Nest<'a> {
             let terms = match stride.as_constant() {
                 _ if field.align < 8 => continue,
                 Some(1) if has_lanes => offset.terms,
+                // A row that is stored as a column, of which two elements come from one load.
+                Some(1) if stores_column && !access.is_store && field.ty.is_float() => {
+                    multiple = 2;
+                    offset.terms
+                }
                 // A column, whose neighbours go along with it: in the lanes of an outer loop, or else two by jamming.
                 None if (field.ty.is_float() || field.ty.size() == 4) && offset.terms.iter().any(is_outer_index) => {
                     multiple = if has_lanes && !facts.stored.is_empty() { 2 } else { multiple };
@@ -129,7 +135,8 @@ impl<'a> Nest<'a> {
                 if let Some(&length) = steady.iter().max_by_key(|factor| is_count(factor)).filter(|_| is_product) {
                     let is_paced = has_lanes
                         && field.ty == Type::F32
-                        && stride.as_constant().is_none()
+                        && trips.as_constant().is_none()
+                        && *stride == Affine::factor(length.clone())
                         && self.kernel.signature.apart.iter().any(|pair| pair.0 == id || pair.1 == id);
                     self.ask(Pitch { length: length.clone(), multiple, is_count: is_count(length), is_paced });
                 }
