@@ -14,7 +14,7 @@ enum { MOST = 1 << 16, ROWS = 4, WORKERS = 6, SAMPLE_NS = 20000 };
 enum { PASSES = 40, ROUNDS = 12 };
 /* The padding keeps the arrays from sharing cache sets. */
 enum { ROOM = MOST + 320 };
-enum { WIDTH = 64, CHANNELS = 16, DISTANCE = 128, OUTPUTS = 8 };
+enum { WIDTH = 64, CHANNELS = 16, DISTANCE = 128, OUTPUTS = 8, SHORT_ROW = 10 };
 
 static _Alignas(64) struct {
     float x[ROOM], y[ROOM], z[ROOM];
@@ -28,6 +28,8 @@ static _Alignas(64) struct {
 
 /* What describes the data of the present length. */
 static uint32_t n, lens[ROWS], indices[MOST / WIDTH], sort_lens[WORKERS], tap_lens[WORKERS], shares[WORKERS];
+static uint32_t starts[MOST / 16 + 1];
+static uint16_t columns[MOST];
 static float *xs[ROWS], *ys[ROWS], *zs[ROWS];
 static codelet_half *hxs[ROWS], *hys[ROWS], *hzs[ROWS];
 static const bool *masks[ROWS];
@@ -53,6 +55,8 @@ static void prepare(uint32_t length) {
         d.offsets[i] = 4 * (draw(&state) >> 12);
     }
     for (uint32_t i = 0; i < n / WIDTH; i++) indices[i] = draw(&state) % (n / WIDTH);
+    for (uint32_t i = 0; i < n / 16; i++) starts[i + 1] = starts[i] + 8 + draw(&state) % 9;
+    for (uint32_t i = 0; i < n; i++) columns[i] = d.offsets[i] / 4;
     /* A window of three positions, which moves by one. */
     memcpy(tap_list, (uint16_t[]){0, 0, positions - 1, 0, 1, positions - 1, 0, 2, positions - 1}, sizeof tap_list);
     for (uint32_t r = 0; r < ROWS; r++) {
@@ -112,7 +116,24 @@ static void prepare(uint32_t length) {
     X(OddEvenStep, d.x, n) \
     X(MatrixProduct, d.z, d.x, d.y, n / 64) \
     X(HalfAverage, d.hz, n, d.hx, 0x3000) \
-    X(Noise, d.z, n, 2, &d.generators)
+    X(Noise, d.z, n, 2, &d.generators) \
+    X(Gemm, d.z, d.x, d.y, 12, SIDE + 4, SIDE / 2) \
+    X(GemmTransposed, d.z, d.x, d.y, 12, SIDE + 4, SIDE / 2) \
+    X(ColumnSums, d.z, d.x, SIDE - 4, SIDE + 4) \
+    X(ColumnExtremes, d.z, d.y, d.x, SIDE - 4, SIDE + 4) \
+    X(RowSums, d.z, d.x, SIDE - 4, SIDE + 4) \
+    X(AddBias, d.z, d.x, d.y, n / SHORT_ROW, SHORT_ROW) \
+    X(BoxBlur, d.z, d.x, SIDE, SIDE) \
+    X(Fir, d.z, n, d.x, d.y, 9) \
+    X(Convolve, d.z, d.x, d.y, SIDE / 2, SIDE - 4, 5) \
+    X(Downsample, d.z, d.x, SIDE / 2 - 2, SIDE / 2 + 2) \
+    X(Flip, d.z, d.x, SIDE - 4, SIDE + 4) \
+    X(AddTransposed, d.z, d.x, d.y, SIDE - 4, SIDE + 4) \
+    X(ScaleRows, d.z, n, d.x, d.y, n, d.y, SIDE + 4) \
+    X(LookUp, d.z, n, d.x, d.y) \
+    X(Interpolate, d.z, n, d.x, d.y, 1024, 250) \
+    X(Embed, d.z, indices, n / WIDTH, d.x, n, WIDTH - 16) \
+    X(SparseRows, d.z, n / 16, starts, columns, n, d.x, d.y, 4096)
 
 #define DEFINE(name, ...) \
     extern __typeof__(name) name##_fused, name##_unfused; \

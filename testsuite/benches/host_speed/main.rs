@@ -29,13 +29,12 @@ fn main() -> ExitCode {
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let folder = root.join("benches/host_speed");
-    let everyday = folder.join("everyday.vtx");
     let files = std::fs::read_dir(root.join("kernels")).unwrap().map(|entry| entry.unwrap().path());
     let files: Vec<PathBuf> = files.filter(|file| file.extension().is_some_and(|found| found == "vtx")).collect();
 
-    let mut is_met = compare_with_c(&folder, &files, &read(&everyday), &wanted);
+    let mut is_met = compare_with_c(&folder, &files, &wanted);
     if wanted.is_empty() {
-        is_met &= time_compiling(&files) & time_long_vectors(&read(&everyday));
+        is_met &= time_compiling(&files) & time_long_vectors(&read(&folder.join("everyday.vtx")));
     }
     if is_met {
         return ExitCode::SUCCESS;
@@ -72,9 +71,10 @@ fn build_driver(folder: &Path, programs: &[&Program]) -> PathBuf {
     scratch.join("driver")
 }
 
-fn compare_with_c(folder: &Path, files: &[PathBuf], everyday: &Program, wanted: &str) -> bool {
-    let programs: Vec<Program> = files.iter().map(|file| read(file)).collect();
-    let driver = build_driver(folder, &programs.iter().chain([everyday]).collect::<Vec<_>>());
+fn compare_with_c(folder: &Path, files: &[PathBuf], wanted: &str) -> bool {
+    let own = |name| (name, vec![read(&folder.join(name))]);
+    let sets = [("kernels/", files.iter().map(|file| read(file)).collect()), own("everyday.vtx"), own("nests.vtx")];
+    let driver = build_driver(folder, &sets.iter().flat_map(|(_, programs)| programs).collect::<Vec<_>>());
     let output = Command::new(driver).arg(wanted).stderr(Stdio::inherit()).output().unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
     let rows: Vec<(&str, Vec<f64>)> = (text.lines().filter_map(|line| line.split_once(' ')))
@@ -82,12 +82,13 @@ fn compare_with_c(folder: &Path, files: &[PathBuf], everyday: &Program, wanted: 
         .collect();
 
     let mut is_met = output.status.success();
-    for (title, is_everyday) in [("kernels/", false), ("everyday.vtx", true)] {
+    for (title, programs) in &sets {
+        let is_member = |name| programs.iter().any(|program| program.find(name).is_some());
         let best = Cpu::best().unwrap().name();
         println!("\n{title:20}{:>10}{best:>14}{:>14}{:>14}", "C, ns", "avx", "sse4");
         println!("{:30}{}", "time over C's at", "     4Ki  64Ki".repeat(3));
         let mut ratios = [const { Vec::new() }; 3];
-        for pair in rows.chunks_exact(2).filter(|pair| everyday.find(pair[0].0).is_some() == is_everyday) {
+        for pair in rows.chunks_exact(2).filter(|pair| is_member(pair[0].0)) {
             print!("{:20}{:10.0}", pair[0].0, pair[0].1[1]);
             for (level, ratios) in ratios.iter_mut().enumerate() {
                 let [short, long] = [&pair[0].1, &pair[1].1].map(|figures| figures[2 + level] / figures[1]);

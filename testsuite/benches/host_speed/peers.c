@@ -436,3 +436,141 @@ int32_t PEER(Noise)(float *R y, u32 n, float deviation, codelet_generators *gene
     })
     return 0;
 }
+
+int32_t PEER(Gemm)(float *R c, const float *R a, const float *R b, u32 m, u32 n, u32 k) {
+    EACH(i, m) EACH(j, n) {
+        float acc = 0;
+        EACH(p, k) acc += a[i * k + p] * b[p * n + j];
+        c[i * n + j] = acc;
+    }
+    return 0;
+}
+
+int32_t PEER(GemmTransposed)(float *R c, const float *R a, const float *R b, u32 m, u32 n, u32 k) {
+    EACH(i, m) EACH(j, n) {
+        float acc = 0;
+        EACH(p, k) acc += a[i * k + p] * b[j * k + p];
+        c[i * n + j] = acc;
+    }
+    return 0;
+}
+
+int32_t PEER(ColumnSums)(float *R totals, const float *R x, u32 rows, u32 cols) {
+    EACH(c, cols) {
+        float total = 0;
+        EACH(r, rows) total += x[r * cols + c];
+        totals[c] = total;
+    }
+    return 0;
+}
+
+int32_t PEER(ColumnExtremes)(float *R low, float *R high, const float *R x, u32 rows, u32 cols) {
+    EACH(c, cols) {
+        float lowest = x[c], highest = x[c];
+        for (size_t r = 1; r < rows; r++) {
+            float v = x[r * cols + c];
+            lowest = lowest < v ? lowest : v, highest = highest > v ? highest : v;
+        }
+        low[c] = lowest, high[c] = highest;
+    }
+    return 0;
+}
+
+int32_t PEER(RowSums)(float *R totals, const float *R x, u32 rows, u32 cols) {
+    EACH(r, rows) {
+        float total = 0;
+        EACH(c, cols) total += x[r * cols + c];
+        totals[r] = total;
+    }
+    return 0;
+}
+
+int32_t PEER(AddBias)(float *R y, const float *R x, const float *R bias, u32 rows, u32 cols) {
+    EACH(r, rows) EACH(c, cols) y[r * cols + c] = x[r * cols + c] + bias[c];
+    return 0;
+}
+
+int32_t PEER(BoxBlur)(float *R y, const float *R x, u32 h, u32 w) {
+    for (size_t r = 1; r < h - 1; r++)
+        for (size_t c = 1; c < w - 1; c++) {
+            float total = 0;
+            EACH(dr, 3) EACH(dc, 3) total += x[(r + dr - 1) * w + c + dc - 1];
+            y[r * w + c] = total / 9;
+        }
+    return 0;
+}
+
+int32_t PEER(Fir)(float *R y, u32 n, const float *R x, const float *R taps, u32 count) {
+    EACH(i, n) {
+        float acc = 0;
+        EACH(t, count) acc += taps[t] * x[i + t];
+        y[i] = acc;
+    }
+    return 0;
+}
+
+int32_t PEER(Convolve)(float *R y, const float *R x, const float *R weights, u32 h, u32 w, u32 k) {
+    EACH(r, h) EACH(c, w) {
+        float acc = 0;
+        EACH(i, k) EACH(j, k) acc += weights[i * k + j] * x[(r + i) * (w + k - 1) + c + j];
+        y[r * w + c] = acc > 0 ? acc : 0;
+    }
+    return 0;
+}
+
+int32_t PEER(Downsample)(float *R y, const float *R x, u32 h, u32 w) {
+    EACH(r, h) EACH(c, w) {
+        size_t at = 2 * r * 2 * w + 2 * c;
+        y[r * w + c] = 0.25f * (x[at] + x[at + 1] + x[at + 2 * (size_t)w] + x[at + 2 * (size_t)w + 1]);
+    }
+    return 0;
+}
+
+int32_t PEER(Flip)(float *R y, const float *R x, u32 rows, u32 cols) {
+    EACH(r, rows) EACH(c, cols) y[c * rows + r] = x[r * cols + c];
+    return 0;
+}
+
+int32_t PEER(AddTransposed)(float *R y, const float *R a, const float *R b, u32 rows, u32 cols) {
+    EACH(r, rows) EACH(c, cols) y[r * cols + c] = a[r * cols + c] + b[c * rows + r];
+    return 0;
+}
+
+int32_t PEER(ScaleRows)(float *R y, u32 n, const float *R x, const float *R scale, u32, const float *R shift, u32 cols) {
+    for (u32 k = 0; k < n; k++) y[k] = x[k] * scale[k / cols] + shift[k % cols];
+    return 0;
+}
+
+int32_t PEER(LookUp)(float *R y, u32 n, const float *R x, const float *R table) {
+    EACH(i, n) {
+        int slot = (int)(x[i] * 32 + 128);
+        slot = slot > 0 ? slot : 0;
+        y[i] = table[slot < 255 ? slot : 255];
+    }
+    return 0;
+}
+
+int32_t PEER(Interpolate)(float *R y, u32 n, const float *R x, const float *R table, u32, float scale) {
+    EACH(i, n) {
+        float position = fabsf(x[i]) * scale;
+        int below = (int)position;
+        float part = position - (float)below;
+        y[i] = table[below] + part * (table[below + 1] - table[below]);
+    }
+    return 0;
+}
+
+int32_t PEER(Embed)(float *R y, const u32 *R ids, u32 count, const float *R table, u32, u32 width) {
+    EACH(i, count) EACH(j, width) y[i * width + j] = table[(size_t)ids[i] * width + j];
+    return 0;
+}
+
+int32_t PEER(SparseRows)(float *R y, u32 rows, const u32 *R starts, const uint16_t *R columns, u32,
+                         const float *R values, const float *R x, u32) {
+    EACH(r, rows) {
+        float acc = 0;
+        for (size_t at = starts[r]; at < starts[r + 1]; at++) acc += values[at] * x[columns[at]];
+        y[r] = acc;
+    }
+    return 0;
+}
