@@ -5,7 +5,7 @@
 
 use crate::loops::{Array, BinaryOp, CompareOp, Expr, Kernel, Place, Range, UnaryOp, Var};
 use crate::types::Type;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -17,12 +17,15 @@ pub struct Program {
     pub worker: Var,
     /// By the index of the loop.
     pub plans: FxHashMap<Var, Plan>,
+    /// The accesses whose index is in range wherever they stand.
+    pub in_range: FxHashSet<Place>,
 }
 
 /// A plan's expressions are evaluated as the loop starts, with the index at its first value. If one of them
 /// faults, the plan is not used.
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
+    /// For scalar code, where there is no `wide` or the processor cannot run it.
     pub streams: Vec<Stream>,
     /// The accesses of the body that need no check on a trip for which their stream is in range.
     pub places: Vec<(Place, Cell)>,
@@ -30,29 +33,23 @@ pub struct Plan {
     pub nest: Option<Nest>,
 }
 
-/// Says that a plan covers a loop and the one inside it. The trips of one are columns, which run side by side, and
-/// those of the other are rows. The plan is `Wide`, has no folds and does not count trips.
+/// Says that the loop's trips are rows, and that those of the loop inside it run side by side. The plan is `Wide`, has
+/// no folds, checks or loops, and does not count trips.
 #[derive(Clone, Debug)]
 pub struct Nest {
-    /// The same on every trip of the outer loop.
+    /// The same on every row.
     pub inner: Range,
-    pub rows: Rows,
+    /// There are so many rows, and the plan does them all at once.
+    pub written_out: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rows {
-    Outer,
-    Inner,
-    /// The outer loop has so many trips, and the plan does them all in its one row.
-    WrittenOut(u32),
-}
-
-/// A `u32` that moves by `stride` on each trip, and in a nest by `pitch` on each row. Both are signed.
+/// A `u32` that moves by a signed `stride` on each trip.
 #[derive(Clone, Debug)]
 pub struct Motion {
     pub first: Expr,
     pub stride: Expr,
-    pub pitch: Expr,
+    /// How far it moves with each row of a `Nest`, or with a trip of each of `Wide::loops`. Also signed.
+    pub pitches: Vec<Expr>,
 }
 
 /// A moving position in an array.
@@ -61,6 +58,15 @@ pub struct Stream {
     pub array: Array,
     pub row: Option<Expr>,
     pub motion: Motion,
+    /// Whether a `Wide` loads its elements one by one. It then stores none.
+    pub is_sparse: bool,
+}
+
+/// An array that a `Wide` reads at computed indices, and never stores to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    pub array: Array,
+    pub row: Option<Expr>,
 }
 
 /// A condition such as that on the index of a slice: `motion + margin <= end`, with no wrapping.
@@ -78,16 +84,22 @@ pub struct Cell {
     pub offset: u32,
 }
 
-/// One trip with no branches, in which all loads come before all stores. Neighbouring trips can run side by side.
+/// One trip with no branches. Neighbouring trips can run side by side, and go round any inner loops together.
 ///
-/// Every stride is a constant from -1 to `Wide::MOST_STRIDE`, and 0 only for a stream that a nest reads.
-/// A stream is read and written in whole groups of `stride` elements: a member that is not stored to is
+/// The stride of a stream that is not sparse is a constant from -1 to `Wide::MOST_STRIDE`, and 0 only for one that is
+/// read and has a pitch. It is read and written in whole groups of `stride` elements: a member that is not stored to is
 /// written back as it was.
 #[derive(Clone, Debug, Default)]
 pub struct Wide {
-    /// Operands come before their users.
+    pub streams: Vec<Stream>,
+    pub tables: Vec<Table>,
+    /// Operands come before their users. Each part works out anew those that it needs.
     pub nodes: Vec<Node>,
-    pub stores: Vec<(Cell, NodeId)>,
+    /// One more than twice the loops.
+    pub parts: Vec<Part>,
+    /// The inner loops, in the order in which they start. Their bounds are the same on every trip, and the plan is used
+    /// only if none is empty. With any, there are no folds.
+    pub loops: Vec<Range>,
     pub folds: Vec<Fold>,
     /// Conditions without which the plan is not used.
     pub guards: Vec<Expr>,
@@ -101,6 +113,26 @@ pub struct Wide {
     pub is_repeatable: bool,
 }
 
+/// Straight code, in which all loads come before all stores.
+#[derive(Clone, Debug)]
+pub struct Part {
+    /// Unless these hold in every lane, the trips stop short of the stores and are left to the loop as written.
+    pub checks: Vec<NodeId>,
+    pub stores: Vec<(Cell, NodeId)>,
+    /// `Op::Kept` nodes, and the values that they take for later parts.
+    pub keeps: Vec<(NodeId, NodeId)>,
+    pub then: Then,
+}
+
+/// What follows a part. The numbers are those of `Wide::loops`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Then {
+    Enter(usize),
+    /// Goes back to the part after the `Enter`, if the loop has trips left.
+    Repeat(usize),
+    End,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(pub u32);
 
@@ -110,7 +142,8 @@ pub struct Node {
     pub op: Op,
 }
 
-/// Means what the `ExprKind` of the same name means. A divisor is a constant other than zero.
+/// Means what the `ExprKind` of the same name means. A divisor is the same on every trip and not zero. Unless
+/// it is a constant, its magnitude is at most `Wide::MOST_DIVISOR`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Const(u32),
@@ -119,6 +152,12 @@ pub enum Op {
     /// The number of the trip, from 0.
     Trip,
     Load(Cell),
+    /// An element of one of `Wide::tables`, or any of its elements if the index is out of range.
+    Gather(usize, NodeId),
+    /// Whether the index is in range for that table.
+    Exists(usize, NodeId),
+    /// What an earlier part of the trip left. The number only tells it from others.
+    Kept(usize),
     Unary(UnaryOp, NodeId),
     Binary(BinaryOp, NodeId, NodeId),
     Compare(CompareOp, NodeId, NodeId),
@@ -139,29 +178,54 @@ pub enum Fold {
 
 impl Wide {
     pub const MOST_STRIDE: i32 = 16;
+    pub const MOST_DIVISOR: u32 = 1 << 29;
 
     pub fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id.0 as usize]
     }
 
-    /// The nodes whose values leave a trip.
+    pub fn stores(&self) -> impl Iterator<Item = (Cell, NodeId)> {
+        self.parts.iter().flat_map(|part| part.stores.iter().copied())
+    }
+
+    pub fn has_checks(&self) -> bool {
+        self.parts.iter().any(|part| !part.checks.is_empty())
+    }
+
+    /// The nodes whose values leave a trip, or can stop it.
     pub fn results(&self) -> impl Iterator<Item = NodeId> {
         let terms = self.folds.iter().map(|(Fold::Unordered { term, .. } | Fold::Sum { term, .. })| *term);
-        self.stores.iter().map(|(_, value)| *value).chain(terms)
+        let checks = self.parts.iter().flat_map(|part| part.checks.iter().copied());
+        self.stores().map(|(_, value)| value).chain(terms).chain(checks)
     }
 
     /// Whether a result depends on the number of the trip.
     pub fn counts_trips(&self) -> bool {
-        self.nodes.iter().zip(self.needed()).any(|(node, needed)| needed && node.op == Op::Trip)
+        self.needed_nodes().any(|node| node.op == Op::Trip)
+    }
+
+    /// How many loads fetch each lane's element by itself.
+    pub fn lone_loads(&self) -> usize {
+        let is_lone = |node: &&Node| match node.op {
+            Op::Load(cell) => self.streams[cell.stream].is_sparse,
+            Op::Gather(..) => true,
+            _ => false,
+        };
+        self.needed_nodes().filter(is_lone).count()
+    }
+
+    pub fn needed_nodes(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.iter().zip(self.needed()).filter(|(_, needed)| *needed).map(|(node, _)| node)
     }
 
     /// For each node, whether a result depends on it. An `Input` that is not needed can still fault.
     pub fn needed(&self) -> Vec<bool> {
-        let mut needed = vec![false; self.nodes.len()];
-        self.results().for_each(|id| needed[id.0 as usize] = true);
-        for (at, node) in self.nodes.iter().enumerate().rev() {
-            if needed[at] {
-                node.op.operands().into_iter().for_each(|id| needed[id.0 as usize] = true);
+        let (mut needed, mut waiting) = (vec![false; self.nodes.len()], self.results().collect::<Vec<_>>());
+        while let Some(id) = waiting.pop() {
+            if !std::mem::replace(&mut needed[id.0 as usize], true) {
+                waiting.extend(self.node(id).op.operands());
+                let keeps = self.parts.iter().flat_map(|part| &part.keeps);
+                waiting.extend(keeps.filter(|(kept, _)| *kept == id).map(|(_, value)| *value));
             }
         }
         needed
@@ -171,11 +235,18 @@ impl Wide {
 impl Op {
     pub fn operands(&self) -> Vec<NodeId> {
         match *self {
-            Op::Const(_) | Op::Input(_) | Op::Trip | Op::Load(_) => vec![],
-            Op::Unary(_, a) | Op::Convert(a) | Op::Bitcast(a) => vec![a],
+            Op::Const(_) | Op::Input(_) | Op::Trip | Op::Load(_) | Op::Kept(_) => vec![],
+            Op::Unary(_, a) | Op::Convert(a) | Op::Bitcast(a) | Op::Gather(_, a) | Op::Exists(_, a) => vec![a],
             Op::Binary(_, a, b) | Op::Compare(_, a, b) => vec![a, b],
             Op::Select(a, b, c) | Op::Clamp(a, b, c) => vec![a, b, c],
         }
+    }
+}
+
+impl Stream {
+    /// The stride, unless the stream is sparse.
+    pub fn dense_stride(&self) -> Option<i32> {
+        self.motion.constant_stride().filter(|_| !self.is_sparse)
     }
 }
 

@@ -7,11 +7,14 @@
 //! Nothing here depends on the processor. `codelet_backend_native::host` checks each plan against the
 //! arrays when its loop starts, so a plan can be useless but never unsafe.
 
+mod columns;
 mod deal;
 mod draws;
 mod folds;
+mod guarded;
 mod nests;
 mod overlap;
+mod proofs;
 mod reshape;
 mod straighten;
 mod streams;
@@ -22,13 +25,17 @@ mod workers;
 
 use crate::analysis::forms::{has_counted_loop, loop_parts, mentions};
 use crate::analysis::{Liveness, LoopFacts, Roots};
-use crate::loops::{self, Machine, Unrolling, promote, recurrences};
+use crate::loops::{self, Machine, Unrolling, idioms, promote, recurrences};
 use codelet_ir::loops::build::Builder;
-use codelet_ir::loops::{Kernel, StmtKind, Var, reduce};
+use codelet_ir::loops::{For, Kernel, Stmt, StmtKind, Var, reduce};
 use codelet_ir::types::Type;
-use codelet_ir::wide::{Plan, Program};
+use codelet_ir::wide::{Fold, Plan, Program, Wide};
 use rustc_hash::{FxHashMap, FxHashSet};
 use streams::Streams;
+use widen::{Others, Widened};
+
+/// A float sum of terms with no more nodes than this waits for its additions, in scalar code too.
+const LIGHT_TERM: usize = 16;
 
 pub fn prepare(kernel: &Kernel) -> Program {
     let mut kernel = kernel.clone();
@@ -42,7 +49,8 @@ pub fn prepare(kernel: &Kernel) -> Program {
     let mut plans = Plans::default();
     plan_loops(&mut kernel, &liveness, &mut plans);
     threads::keep_safe_shares(&mut kernel, &plans.writing_back);
-    Program { kernel, worker, plans: plans.by_index }
+    let in_range = proofs::places_in_range(&kernel);
+    Program { kernel, worker, plans: plans.by_index, in_range }
 }
 
 fn optimise(kernel: Kernel, worker: Var) -> Kernel {
@@ -57,19 +65,21 @@ fn optimise(kernel: Kernel, worker: Var) -> Kernel {
         generator: Some(worker),
     };
     let mut optimiser = loops::canonicalise(kernel, machine);
-    loops::recognise_idioms(&mut optimiser);
-    loops::merge_loops(&mut optimiser);
-    // A total that stays in memory lets its nest run in lanes across the outer loop.
-    let mut in_nests = FxHashSet::default();
+    // Lanes across the loop around them need no idiom, and an idiom's branches would be in their way.
+    let mut in_columns = Vec::new();
     optimiser.rewrite(|rewriter, stmt| {
-        let planned = nests::plan_nest(&mut rewriter.builder, rewriter.liveness, stmt);
-        in_nests.extend(planned.and_then(|(plan, _)| plan.nest).map(|nest| nest.inner.index));
+        let StmtKind::For(each) = &stmt.kind else { return None };
+        if has_counted_loop(&each.body)
+            && let Some(Widened { wide, .. }) = columns::plan_columns(&mut rewriter.builder, rewriter.liveness, each)
+            && wide.lone_loads() == 0
+        {
+            in_columns.extend(wide.loops.iter().map(|inner| inner.index));
+        }
         None
     });
+    idioms::recognise_idioms_except(&mut optimiser, &in_columns);
+    loops::merge_loops(&mut optimiser);
     optimiser.rewrite(|rewriter, stmt| {
-        if in_nests.contains(&loop_parts(stmt)?.0.index) {
-            return None;
-        }
         promote::promote_updated_elements(rewriter, stmt).or_else(|| recurrences::carry_stored_value(rewriter, stmt))
     });
     optimiser.finish()
@@ -82,37 +92,62 @@ struct Plans {
     writing_back: FxHashSet<Var>,
 }
 
-/// Plans the nests and the innermost loops, and writes sums out.
+/// Plans every loop that can have a plan, innermost first, and writes sums out.
 fn plan_loops(kernel: &mut Kernel, liveness: &Liveness, plans: &mut Plans) {
     Builder::replace(kernel, |builder, stmt| {
-        let (range, body, term) = loop_parts(stmt)?;
+        let body = loop_parts(stmt)?.1;
         let sum = if let StmtKind::Reduce(sum) = &stmt.kind { Some(sum) } else { None };
         let partials: Vec<Var> =
             (0..sum.map_or(0, |sum| sum.partials())).map(|_| builder.var("partial", Type::F32)).collect();
         if !has_counted_loop(body) {
-            let facts = LoopFacts::new(range.index, body, term);
-            let leaves_values =
-                facts.assigned.difference(&facts.carried).any(|var| liveness.is_result(range.index, *var));
-            let is_read_after =
-                |var: &&Var| facts.carried.contains(var) || term.is_some_and(|term| mentions(term, **var));
-            let after = facts.assigned.iter().filter(is_read_after).copied().collect();
-            let trip = straighten::straighten(builder, range.index, body, after);
-            let widened = trip.filter(|_| !leaves_values).and_then(|trip| {
-                let facts = LoopFacts::new(range.index, &trip.code, term);
-                let moving = Streams::find(&facts, None, false);
-                let widened =
-                    widen::widen(builder.kernel, &trip, sum.map(|sum| (sum, &partials[..])), &facts, None, &moving)?;
-                plans.writing_back.extend(widened.writes_back.then_some(range.index));
-                Some(moving.into_plan(Some(widened.wide), &facts))
-            });
-            plans.by_index.insert(
-                range.index,
-                widened.unwrap_or_else(|| Streams::find(&facts, None, true).into_plan(None, &facts)),
-            );
-        } else if let Some((plan, writes_back)) = nests::plan_nest(builder, liveness, stmt) {
-            plans.writing_back.extend(plan.nest.iter().filter(|_| writes_back).map(|nest| nest.inner.index));
-            plans.by_index.insert(range.index, plan);
+            plans.plan_innermost(builder, liveness, stmt, &partials);
+        } else if let StmtKind::For(each) = &stmt.kind {
+            plans.plan_outer(builder, liveness, each);
         }
         sum.map(|sum| reduce::reduce_into(builder, sum, &partials))
     });
+}
+
+impl Plans {
+    /// `partials` are those of the statement, if it is a sum.
+    fn plan_innermost(&mut self, builder: &mut Builder, liveness: &Liveness, stmt: &Stmt, partials: &[Var]) {
+        let Some((range, body, term)) = loop_parts(stmt) else { return };
+        let sum = if let StmtKind::Reduce(sum) = &stmt.kind { Some((sum, partials)) } else { None };
+        let facts = LoopFacts::new(range.index, body, term);
+        let leaves_values = facts.assigned.difference(&facts.carried).any(|var| liveness.is_result(range.index, *var));
+        let is_read_after = |var: &&Var| facts.carried.contains(var) || term.is_some_and(|term| mentions(term, **var));
+        let after = facts.assigned.iter().filter(is_read_after).copied().collect();
+        let trip = if leaves_values { None } else { straighten::straighten(builder, range.index, body, after) };
+        let widened = trip.and_then(|trip| {
+            widen::widen(builder.kernel, &trip, sum, &LoopFacts::new(range.index, &trip.code, term), Others::None)
+        });
+        let widened = widened.filter(|widened| gains_from_lanes(&widened.wide));
+        if widened.as_ref().is_some_and(|widened| widened.writes_back) {
+            self.writing_back.insert(range.index);
+        }
+        let plan = Streams::find(&facts, &[], true).into_plan(widened.map(|widened| widened.wide), &facts);
+        self.by_index.insert(range.index, plan);
+    }
+
+    fn plan_outer(&mut self, builder: &mut Builder, liveness: &Liveness, each: &For) {
+        let rows = nests::plan_nest(builder, liveness, each).map(|(widened, nest)| (widened, Some(nest)));
+        let lone_loads = rows.as_ref().map_or(usize::MAX, |(widened, _)| widened.wide.lone_loads());
+        let columns = if lone_loads > 0 { columns::plan_columns(builder, liveness, each) } else { None };
+        let columns = columns
+            .filter(|Widened { wide, .. }| wide.lone_loads() < lone_loads && columns::pays(wide, &self.by_index));
+        let Some((Widened { wide, writes_back }, nest)) = columns.map(|widened| (widened, None)).or(rows) else {
+            return;
+        };
+        if writes_back {
+            self.writing_back.extend(straighten::inner_indices(&each.body));
+        }
+        self.by_index.insert(each.range.index, Plan { wide: Some(wide), nest, ..Plan::default() });
+    }
+}
+
+/// Not if the lanes are filled one by one only to be added up one by one.
+fn gains_from_lanes(wide: &Wide) -> bool {
+    let is_sum = |fold: &Fold| matches!(fold, Fold::Sum { .. });
+    let is_light = || wide.needed_nodes().count() <= LIGHT_TERM && wide.needed_nodes().all(|node| node.ty != Type::F16);
+    !(wide.folds.iter().any(is_sum) && wide.lone_loads() > 0 && is_light())
 }

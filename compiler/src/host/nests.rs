@@ -1,32 +1,31 @@
-//! Plans a loop together with the one inside it.
+//! Plans a loop together with the one inside it, whose trips run side by side.
 //!
-//! A short inner loop would spend its time on the checks of its own plan, and one that strides through memory
-//! cannot be widened at all unless the two change places.
+//! A short inner loop would otherwise spend its time on the checks of its own plan.
 
-use super::deal::with;
 use super::reshape::constant_bound;
 use super::straighten::straighten;
-use super::streams::Streams;
-use super::widen;
+use super::widen::{Others, Widened, widen};
 use crate::analysis::forms::has_counted_loop;
 use crate::analysis::{Access, Liveness, LoopFacts};
 use crate::loops::if_conversion::Converted;
-use codelet_ir::loops::build::{Builder, trips};
-use codelet_ir::loops::{
-    Array, BinaryOp, Block, CompareOp, Expr, ExprKind, For, Kernel, Range, Stmt, StmtKind, UnaryOp,
-};
-use codelet_ir::types::{Position, Type};
-use codelet_ir::wide::{Nest, Plan, Rows, Stream};
+use codelet_ir::loops::build::Builder;
+use codelet_ir::loops::{Array, Block, Expr, ExprKind, For, Kernel, Range, Stmt, StmtKind};
+use codelet_ir::types::Position;
+use codelet_ir::wide::Nest;
 
 /// The most trips of a loop that is written out.
 pub const UNROLLED_TRIPS: u32 = 32;
 
-/// Also tells whether the plan stores elements that the trips would not.
-pub fn plan_nest(builder: &mut Builder, liveness: &Liveness, stmt: &Stmt) -> Option<(Plan, bool)> {
-    let StmtKind::For(outer) = &stmt.kind else { return None };
+pub fn plan_nest(builder: &mut Builder, liveness: &Liveness, outer: &For) -> Option<(Widened, Nest)> {
     let (inner, trip) = flatten(outer, liveness)?;
     let trip = straighten(builder, inner.index, &trip, Default::default())?;
-    best_plan(builder.kernel, &outer.range, inner, &trip)
+    let nest = |written_out| Nest { inner: inner.clone(), written_out };
+    if let Some((rows, all)) = write_out(&outer.range, inner, &trip)
+        && let Some(widened) = widen_row(builder.kernel, inner, &all, Others::None)
+    {
+        return Some((widened, nest(Some(rows))));
+    }
+    Some((widen_row(builder.kernel, inner, &trip, Others::Rows(outer.range.index))?, nest(None)))
 }
 
 /// The inner range, and one trip with the statements before the inner loop in front, if those may be repeated so.
@@ -46,13 +45,8 @@ fn flatten<'k>(outer: &'k For, liveness: &Liveness) -> Option<(&'k Range, Block)
     can_flatten.then(|| (&inner.range, [before, &inner.body].concat()))
 }
 
-fn best_plan(kernel: &Kernel, outer: &Range, inner: &Range, trip: &Converted) -> Option<(Plan, bool)> {
-    let whole = write_out(outer, inner, trip).and_then(|(rows, all)| plan(kernel, outer, inner, &all, rows));
-    whole.or_else(|| [Rows::Outer, Rows::Inner].into_iter().find_map(|rows| plan(kernel, outer, inner, trip, rows)))
-}
-
 /// Every row in turn, if they are few and all update the same elements, which can then stay in registers.
-fn write_out(outer: &Range, inner: &Range, trip: &Converted) -> Option<(Rows, Converted)> {
+fn write_out(outer: &Range, inner: &Range, trip: &Converted) -> Option<(u32, Converted)> {
     let (start, end) = (constant_bound(&outer.start)?, constant_bound(&outer.end)?);
     let facts = LoopFacts::new(inner.index, &trip.code, None);
     let stays = |array: &Array| {
@@ -68,43 +62,21 @@ fn write_out(outer: &Range, inner: &Range, trip: &Converted) -> Option<(Rows, Co
         let kind = StmtKind::Assign(outer.index, Expr::constant(outer.start.ty, index as u32));
         [Stmt { kind, at: Position::default() }].into_iter().chain(trip.code.iter().cloned())
     };
-    Some((Rows::WrittenOut((end - start) as u32), Converted { code: (start..end).flat_map(row).collect(), ..*trip }))
+    Some(((end - start) as u32, Converted { code: (start..end).flat_map(row).collect(), ..*trip }))
 }
 
-fn plan(kernel: &Kernel, outer: &Range, inner: &Range, trip: &Converted, rows: Rows) -> Option<(Plan, bool)> {
-    let (column, row) = match rows {
-        Rows::Outer => (inner.index, Some(outer.index)),
-        Rows::Inner => (outer.index, Some(inner.index)),
-        Rows::WrittenOut(_) => (inner.index, None),
-    };
-    let mut facts = LoopFacts::new(column, &trip.code, None);
-    // The accesses have taken the row for an invariant. Nothing else may.
-    facts.assigned.extend(row);
-    let streams = Streams::find(&facts, row, false);
-    let widen::Widened { mut wide, writes_back } = widen::widen(kernel, trip, None, &facts, row, &streams)?;
-    if rows == Rows::Inner {
-        for stream in streams.streams.iter().filter(|stream| facts.stored.contains(&stream.array)) {
-            wide.guards.push(columns_are_apart(stream, &facts, outer)?);
-        }
+fn widen_row(kernel: &Kernel, inner: &Range, trip: &Converted, others: Others) -> Option<Widened> {
+    let mut facts = LoopFacts::new(inner.index, &trip.code, None);
+    if let Others::Rows(row) = others {
+        // The accesses have taken the row for an invariant. Nothing else may.
+        facts.assigned.insert(row);
     }
-    let nest = Some(Nest { inner: inner.clone(), rows });
-    let is_simple = !wide.counts_trips();
-    is_simple.then(|| (Plan { streams: streams.streams, places: Vec::new(), wide: Some(wide), nest }, writes_back))
+    widen(kernel, trip, None, &facts, others).filter(|Widened { wide, .. }| !wide.counts_trips() && !wide.has_checks())
 }
 
 /// An access to the array, if in one trip all are to the same element.
-fn only_index<'f, 'a>(array: Array, facts: &'f LoopFacts<'a>) -> Option<&'f Access<'a>> {
+pub fn only_index<'f, 'a>(array: Array, facts: &'f LoopFacts<'a>) -> Option<&'f Access<'a>> {
     let mut accesses = facts.accesses.iter().filter(|access| access.place.array == array);
     let first = accesses.next()?;
     accesses.all(|other| other.index == first.index && other.place.row == first.place.row).then_some(first)
-}
-
-/// The condition on which no two columns touch one element of the stream's array.
-fn columns_are_apart(stream: &Stream, facts: &LoopFacts, columns: &Range) -> Option<Expr> {
-    only_index(stream.array, facts).filter(|access| access.stride() == Some(1))?;
-    let distance = Expr::unary(UnaryOp::Abs, stream.motion.pitch.clone().convert(Type::I32)).convert(Type::U32);
-    // A pitch of 0 wraps round, and passes.
-    let gap = with(BinaryOp::Sub, distance, 1);
-    let last = with(BinaryOp::Sub, trips(columns.start.clone(), columns.end.clone()), 1);
-    Some(Expr::compare(CompareOp::Ge, gap, last))
 }

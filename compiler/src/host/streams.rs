@@ -13,23 +13,41 @@ pub struct Streams<'a> {
     cells: Vec<(&'a Place, Cell)>,
 }
 
-/// How a sum moves with the loop's index, and with the `row` index of a nest. `None` if it does not move evenly.
-pub fn motion(sum: &Affine, facts: &LoopFacts, row: Option<Var>) -> Option<Motion> {
-    let (stride, rest) = sum.split(facts.index)?;
-    let (pitch, rest) = row.map_or(Some((Affine::number(0), rest.clone())), |row| rest.split(row))?;
-    let is_even = [&stride, &pitch, &rest].into_iter().flat_map(Affine::factors).all(|part| facts.is_invariant(part));
-    is_even.then(|| Motion { first: sum.to_expr(), stride: stride.to_expr(), pitch: pitch.to_expr() })
+/// How a sum moves with the loop's index, and with the `others` of its nest. `None` if it does not move evenly.
+pub fn motion(sum: &Affine, facts: &LoopFacts, others: &[Var]) -> Option<Motion> {
+    let (stride, mut rest) = sum.split(facts.index)?;
+    let mut pitches = Vec::new();
+    for &index in others {
+        let (pitch, remainder) = rest.split(index)?;
+        pitches.push(pitch);
+        rest = remainder;
+    }
+    if !pitches.iter().chain([&stride, &rest]).flat_map(Affine::factors).all(|part| facts.is_invariant(part)) {
+        return None;
+    }
+    Some(Motion {
+        first: sum.to_expr(),
+        stride: stride.to_expr(),
+        pitches: pitches.iter().map(Affine::to_expr).collect(),
+    })
+}
+
+/// The motion of an access that stays in one row of its array.
+pub fn motion_of(access: &Access, facts: &LoopFacts, others: &[Var]) -> Option<Motion> {
+    if !access.place.row.iter().all(|row| facts.is_invariant(row)) {
+        return None;
+    }
+    motion(&access.index, facts, others)
 }
 
 impl<'a> Streams<'a> {
     /// Accesses that do not move get streams only `with_fixed`.
-    pub fn find(facts: &LoopFacts<'a>, row: Option<Var>, with_fixed: bool) -> Streams<'a> {
+    pub fn find(facts: &LoopFacts<'a>, others: &[Var], with_fixed: bool) -> Streams<'a> {
         let mut groups: Vec<(&Access, Vec<(&'a Place, i32)>)> = Vec::new();
         let mut found = Streams { streams: Vec::new(), cells: Vec::new() };
+        let moves = |motion: Motion| motion.pitches.iter().chain([&motion.stride]).any(|by| by.as_const() != Some(0));
         for access in &facts.accesses {
-            let moves = |motion: Motion| [motion.stride, motion.pitch].iter().any(|step| step.as_const() != Some(0));
-            let is_steady = access.linear.is_some() && access.place.row.iter().all(|row| facts.is_invariant(row));
-            if !is_steady || !motion(&access.index, facts, row).is_some_and(|motion| with_fixed || moves(motion)) {
+            if !motion_of(access, facts, others).is_some_and(|motion| with_fixed || moves(motion)) {
                 continue;
             }
             if let Some((members, gap)) =
@@ -42,11 +60,16 @@ impl<'a> Streams<'a> {
         }
         for (first, members) in groups {
             let (lowest, stream) = (members.iter().map(|(_, gap)| *gap).min().unwrap_or(0), found.streams.len());
-            let Some(motion) = motion(&first.index.plus(&Affine::number(lowest)), facts, row) else { continue };
+            let Some(motion) = motion(&first.index.plus(&Affine::number(lowest)), facts, others) else { continue };
             found.cells.extend(
                 members.into_iter().map(|(place, gap)| (place, Cell { stream, offset: (gap - lowest) as u32 })),
             );
-            found.streams.push(Stream { array: first.place.array, row: first.place.row.clone(), motion });
+            found.streams.push(Stream {
+                array: first.place.array,
+                row: first.place.row.clone(),
+                motion,
+                is_sparse: false,
+            });
         }
         found
     }
@@ -67,7 +90,8 @@ impl<'a> Streams<'a> {
 
 /// How many elements `b` lies after `a`, if that is the same on every trip.
 fn gap(a: &Access, b: &Access) -> Option<i32> {
-    let ((stride, offset), (other_stride, other_offset)) = (a.linear.as_ref()?, b.linear.as_ref()?);
-    let together = a.place.array == b.place.array && a.place.row == b.place.row && stride == other_stride;
-    together.then(|| other_offset.above(offset))?.filter(|gap| gap.unsigned_abs() <= MOST_DISTANCE)
+    if a.place.array != b.place.array || a.place.row != b.place.row {
+        return None;
+    }
+    b.index.above(&a.index).filter(|gap| gap.unsigned_abs() <= MOST_DISTANCE)
 }

@@ -1,17 +1,19 @@
 //! Turns one trip of a loop, without branches, into a graph of operations that can run on many trips side by side.
 //!
-//! Variables and memory cells hold nodes, so all loads come before all stores.
+//! Variables and memory cells hold nodes, so all loads come before all stores. An inner loop cuts the trip into parts,
+//! and only what is kept passes from one to the next.
 
 use super::folds;
-use super::overlap::order_memory;
+use super::overlap::{mark_sparse_streams, order_memory, order_parts};
 use super::streams::{Streams, motion};
-use crate::analysis::{Affine, LoopFacts};
+use crate::analysis::{Affine, LoopFacts, assigned_in};
 use crate::loops::if_conversion::Converted;
-use codelet_ir::loops::{Array, Var, fold};
+use codelet_ir::loops::build::count;
+use codelet_ir::loops::{Array, For, Range, UnaryOp, Var, fold};
 use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, Kernel, Place, Reduce, Stmt, StmtKind};
 use codelet_ir::signature::Access;
 use codelet_ir::types::Type;
-use codelet_ir::wide::{Cell, Fold, Limit, Node, NodeId, Op, Stream, Wide};
+use codelet_ir::wide::{Cell, Fold, Limit, Node, NodeId, Op, Part, Stream, Table, Then, Wide};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -26,70 +28,98 @@ pub struct Widened {
     pub writes_back: bool,
 }
 
+/// The other loops of a nest, with which its streams also move.
+#[derive(Clone, Copy)]
+pub enum Others<'a> {
+    None,
+    /// The loop around, by its index.
+    Rows(Var),
+    /// All the loops inside, in the order in which they start.
+    Inner(&'a [Var]),
+}
+
+impl Others<'_> {
+    fn indices(&self) -> &[Var] {
+        match self {
+            Others::None => &[],
+            Others::Rows(index) => std::slice::from_ref(index),
+            Others::Inner(indices) => indices,
+        }
+    }
+}
+
 struct Widener<'a> {
-    kernel: &'a Kernel,
     facts: &'a LoopFacts<'a>,
-    row: Option<Var>,
-    streams: &'a Streams<'a>,
+    others: Others<'a>,
+    streams: Streams<'a>,
     wide: Wide,
     numbers: FxHashMap<Node, NodeId>,
     values: BTreeMap<Var, NodeId>,
+    /// The kept integers that are sums over indices and invariants.
+    sums: FxHashMap<NodeId, Affine>,
+    /// What the present part stores and checks.
     stored: BTreeMap<Cell, NodeId>,
+    checks: Vec<NodeId>,
 }
 
-/// `reduction` is the statement if the loop is one, with its partial results, and `row` the other index of a nest.
-/// `None` if the loop must stay scalar.
-pub fn widen(
+/// `reduction` is the statement if the loop is one, with its partial results. Trips with inner loops must be
+/// independent. `None` if the loop must stay scalar.
+pub fn widen<'a>(
     kernel: &Kernel,
     trip: &Converted,
     reduction: Option<(&Reduce, &[Var])>,
-    facts: &LoopFacts,
-    row: Option<Var>,
-    streams: &Streams,
+    facts: &'a LoopFacts<'a>,
+    others: Others<'a>,
 ) -> Option<Widened> {
-    let is_regular = |stream: &Stream| matches!(stream.motion.constant_stride(), Some(-1..=Wide::MOST_STRIDE));
-    if facts.leaves || !streams.streams.iter().all(is_regular) {
+    if facts.leaves {
         return None;
     }
-    let wide = Wide { most_lanes: u32::MAX, ..Wide::default() };
+    let streams = Streams::find(facts, others.indices(), false);
     let mut widener = Widener {
-        kernel,
         facts,
-        row,
+        others,
+        wide: Wide { streams: streams.streams.clone(), most_lanes: u32::MAX, ..Wide::default() },
         streams,
-        wide,
         numbers: FxHashMap::default(),
         values: BTreeMap::new(),
+        sums: FxHashMap::default(),
         stored: BTreeMap::new(),
+        checks: Vec::new(),
     };
+    let mut itself = |var: Var| (var, widener.input(Expr::var(kernel.var_type(var), var)));
     // A carried variable stands for itself until its update is recognised as a fold.
-    let carried: Vec<(Var, NodeId)> =
-        facts.carried.iter().map(|&var| (var, widener.input(Expr::var(kernel.var_type(var), var)))).collect();
+    let carried: Vec<(Var, NodeId)> = facts.carried.iter().copied().map(&mut itself).collect();
     // The index of the row also stands for itself, and may reach only indices and limits.
-    let row = row.map(|var| (var, widener.input(Expr::var(kernel.var_type(var), var))));
+    let row = if let Others::Rows(index) = others { Some(itself(index)) } else { None };
     widener.values = carried.iter().chain(&row).copied().collect();
     trip.code.iter().try_for_each(|stmt| widener.stmt(stmt))?;
     if let Some((fold, partials)) = reduction {
         let term = widener.expr(&fold.term)?;
         widener.wide.folds.push(Fold::Sum { partials: partials.to_vec(), paired: fold.paired, term });
     }
-    widener.wide.stores = std::mem::take(&mut widener.stored).into_iter().collect();
-    let updates: Vec<_> = carried.into_iter().map(|(var, before)| (var, before, widener.values[&var])).collect();
-    folds::collect(&mut widener.wide, &updates)?;
-    if row.is_some_and(|(_, id)| widener.wide.needed()[id.0 as usize]) {
+    widener.end_part(Vec::new(), Then::End);
+    let Widener { mut wide, values, .. } = widener;
+    let updates: Vec<_> = carried.into_iter().map(|(var, before)| (var, before, values[&var])).collect();
+    folds::collect(&mut wide, &updates)?;
+    if row.is_some_and(|(_, id)| wide.needed()[id.0 as usize]) {
         return None;
     }
     let mut writes_back = trip.writes_back;
-    order_memory(&mut widener.wide, &streams.streams, &mut writes_back)?;
+    mark_sparse_streams(&mut wide)?;
+    if wide.loops.is_empty() {
+        order_memory(&mut wide, &mut writes_back)?
+    } else {
+        order_parts(&mut wide)?
+    }
     // An unwritten output may hold any byte, which would not survive being read as a `bool`.
     let is_bool_output = |stream: &Stream| {
         let field = if let Array::Field(id) = stream.array { Some(kernel.signature.field(id)) } else { None };
         field.is_some_and(|field| field.ty == Type::Bool && field.access == Access::Out)
     };
-    if writes_back && streams.streams.iter().any(is_bool_output) {
+    if writes_back && wide.streams.iter().any(is_bool_output) {
         return None;
     }
-    Some(Widened { wide: widener.wide, writes_back })
+    Some(Widened { wide, writes_back })
 }
 
 impl Widener<'_> {
@@ -131,7 +161,7 @@ impl Widener<'_> {
         let part = |id: NodeId| self.as_expr(self.wide.node(id), depth.checked_sub(1)?).map(Box::new);
         let kind = match node.op {
             Op::Input(ref expr) => return self.facts.is_invariant(expr).then(|| expr.clone()),
-            Op::Trip | Op::Load(_) => return None,
+            Op::Trip | Op::Load(_) | Op::Gather(..) | Op::Exists(..) | Op::Kept(_) => return None,
             Op::Const(bits) => ExprKind::Const(bits),
             Op::Unary(op, a) => ExprKind::Unary(op, part(a)?),
             Op::Binary(op, a, b) => ExprKind::Binary(op, part(a)?, part(b)?),
@@ -152,6 +182,7 @@ impl Widener<'_> {
             _ if !matches!(node.ty, Type::U32 | Type::I32) => return None,
             // It is always added to the loop's index, which stands for both.
             Op::Trip => Affine::number(0),
+            Op::Kept(_) => self.sums.get(&id)?.clone(),
             Op::Const(bits) => Affine::number(bits as i32),
             Op::Input(ref expr) => Affine::of(expr, &|_| None),
             Op::Convert(a) | Op::Bitcast(a) => part(a)?,
@@ -177,17 +208,13 @@ impl Widener<'_> {
             _ => return None,
         };
         let end = self.as_expr(self.wide.node(high), GUARD_DEPTH).filter(|end| end.ty == Type::U32)?;
-        let motion = motion(&self.as_sum(low, GUARD_DEPTH)?, self.facts, self.row)?;
+        let motion = motion(&self.as_sum(low, GUARD_DEPTH)?, self.facts, self.others.indices())?;
         self.wide.limits.push(Limit { motion, margin, end });
         Some(())
     }
 
     fn input(&mut self, expr: Expr) -> NodeId {
         self.add(expr.ty, expr.as_const().map_or_else(|| Op::Input(expr.clone()), Op::Const))
-    }
-
-    fn load(&mut self, cell: Cell) -> NodeId {
-        self.add(self.kernel.element_type(self.streams.streams[cell.stream].array), Op::Load(cell))
     }
 
     fn expr(&mut self, expr: &Expr) -> Option<NodeId> {
@@ -204,11 +231,10 @@ impl Widener<'_> {
                 Op::Binary(BinaryOp::Add, self.input(expr.clone()), trip)
             }
             ExprKind::Var(var) => return self.values.get(var).copied(),
-            ExprKind::Load(place) => return self.element(place, expr.ty),
-            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..)
-                if expr.ty.is_integer() && !matches!(self.wide.node(x[1]).op, Op::Const(1..)) =>
-            {
-                return None;
+            ExprKind::Load(place) => return self.element(place, x[x.len() - 1], expr.ty),
+            ExprKind::Binary(op @ (BinaryOp::Div | BinaryOp::Rem), ..) if expr.ty.is_integer() => {
+                self.guard_divisor(x[1])?;
+                Op::Binary(*op, x[0], x[1])
             }
             ExprKind::Unary(op, _) => Op::Unary(*op, x[0]),
             ExprKind::Binary(op, ..) => Op::Binary(*op, x[0], x[1]),
@@ -222,25 +248,122 @@ impl Widener<'_> {
         (self.wide.nodes.len() < MOST_NODES).then(|| self.add(expr.ty, op))
     }
 
-    fn element(&mut self, place: &Place, ty: Type) -> Option<NodeId> {
-        if let Some(cell) = self.streams.cell(place) {
-            let stored = self.stored.get(&cell).copied();
-            return Some(stored.unwrap_or_else(|| self.load(cell)));
+    fn guard_divisor(&mut self, divisor: NodeId) -> Option<()> {
+        let mut size = self.as_expr(self.wide.node(divisor), GUARD_DEPTH)?;
+        if let Op::Const(bits) = self.wide.node(divisor).op {
+            return (bits != 0).then_some(());
         }
-        // Its index does not move, though it is written with variables of the body.
-        let index = self.facts.access(place)?.linear.as_ref()?.1.to_expr();
-        let load = Expr::new(ty, ExprKind::Load(Box::new(Place { index, ..place.clone() })));
-        self.facts.is_invariant(&load).then(|| self.input(load))
+        if size.ty.is_signed() {
+            size = Expr::unary(UnaryOp::Abs, size.convert(Type::I32));
+        }
+        let below = Expr::binary(BinaryOp::Sub, size.convert(Type::U32), count(1));
+        self.wide.guards.push(Expr::compare(CompareOp::Lt, below, count(Wide::MOST_DIVISOR)));
+        Some(())
+    }
+
+    fn element(&mut self, place: &Place, index: NodeId, ty: Type) -> Option<NodeId> {
+        if self.streams.cell(place).is_some() {
+            let cell = self.cell(place)?;
+            let stored = self.stored.get(&cell).copied();
+            return Some(stored.unwrap_or_else(|| self.add(ty, Op::Load(cell))));
+        }
+        // Its index may not move, though it is written with variables of the body.
+        let sum = self.facts.access(place)?.index.to_expr();
+        let load = Expr::new(ty, ExprKind::Load(Box::new(Place { index: sum, ..place.clone() })));
+        if self.facts.is_invariant(&load) { Some(self.input(load)) } else { self.gather(place, index, ty) }
+    }
+
+    /// `None` if a store that waits may be to the same element by another name, in a trip with inner loops. Other trips
+    /// compare such streams when the loop starts.
+    fn cell(&self, place: &Place) -> Option<Cell> {
+        let cell = self.streams.cell(place)?;
+        let may_alias =
+            |other: &Cell| other.stream != cell.stream && self.wide.streams[other.stream].array == place.array;
+        if matches!(self.others, Others::Inner(_)) && self.stored.keys().any(may_alias) {
+            return None;
+        }
+        Some(cell)
+    }
+
+    fn gather(&mut self, place: &Place, index: NodeId, ty: Type) -> Option<NodeId> {
+        if self.facts.stored.contains(&place.array) || !place.row.iter().all(|row| self.facts.is_invariant(row)) {
+            return None;
+        }
+        let (table, tables) = (Table { array: place.array, row: place.row.clone() }, &mut self.wide.tables);
+        let nth = tables.iter().position(|other| *other == table).unwrap_or_else(|| {
+            tables.push(table);
+            tables.len() - 1
+        });
+        let exists = self.add(Type::Bool, Op::Exists(nth, index));
+        self.check(exists);
+        Some(self.add(ty, Op::Gather(nth, index)))
+    }
+
+    fn check(&mut self, condition: NodeId) {
+        if !self.checks.contains(&condition) {
+            self.checks.push(condition);
+        }
     }
 
     fn stmt(&mut self, stmt: &Stmt) -> Option<()> {
         let x = stmt.exprs().into_iter().map(|expr| self.expr(expr)).collect::<Option<Vec<NodeId>>>()?;
         match &stmt.kind {
             StmtKind::Assign(var, _) => _ = self.values.insert(*var, x[0]),
-            StmtKind::Store(place, _) => _ = self.stored.insert(self.streams.cell(place)?, x[x.len() - 1]),
-            StmtKind::Assume(_) | StmtKind::Assert(..) => self.require(x[0])?,
+            StmtKind::Store(place, _) => _ = self.stored.insert(self.cell(place)?, x[x.len() - 1]),
+            StmtKind::Assume(_) | StmtKind::Assert(..) => self.require(x[0]).unwrap_or_else(|| self.check(x[0])),
+            StmtKind::For(each) => self.inner_loop(each, x[0], x[1])?,
             _ => return None,
         }
         Some(())
+    }
+
+    fn end_part(&mut self, keeps: Vec<(NodeId, NodeId)>, then: Then) {
+        let stores = std::mem::take(&mut self.stored).into_iter().collect();
+        self.wide.parts.push(Part { checks: std::mem::take(&mut self.checks), stores, keeps, then });
+    }
+
+    fn inner_loop(&mut self, each: &For, first: NodeId, end: NodeId) -> Option<()> {
+        let [start, end] = [first, end].map(|bound| self.as_expr(self.wide.node(bound), GUARD_DEPTH));
+        let (nth, index, ty) = (self.wide.loops.len(), each.range.index, each.range.start.ty);
+        self.wide.loops.push(Range { index, start: start?, end: end?, grain: None });
+
+        self.values.insert(index, first);
+        let mut changing = assigned_in(&each.body);
+        changing.insert(index);
+        let mut keeps = Vec::new();
+        for (var, value) in self.values.clone() {
+            let node = self.wide.node(value);
+            let lasts = matches!(node.op, Op::Kept(_)) || self.as_expr(node, GUARD_DEPTH).is_some();
+            if lasts && !changing.contains(&var) {
+                continue;
+            }
+            let kept = self.add_kept(node.ty);
+            if var == index {
+                self.sums.insert(kept, Affine::from(&Expr::var(ty, index)));
+            } else if !changing.contains(&var) {
+                self.sums.extend(self.as_sum(value, GUARD_DEPTH).map(|sum| (kept, sum)));
+            }
+            self.values.insert(var, kept);
+            keeps.push((kept, value));
+        }
+        self.end_part(keeps, Then::Enter(nth));
+
+        let at_top = self.values.clone();
+        each.body.iter().try_for_each(|stmt| self.stmt(stmt))?;
+        let one = self.add(ty, Op::Const(1));
+        let next = self.add(ty, Op::Binary(BinaryOp::Add, at_top[&index], one));
+        self.values.insert(index, next);
+        let changed = at_top.iter().filter(|(var, _)| changing.contains(var));
+        let keeps = changed.map(|(var, &kept)| Some((kept, *self.values.get(var)?))).collect::<Option<_>>()?;
+        self.end_part(keeps, Then::Repeat(nth));
+        self.values = at_top;
+        self.values.remove(&index);
+        Some(())
+    }
+
+    fn add_kept(&mut self, ty: Type) -> NodeId {
+        let number = self.wide.nodes.len();
+        self.wide.nodes.push(Node { ty, op: Op::Kept(number) });
+        NodeId(number as u32)
     }
 }

@@ -18,6 +18,7 @@ mod exits;
 mod extremes;
 mod forward;
 mod fuse;
+pub mod idioms;
 pub mod if_conversion;
 mod induction;
 pub mod interchange;

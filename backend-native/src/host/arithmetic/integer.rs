@@ -85,7 +85,16 @@ impl<L: Lanes> Arithmetic<'_, L> {
     }
 
     fn quotient(&mut self, a: Of<L>, b: Of<L>) -> L::Value {
-        let divisor = a.ty.integer(self.lanes.known(b.value).expect("a divisor in a wide loop is a constant"));
+        let Some(divisor) = self.lanes.known(b.value) else {
+            let [dividend, divisor] = [a, b].map(|x| self.wrapped(x));
+            if !a.ty.is_signed() {
+                return self.quotient_by_floats(dividend, divisor);
+            }
+            let [magnitude, size] = [dividend, divisor].map(|x| self.magnitude(x));
+            let quotient = self.quotient_by_floats(magnitude, size);
+            return self.with_sign(quotient, dividend, divisor);
+        };
+        let divisor = a.ty.integer(divisor);
         let (size, dividend) = (divisor.unsigned_abs() as u32, self.wrapped(a));
         if size.is_power_of_two() && !a.ty.is_signed() {
             return self.lanes.with(LOGICAL, dividend, size.ilog2());
@@ -102,10 +111,43 @@ impl<L: Lanes> Arithmetic<'_, L> {
         }
         let magnitude = self.magnitude(dividend);
         let quotient = self.unsigned_quotient(magnitude, size);
-        let signs = self.lanes.with(Primitive::Xor, dividend, divisor as u32);
+        self.with_sign(quotient, dividend, b.value)
+    }
+
+    /// Negates a quotient of magnitudes where the operands differ in sign.
+    fn with_sign(&mut self, quotient: L::Value, dividend: L::Value, divisor: L::Value) -> L::Value {
+        let signs = self.lanes.apply(Primitive::Xor, &[dividend, divisor]);
         let negative = self.lanes.with(ARITHMETIC, signs, 31);
         let flipped = self.lanes.apply(Primitive::Xor, &[quotient, negative]);
         self.lanes.apply(Primitive::Sub, &[flipped, negative])
+    }
+
+    /// Exact for any unsigned `a`, and a divisor up to `Wide::MOST_DIVISOR`. A first estimate is within 1026 of the
+    /// quotient. What it leaves over is divided again and rounded to the nearest, which is right or one too many.
+    fn quotient_by_floats(&mut self, a: L::Value, divisor: L::Value) -> L::Value {
+        /// Makes the second estimate positive, so that truncating it rounds it down.
+        const LIFT: u32 = 2048;
+        let operands = [self.lanes.constant(1f32.to_bits()), self.lanes.apply(Primitive::FromInt, &[divisor])];
+        let reciprocal = self.lanes.apply(Primitive::FloatDiv, &operands);
+        let left_over = |lanes: &mut L, quotient| {
+            let product = lanes.apply(Primitive::Mul, &[quotient, divisor]);
+            lanes.apply(Primitive::Sub, &[a, product])
+        };
+        let float = self.convert(Number::clean(a, Type::U32), Type::F32).value;
+        let scaled = self.lanes.apply(Primitive::FloatMul, &[float, reciprocal]);
+        let rough = self.convert(Number::clean(scaled, Type::F32), Type::U32).value;
+
+        let lanes = &mut *self.lanes;
+        let rest = left_over(lanes, rough);
+        let float = lanes.apply(Primitive::FromInt, &[rest]);
+        let scaled = lanes.apply(Primitive::FloatMul, &[float, reciprocal]);
+        let lifted = lanes.with_float(Primitive::FloatAdd, scaled, LIFT as f32 + 0.5);
+        let correction = lanes.apply(Primitive::ToInt, &[lifted]);
+        let lowered = lanes.with(Primitive::Sub, rough, LIFT);
+        let nearest = lanes.apply(Primitive::Add, &[lowered, correction]);
+        let rest = left_over(lanes, nearest);
+        let excess = lanes.with(ARITHMETIC, rest, 31);
+        lanes.apply(Primitive::Add, &[nearest, excess])
     }
 
     /// Granlund and Montgomery's multiplication by a 33-bit reciprocal.

@@ -220,7 +220,7 @@ impl<L: Lanes> Arithmetic<'_, L> {
         }
     }
 
-    /// An integer division needs a divisor that is a constant other than zero.
+    /// An integer division needs a divisor such as a `Wide` has.
     pub fn binary(&mut self, op: BinaryOp, a: Of<L>, b: Of<L>) -> Of<L> {
         if a.ty.is_float() { self.float_binary(op, a, b) } else { self.integer_binary(op, a, b) }
     }

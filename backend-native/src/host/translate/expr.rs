@@ -151,7 +151,9 @@ impl Translator<'_, '_> {
         }
         let kernel = &self.program.kernel;
         let ((data, len), index) = (self.extent(place.array, place.row.as_ref()), self.integer(&place.index));
-        if !matches!((self.clif.known(index), self.clif.known(len)), (Some(index), Some(len)) if index < len) {
+        let is_plain =
+            matches!((self.clif.known(index), self.clif.known(len)), (Some(index), Some(len)) if index < len);
+        if !is_plain && !self.program.in_range.contains(place) {
             let array = match place.array {
                 Array::Field(id) => kernel.signature.field(id).name.clone(),
                 Array::Local(id) => kernel.locals[id.0 as usize].name.clone(),

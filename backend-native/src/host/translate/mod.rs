@@ -3,7 +3,9 @@
 //! Every access is checked, either where it stands or by the plan of its loop. A failed check leaves through
 //! one exit with a number that names it. How the fields arrive is up to the caller of `Translator::new`.
 
+mod course;
 mod draw;
+mod encoded;
 mod expr;
 mod nest;
 mod plan;

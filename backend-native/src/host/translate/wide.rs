@@ -1,29 +1,27 @@
 //! Hands the trips of a loop to vector code, and takes back what it folded.
 
-use super::plan::Located;
-use super::{DATA, Translator};
+use super::Translator;
+use super::course::Located;
 use crate::Error;
 use crate::host::arithmetic::{Form, Lanes, Number};
-use crate::host::vector::{Body, Lowering, RowLoop, Shape, emit_loop, emit_rows, x86};
+use crate::host::vector::{Lowering, Memory, OtherLoop, Shape, emit_loop, emit_rows};
 use codelet_ir::loops::{BinaryOp, Var};
 use codelet_ir::types::Type;
-use codelet_ir::wide::{Fold, Op, Plan, Wide};
+use codelet_ir::wide::{Fold, Op, Wide};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F32X4, I32, I64};
-use cranelift_codegen::ir::{self, AbiParam, InstBuilder, Value};
-use cranelift_codegen::isa::CallConv;
+use cranelift_codegen::ir::{self, InstBuilder, Value};
 
 impl Translator<'_, '_> {
-    /// `count` trips, at least one vector, are in range. The plan may still be given up until `fallback` is taken.
-    /// Gives the number of trips that ran, in each row.
+    /// `count` trips are in range, while the wide's loops or else the rows of a nest run `others` times. The plan may
+    /// still be given up until `fallback` is taken. Gives the number of trips that ran, in each row.
     pub(super) fn run_wide(
         &mut self,
-        plan: &Plan,
         wide: &Wide,
         shape: Shape,
         located: &[Located],
         count: Value,
-        rows: Option<&RowLoop>,
+        others: &[Value],
     ) -> Result<Value, Error> {
         let vector = ir::Type::int(shape.lane_bits as u16).and_then(|lane| lane.by(128 / shape.lane_bits));
         let vector = vector.ok_or_else(|| Error::internal(shape))?;
@@ -32,25 +30,35 @@ impl Translator<'_, '_> {
             _ => None,
         });
         let inputs: Vec<_> = inputs.collect();
-        self.guard_wide(plan, wide, shape, located, count);
+        let (tables, lengths): (Vec<Value>, Vec<Value>) =
+            wide.tables.iter().map(|table| self.extent(table.array, table.row.as_ref())).unzip();
+        self.guard_wide(wide, shape, located, count, &lengths);
         let inputs: Vec<_> = inputs.into_iter().map(|input| input.map(|input| self.spread(input, vector))).collect();
+        let last_indices = lengths.into_iter().map(|length| {
+            let last = self.clif.b.ins().iadd_imm_s(length, -1);
+            self.clif.b.ins().splat(vector, last)
+        });
+        let last_indices: Vec<Value> = last_indices.collect();
         let totals: Vec<_> = wide.folds.iter().map(|fold| self.first_totals(fold, vector)).collect();
+        let memory = self.memory(located, tables, others);
 
         self.clif.shape = vector;
         let (kernel, nan_on_overflow) = (&self.program.kernel, self.settings.nan_on_overflow);
         let lowering =
-            Lowering { kernel, wide, streams: &plan.streams, inputs: &inputs, totals: &totals, nan_on_overflow };
-        let body = lowering.body(&mut self.clif, shape);
-        let pointers: Vec<Value> = located.iter().map(|stream| stream.pointer).collect();
-        let carried = match (shape.encoded, rows) {
-            (Some(_), _) => self.call_encoded(&body, &pointers, count, rows)?,
-            (None, None) => {
-                emit_loop(&mut self.clif, &body, &pointers, count).into_iter().map(|all| vec![all]).collect()
+            Lowering { kernel, wide, inputs: &inputs, last_indices: &last_indices, totals: &totals, nan_on_overflow };
+        let vectors = lowering.vector_loop(&mut self.clif, shape);
+        let has_rows = others.len() > wide.loops.len();
+        let (left, carried) = if shape.encoded.is_some() {
+            self.call_encoded(&vectors, &memory, count, has_rows)?
+        } else {
+            let mut carried = Vec::new();
+            if has_rows {
+                emit_rows(&mut self.clif, &vectors, &memory, count);
+            } else {
+                carried = emit_loop(&mut self.clif, &vectors, &memory, &memory.pointers, count);
             }
-            (None, Some(rows)) => {
-                emit_rows(&mut self.clif, &body, &pointers, count, rows);
-                Vec::new()
-            }
+            let left = self.clif.b.ins().band_imm_u(count, i64::from(shape.lanes() - 1));
+            (left, carried.into_iter().map(|all| vec![all]).collect())
         };
         let mut carried = carried.into_iter();
         for (fold, firsts) in wide.folds.iter().zip(totals) {
@@ -58,12 +66,24 @@ impl Translator<'_, '_> {
             self.finish_fold(fold, firsts[0], &carried.by_ref().take(firsts.len()).collect::<Vec<_>>());
         }
         self.clif.shape = I32;
-        let grain = if body.is_repeatable && shape.encoded.is_some() { 1 } else { shape.least_lanes() };
-        Ok(self.clif.b.ins().band_imm_s(count, -i64::from(grain)))
+        Ok(self.clif.b.ins().isub(count, left))
     }
 
-    fn guard_wide(&mut self, plan: &Plan, wide: &Wide, shape: Shape, located: &[Located], count: Value) {
+    fn memory(&mut self, located: &[Located], tables: Vec<Value>, counts: &[Value]) -> Memory {
+        let mut bytes = |stream: &Located, elements: Value| self.clif.b.ins().imul_imm_s(elements, stream.size);
+        let others = counts.iter().enumerate().map(|(nth, &count)| {
+            let pitches = located.iter().map(|stream| Some(bytes(stream, stream.course.pitches[nth]?)));
+            OtherLoop { count, pitches: pitches.collect() }
+        });
+        let others = others.collect();
+        let strides = located.iter().map(|stream| bytes(stream, stream.course.stride)).collect();
+        Memory { pointers: located.iter().map(|stream| stream.pointer).collect(), strides, tables, others }
+    }
+
+    /// `lengths` are those of the tables, of which none may be empty.
+    fn guard_wide(&mut self, wide: &Wide, shape: Shape, located: &[Located], count: Value, lengths: &[Value]) {
         let mut conditions: Vec<Value> = wide.guards.iter().map(|guard| self.value(guard).value).collect();
+        conditions.extend(lengths);
         for fold in &wide.folds {
             if let Fold::Unordered { var, .. } = fold
                 && self.program.kernel.var_type(*var).is_float()
@@ -74,7 +94,7 @@ impl Translator<'_, '_> {
             }
         }
         for &(a, b) in &wide.apart {
-            let strides = [a, b].map(|stream| i64::from(plan.streams[stream].motion.constant_stride().unwrap_or(0)));
+            let strides = [a, b].map(|stream| i64::from(wide.streams[stream].motion.constant_stride().unwrap_or(0)));
             // Streams that move together need only keep a vector's length between them.
             let trips =
                 if strides[0] == strides[1] { self.clif.b.ins().iconst(I64, i64::from(shape.lanes())) } else { count };
@@ -184,43 +204,5 @@ impl Translator<'_, '_> {
                 }
             }
         }
-    }
-
-    /// Gives the 128-bit parts of each carried value.
-    fn call_encoded(
-        &mut self,
-        body: &Body,
-        pointers: &[Value],
-        count: Value,
-        rows: Option<&RowLoop>,
-    ) -> Result<Vec<Vec<Value>>, Error> {
-        let function = x86::encode(body, rows.is_some());
-        let mut signature = ir::Signature::new(CallConv::SystemV);
-        signature.params = vec![AbiParam::new(I64); 2];
-        let id = self.module.declare_anonymous_function(&signature).map_err(Error::internal)?;
-        self.module.define_function_bytes(id, x86::ALIGNMENT as u64, &function.code, &[]).map_err(Error::internal)?;
-
-        let block = self.stack_bytes(function.block_size);
-        let b = &mut self.clif.b;
-        let mut words = pointers.to_vec();
-        if let Some(rows) = rows {
-            for (&pitch, &step) in rows.pitches.iter().zip(&body.steps) {
-                let covered = b.ins().imul_imm_s(count, i64::from(step));
-                words.push(b.ins().isub(pitch, covered));
-            }
-            words.extend([rows.count, count]);
-        }
-        for (value, offset) in words.into_iter().zip((0..).step_by(8)).chain(function.inputs) {
-            b.ins().store(DATA, value, block, offset);
-        }
-        let callee = self.module.declare_func_in_func(id, b.func);
-        b.ins().call(callee, &[block, count]);
-        let mut quarters = |start: &i32| {
-            (0..body.shape.bytes as i32)
-                .step_by(16)
-                .map(|offset| b.ins().load(self.clif.shape, DATA, block, start + offset))
-                .collect()
-        };
-        Ok(function.carried.iter().map(&mut quarters).collect())
     }
 }

@@ -33,12 +33,16 @@ pub enum Node {
     Table(Vec<u8>),
     /// A 128-bit value from before the loop, repeated to fill the vector.
     Input(Value),
-    /// A value that the vector of trips before this one left.
+    /// A value that an earlier vector of trips, or an earlier part of this one, left.
     Carried(usize),
     /// One element for each lane, extended to it. An `f16` is converted to `f32`.
     Load(Address, Type),
     /// As `Load`, with one element in every lane.
     Spread(Address, Type),
+    /// As `Load`, with a stride of the stream between the elements.
+    Sparse(Address, Type),
+    /// As `Load`, from a table at indices that are in range.
+    Gather(usize, Type, [Id; 1]),
     /// Integers are compared only by `Eq` and a signed `Gt`.
     Apply(Primitive, SmallVec<[Id; 3]>),
     Move(Move, SmallVec<[Id; 3]>),
@@ -64,6 +68,7 @@ impl Node {
     pub fn operands(&self) -> &[Id] {
         match self {
             Node::Apply(_, operands) | Node::Move(_, operands) => operands,
+            Node::Gather(_, _, index) => index,
             _ => &[],
         }
     }

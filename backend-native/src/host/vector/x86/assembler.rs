@@ -7,6 +7,8 @@ pub enum Operand {
     Register(Register),
     /// With `Register::RIP`, the distance is from the start of the buffer.
     Memory(Register, i32),
+    /// A base, an index with its scale, and a distance.
+    Indexed(Register, Register, u32, i32),
     Byte(u8),
     /// Sign-extended to 64 bits.
     Number(i32),
@@ -44,7 +46,11 @@ impl Assembler {
         for (nth, &operand) in (0..).zip(operands) {
             match operand {
                 Operand::Register(register) => instruction.set_op_register(nth, register),
-                Operand::Memory(base, distance) => {
+                Operand::Memory(base, distance) | Operand::Indexed(base, _, _, distance) => {
+                    if let Operand::Indexed(_, index, scale, _) = operand {
+                        instruction.set_memory_index(index);
+                        instruction.set_memory_index_scale(scale);
+                    }
                     instruction.set_op_kind(nth, OpKind::Memory);
                     instruction.set_memory_base(base);
                     instruction.set_memory_displ_size(u32::from(distance != 0));

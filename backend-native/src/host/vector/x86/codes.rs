@@ -130,3 +130,8 @@ pub const QUARTER: Row = [INVALID, VEX_Vextractf128_xmmm128_ymm_imm8, EVEX_Vextr
 pub const REPEAT: Row = [VEX_Vmovups_xmm_xmmm128, VEX_Vbroadcastf128_ymm_m128, EVEX_Vbroadcastf32x4_zmm_k1z_m128];
 /// From a mask register to lanes of 32, 16 and 8 bits.
 pub const FROM_MASK: [Code; 3] = [EVEX_Vpmovm2d_zmm_kr, EVEX_Vpmovm2w_zmm_kr, EVEX_Vpmovm2b_zmm_kr];
+/// Puts an element of 32, 16 or 8 bits into 128.
+pub const INSERT: [Code; 3] =
+    [VEX_Vpinsrd_xmm_xmm_rm32_imm8, VEX_Vpinsrw_xmm_xmm_r32m16_imm8, VEX_Vpinsrb_xmm_xmm_r32m8_imm8];
+pub const INSERT_QUARTER: Row =
+    [INVALID, VEX_Vinsertf128_ymm_ymm_xmmm128_imm8, EVEX_Vinsertf32x4_zmm_k1z_zmm_xmmm128_imm8];

@@ -46,8 +46,7 @@ pub fn hopeful(careful: &Body) -> Option<Body> {
     let limit = add(&mut order, Node::Constant((LARGEST_HALF * LARGEST_HALF).to_bits()));
     let verdict = add(&mut order, Node::Apply(Primitive::FloatCompare(CompareOp::Lt), [squares?, limit][..].into()));
     let live = live_nodes(&body.nodes, body.stores.iter().map(|store| store.value).chain([verdict]));
-    // The careful body, which takes over, finds its constants where this one has them.
-    body.order = order.into_iter().filter(|id| body.nodes[id.0].is_fixed() || live.binary_search(id).is_ok()).collect();
+    body.order = order.into_iter().filter(|id| live.binary_search(id).is_ok()).collect();
     body.verdict = Some(verdict);
     (body.size() + TEST_SIZE <= careful.size()).then_some(body)
 }

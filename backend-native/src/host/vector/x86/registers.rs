@@ -5,27 +5,38 @@
 //! last gives way first.
 
 use super::assembler::Operand;
+use super::stages::Stage;
 use super::{Encoder, SCRATCH, codes};
 use crate::host::vector::Body;
 use crate::host::vector::graph::{Id, Node};
+use codelet_ir::wide::Then;
+use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
-pub const COUNT: u8 = 16;
+const COUNT: u8 = 16;
+/// Free between bodies, and throughout one that works on single elements.
+pub const SPARE: u8 = COUNT - 1;
 /// Three operands and a result.
 const LEAST_FREE: usize = 4;
 
 pub struct Registers {
+    /// The constants and inputs of all stages.
+    pub fixed: Vec<Node>,
+    /// Where those are: a register, memory or both.
+    fixed_registers: FxHashMap<Node, u8>,
+    fixed_homes: FxHashMap<Node, Operand>,
+    /// The registers that are neither carried, fixed nor spare.
+    free: std::ops::Range<u8>,
+    vector_bytes: u32,
+    lasting_slots: u32,
+    most_slots: u32,
+    // The rest is for the present body.
     /// By node: the steps that read it. Stores and carried values come after the last of `Body::order`.
     uses: Vec<Vec<usize>>,
     pinned: Vec<Option<u8>>,
     homes: Vec<Option<Operand>>,
-    /// The first register that is not pinned.
-    first_free: u8,
     holders: [Option<Id>; COUNT as usize],
-    vector_bytes: u32,
-    lasting_slots: u32,
     slots: u32,
-    most_slots: u32,
     pub step: usize,
 }
 
@@ -35,7 +46,7 @@ fn uses(body: &Body) -> Vec<Vec<usize>> {
         body.nodes[id.0].operands().iter().for_each(|operand| uses[operand.0].push(step));
     }
     let stored = body.stores.iter().map(|store| store.value);
-    let results = body.verdict.into_iter().chain(stored).chain(body.carried.iter().map(|(_, next)| *next));
+    let results = body.verdict.into_iter().chain(stored).chain(body.updates.iter().map(|(_, next)| *next));
     (body.order.len()..).zip(results).for_each(|(step, id)| uses[id.0].push(step));
     uses
 }
@@ -53,30 +64,56 @@ pub fn crowd(body: &Body) -> usize {
 }
 
 impl Registers {
-    pub fn new(body: &Body) -> Registers {
-        let (uses, crowd) = (uses(body), crowd(body));
-        let carried = |node: &Node| if let Node::Carried(nth) = node { Some(*nth as u8) } else { None };
-        let mut pinned: Vec<Option<u8>> = body.nodes.iter().map(carried).collect();
-        let mut fixed: Vec<Id> = body.order.iter().copied().filter(|id| body.nodes[id.0].is_fixed()).collect();
-        fixed.sort_by_key(|id| Reverse(uses[id.0].len()));
-        fixed.truncate(usize::from(COUNT).saturating_sub(body.carried.len() + LEAST_FREE.max(crowd + 1)));
-        (body.carried.len() as u8..).zip(&fixed).for_each(|(register, id)| pinned[id.0] = Some(register));
+    /// Serves the first stage best, and in that its innermost loops.
+    pub fn new(stages: &[Stage], carried: usize) -> Registers {
+        let bodies = || stages.iter().flat_map(|stage| &stage.parts);
+        let mut fixed = Vec::new();
+        for node in bodies().flat_map(|body| body.order.iter().map(|id| &body.nodes[id.0])) {
+            if node.is_fixed() && !fixed.contains(node) {
+                fixed.push(node.clone());
+            }
+        }
+        let mut weights = FxHashMap::<&Node, usize>::default();
+        let mut depth = 0;
+        for body in &stages[0].parts {
+            for (node, uses) in body.nodes.iter().zip(uses(body)).filter(|(node, _)| node.is_fixed()) {
+                *weights.entry(node).or_default() += uses.len() << (4 * depth);
+            }
+            depth = if matches!(body.then, Then::Enter(_)) { depth + 1 } else { depth.max(1) - 1 };
+        }
+        let updated = bodies().flat_map(|body| &body.updates).map(|(register, _)| register + 1);
+        let carried = updated.fold(carried, usize::max);
+        let crowd = stages[0].parts.iter().map(crowd).max().unwrap_or(0);
+        let mut best = fixed.clone();
+        best.sort_by_key(|node| Reverse(weights.get(node)));
+        best.truncate(usize::from(COUNT).saturating_sub(carried + LEAST_FREE.max(crowd) + 1));
         Registers {
-            uses,
-            pinned,
-            homes: vec![None; body.nodes.len()],
-            first_free: (body.carried.len() + fixed.len()) as u8,
-            holders: [None; COUNT as usize],
-            vector_bytes: body.shape.bytes,
+            fixed,
+            free: (carried + best.len()) as u8..COUNT,
+            fixed_registers: best.into_iter().zip(carried as u8..).collect(),
+            fixed_homes: FxHashMap::default(),
+            vector_bytes: stages[0].parts[0].shape.bytes,
             lasting_slots: 0,
-            slots: 0,
             most_slots: 0,
+            uses: Vec::new(),
+            pinned: Vec::new(),
+            homes: Vec::new(),
+            holders: [None; COUNT as usize],
+            slots: 0,
             step: 0,
         }
     }
 
-    pub fn pinned(&self, id: Id) -> Option<u8> {
-        self.pinned[id.0]
+    pub fn fixed_register(&self, node: &Node) -> Option<u8> {
+        self.fixed_registers.get(node).copied()
+    }
+
+    pub fn fixed_home(&self, node: &Node) -> Option<Operand> {
+        self.fixed_homes.get(node).copied()
+    }
+
+    pub fn set_fixed_home(&mut self, node: &Node, home: Operand) {
+        self.fixed_homes.insert(node.clone(), home);
     }
 
     pub fn home(&self, id: Id) -> Option<Operand> {
@@ -87,33 +124,49 @@ impl Registers {
         self.homes[id.0] = home.into();
     }
 
-    fn slot(&mut self, id: Id) -> Operand {
-        let home = Operand::Memory(SCRATCH, (self.slots * self.vector_bytes) as i32);
+    /// A place in the scratch area, until the end of the body.
+    pub fn slot(&mut self) -> Operand {
         self.slots += 1;
         self.most_slots = self.most_slots.max(self.slots);
-        self.set_home(id, home);
-        home
+        Operand::Memory(SCRATCH, ((self.slots - 1) * self.vector_bytes) as i32)
     }
 
-    /// A home that outlives each vector of trips. All are taken before the first of those.
-    pub fn lasting_slot(&mut self, id: Id) -> Operand {
+    /// One that outlives each body. All are taken before the first of those.
+    pub fn lasting_slot(&mut self) -> Operand {
         self.lasting_slots += 1;
-        self.slot(id)
+        self.slot()
     }
 
     pub fn scratch_size(&self) -> u32 {
         self.most_slots * self.vector_bytes
     }
 
-    pub fn start_vector(&mut self, body: &Body) {
+    pub fn start_body(&mut self, body: &Body) {
         self.uses = uses(body);
         self.holders = [None; COUNT as usize];
         self.slots = self.lasting_slots;
-        body.order.iter().filter(|id| !body.nodes[id.0].is_fixed()).for_each(|id| self.homes[id.0] = None);
+        self.free.end = if body.shape.is_single || body.has_lone_loads() { SPARE } else { COUNT };
+        (self.pinned, self.homes) = (vec![None; body.nodes.len()], vec![None; body.nodes.len()]);
+        for id in &body.order {
+            match &body.nodes[id.0] {
+                Node::Carried(nth) => self.pinned[id.0] = Some(*nth as u8),
+                node if node.is_fixed() => {
+                    (self.pinned[id.0], self.homes[id.0]) = (self.fixed_register(node), self.fixed_home(node));
+                }
+                _ => {}
+            }
+        }
     }
 
     pub fn holding(&self, id: Id) -> Option<u8> {
-        self.pinned(id).or_else(|| (0..COUNT).find(|&register| self.holders[usize::from(register)] == Some(id)))
+        self.pinned[id.0].or_else(|| (0..COUNT).find(|&register| self.holders[usize::from(register)] == Some(id)))
+    }
+
+    /// The carried register that `id` will be moved to, if nothing reads its old value after this step.
+    fn destination(&self, body: &Body, id: Id) -> Option<u8> {
+        let &(register, _) = body.updates.iter().find(|(_, next)| *next == id)?;
+        let is_read = |old: &Id| body.nodes[old.0] == Node::Carried(register) && self.is_used_again(*old);
+        (body.verdict.is_none() && !body.order.iter().any(is_read)).then_some(register as u8)
     }
 
     fn next_use(&self, id: Id, from: usize) -> Option<usize> {
@@ -138,15 +191,15 @@ impl Encoder<'_> {
         let registers = &mut self.registers;
         let wanted =
             |register: u8| registers.holders[usize::from(register)].and_then(|held| registers.next_use(held, from));
-        let register =
-            (registers.first_free..COUNT).min_by_key(|&register| Reverse(wanted(register).unwrap_or(usize::MAX)));
+        let register = registers.free.clone().min_by_key(|&register| Reverse(wanted(register).unwrap_or(usize::MAX)));
         let register = register.expect("some registers are never pinned");
         let is_wanted = wanted(register).is_some();
         if let Some(held) = registers.holders[usize::from(register)].replace(id)
             && is_wanted
             && registers.home(held).is_none()
         {
-            let slot = registers.slot(held);
+            let slot = registers.slot();
+            registers.set_home(held, slot);
             self.emit(codes::STORE, &[slot, self.whole(register)]);
         }
         register
@@ -154,6 +207,10 @@ impl Encoder<'_> {
 
     /// A register for the result of this step, which may be that of an operand that is not used again.
     pub(super) fn result(&mut self, id: Id) -> u8 {
+        if let Some(register) = self.registers.destination(self.body, id) {
+            self.registers.holders[usize::from(register)] = Some(id);
+            return register;
+        }
         self.take_register(id, self.registers.step + 1)
     }
 

@@ -3,6 +3,7 @@
 use super::assembler::Operand::{self, Byte, Mask, Memory, Number};
 use super::assembler::{Forward, vector};
 use super::codes::{self, Row};
+use super::registers::SPARE;
 use super::{Encoder, POINTERS, TEMPORARY};
 use crate::host::arithmetic::{Primitive, Sign};
 use crate::host::vector::graph::{Address, Id, Move, Node};
@@ -29,15 +30,17 @@ fn predicate(op: CompareOp) -> Operand {
 
 impl Encoder<'_> {
     /// Gives the branch that is taken if the body's verdict fails.
-    pub(super) fn one_vector(&mut self, copy: u32) -> Option<Forward> {
-        let body = self.body;
-        let memory = |address: Address| Memory(POINTERS[address.stream], body.displacement(address, copy));
-        self.registers.start_vector(body);
+    pub(super) fn one_body(&mut self, copy: u32) -> Option<Forward> {
+        let (body, vectors) = (self.body, self.vectors);
+        let memory = |address: Address| Memory(POINTERS[address.stream], vectors.displacement(address, copy));
+        self.registers.start_body(body);
         for (step, &id) in body.order.iter().enumerate() {
             self.registers.step = step;
             match &body.nodes[id.0] {
                 Node::Load(address, ty) => self.load(id, memory(*address), *ty),
                 Node::Spread(address, ty) => self.spread(id, memory(*address), *ty),
+                Node::Sparse(address, ty) => self.sparse(id, *address, *ty),
+                Node::Gather(table, ty, [index]) => self.gather(id, *table, *ty, *index),
                 Node::Apply(op, operands) => self.apply(id, *op, operands),
                 Node::Move(how, operands) => self.rearrange(id, *how, operands),
                 _ => {}
@@ -53,7 +56,14 @@ impl Encoder<'_> {
         for store in &body.stores {
             let (register, to) = (self.in_register(store.value), memory(store.address));
             match store.bytes {
+                None if body.shape.is_single => {
+                    let half = vector(SPARE, 16);
+                    self.emit(codes::TO_HALF, &[half, self.whole(register), TO_NEAREST]);
+                    self.asm.emit(Code::VEX_Vpextrw_r32m16_xmm_imm8, &[to, half, Byte(0)]);
+                }
                 None => self.emit(codes::TO_HALF, &[to, self.whole(register), TO_NEAREST]),
+                Some(1) => self.asm.emit(Code::VEX_Vpextrb_r32m8_xmm_imm8, &[to, vector(register, 16), Byte(0)]),
+                Some(2) => self.asm.emit(Code::VEX_Vpextrw_r32m16_xmm_imm8, &[to, vector(register, 16), Byte(0)]),
                 Some(4) => self.asm.emit(Code::VEX_Vmovd_rm32_xmm, &[to, vector(register, 16)]),
                 Some(8) => self.asm.emit(Code::VEX_Vmovq_xmmm64_xmm, &[to, vector(register, 16)]),
                 Some(bytes) => self.asm.emit(codes::STORE[bytes.ilog2() as usize - 4], &[to, vector(register, bytes)]),
@@ -61,22 +71,27 @@ impl Encoder<'_> {
             self.registers.step += 1;
         }
         // Totals that rotate move to lower registers, so none is overwritten before it is read.
-        for (register, &(_, next)) in (0..).zip(&body.carried) {
-            let next = self.anywhere(next);
-            self.emit(codes::LOAD, &[self.whole(register), next]);
+        for &(register, next) in &body.updates {
+            let (to, next) = (self.whole(register as u8), self.anywhere(next));
+            if to != next {
+                self.emit(codes::LOAD, &[to, next]);
+            }
             self.registers.step += 1;
         }
         failure
     }
 
     fn branch_unless_all(&mut self, truth: Id) -> Forward {
-        let (truth, signs) = (self.register(truth), Operand::Register(Register::EDX));
+        let (truth, signs) = (self.register(truth), Operand::Register(Register::EAX));
         if self.is_avx512() {
             let mask = Operand::Register(Register::K1);
             self.asm.emit(Code::EVEX_Vpmovd2m_kr_zmm, &[mask, truth]);
             self.asm.emit(Code::VEX_Kmovw_r32_kr, &[signs, mask]);
         } else {
             self.emit(codes::SIGNS, &[signs, truth]);
+        }
+        if self.body.shape.is_single {
+            self.asm.emit(Code::And_rm64_imm32, &[TEMPORARY, Number(1)]);
         }
         self.asm.emit(Code::Cmp_rm64_imm32, &[TEMPORARY, Number((1 << self.body.shape.lanes()) - 1)]);
         self.registers.step += 1;
@@ -93,7 +108,7 @@ impl Encoder<'_> {
     }
 
     /// The instruction that takes elements to the width of a lane, unless they have it.
-    fn extension(&self, ty: Type) -> Option<Row> {
+    pub(super) fn extension(&self, ty: Type) -> Option<Row> {
         let rows = if ty.is_signed() { codes::EXTEND_SIGNED } else { codes::EXTEND };
         match (ty.bits(), self.body.shape.lane_bits) {
             _ if ty == Type::F16 => Some(codes::FROM_HALF),
