@@ -44,7 +44,7 @@ pub struct Nest {
 }
 
 /// A `u32` that moves by a signed `stride` on each trip.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Motion {
     pub first: Expr,
     pub stride: Expr,
@@ -53,13 +53,22 @@ pub struct Motion {
 }
 
 /// A moving position in an array.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Stream {
     pub array: Array,
     pub row: Option<Expr>,
     pub motion: Motion,
     /// Whether a `Wide` loads its elements one by one. It then stores none.
     pub is_sparse: bool,
+    pub jump: Option<Jump>,
+}
+
+/// In a `Nest`, each row of a stream starts further on by `scale` times an integer that the row loads, and is checked as
+/// it starts. The stride is 1 and the pitch 0. The integer is in an array that the nest does not store to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Jump {
+    pub by: Cell,
+    pub scale: Expr,
 }
 
 /// An array that a `Wide` reads at computed indices, and never stores to.
@@ -186,6 +195,10 @@ impl Wide {
 
     pub fn stores(&self) -> impl Iterator<Item = (Cell, NodeId)> {
         self.parts.iter().flat_map(|part| part.stores.iter().copied())
+    }
+
+    pub fn has_jumps(&self) -> bool {
+        self.streams.iter().any(|stream| stream.jump.is_some())
     }
 
     pub fn has_checks(&self) -> bool {

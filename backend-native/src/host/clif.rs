@@ -3,7 +3,7 @@
 //! A scalar is an `i32` or an `f32`, whichever made it, and its truth is an `i8`. A vector's truth is a mask.
 //! No `f32const` is ever made: Cranelift would fold it without flushing subnormals.
 
-use super::arithmetic::{Lanes, Primitive, Sign, soft_round};
+use super::arithmetic::{LARGEST_HALF, Lanes, Primitive, Sign, clamp_to_half, soft_round};
 use codelet_ir::loops::CompareOp;
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F32X4, I8, I8X16, I32, I32X4};
@@ -208,6 +208,26 @@ impl Lanes for Clif<'_> {
 
     fn flushes_before_rounding(&self) -> bool {
         !self.is_x86
+    }
+
+    /// Scalar code branches round the clamp, which keeps it out of a recurrence's chain.
+    fn saturate_half(&mut self, a: Value) -> Value {
+        if self.shape.is_vector() {
+            return clamp_to_half(self, a);
+        }
+        let (a, [overflow, after]) = (self.cast(F32, a), [(); 2].map(|()| self.b.create_block()));
+        let magnitude = self.with(Primitive::And, a, u32::MAX >> 1);
+        let is_large = self.with_float(Primitive::FloatCompare(CompareOp::Gt), magnitude, LARGEST_HALF);
+        let result = self.b.append_block_param(after, F32);
+        self.b.ins().brif(is_large, overflow, &[], after, &[a.into()]);
+        self.b.set_cold_block(overflow);
+        self.b.seal_block(overflow);
+        self.b.switch_to_block(overflow);
+        let clamped = clamp_to_half(self, a);
+        self.b.ins().jump(after, &[clamped.into()]);
+        self.b.seal_block(after);
+        self.b.switch_to_block(after);
+        result
     }
 
     fn constant(&mut self, bits: u32) -> Value {

@@ -8,7 +8,7 @@ use crate::analysis::forms::{as_exit, as_while};
 use codelet_ir::arguments::WORKERS;
 use codelet_ir::loops::build::{Builder, count, not, trips};
 use codelet_ir::loops::{Array, BinaryOp, Block, CompareOp, DrawKind, Expr, ExprKind, For, LocalArray, LocalId};
-use codelet_ir::loops::{Kernel, Place, Stmt, StmtKind, Var, walk};
+use codelet_ir::loops::{Kernel, Place, Stmt, StmtKind, Var, lockstep, walk};
 use codelet_ir::types::Type;
 
 /// Whole grains for every worker, and few enough that the buffers stay in the nearest cache.
@@ -31,6 +31,34 @@ pub fn test_before_retrying(kernel: &mut Kernel) {
         let repeat = builder.stmt(StmtKind::Loop([body, &[leave]].concat()));
         Some(vec![builder.when(not(exit.clone()), vec![builder.stmt(StmtKind::Scope(label, vec![repeat]))])])
     });
+}
+
+/// Writes out the loops in lockstep, each with a second body for whole groups, in which no lane tests its flag.
+pub fn expand_lockstep(kernel: &mut Kernel) {
+    Builder::replace(kernel, |builder, stmt| {
+        let StmtKind::For(each @ For { lockstep: 2.., .. }) = &stmt.kind else { return None };
+        let mut out = lockstep::lockstep_loop(builder, each);
+        if let Some(Stmt { kind: StmtKind::For(groups), .. }) = out.last_mut() {
+            specialise_whole_groups(builder, &mut groups.body, each.lockstep);
+        }
+        Some(out)
+    });
+}
+
+/// The first comparisons of the body say which lanes take part.
+fn specialise_whole_groups(builder: &mut Builder, body: &mut Block, lanes: u32) {
+    let flags = body.iter().enumerate().filter_map(|(at, stmt)| match &stmt.kind {
+        StmtKind::Assign(flag, Expr { kind: ExprKind::Compare(..), .. }) => Some((at, *flag)),
+        _ => None,
+    });
+    let (positions, flags): (Vec<usize>, Vec<Var>) = flags.take(lanes as usize).unzip();
+    let all = flags.iter().map(|&flag| builder.read(flag)).reduce(|a, b| Expr::binary(BinaryOp::And, a, b));
+    let (Some(&last), Some(all)) = (positions.last(), all) else { return };
+    let otherwise = body.split_off(last + 1);
+    let set = flags.iter().map(|&flag| builder.assign(flag, Expr::constant(Type::Bool, 1)));
+    let mut then: Block = set.chain(otherwise.iter().cloned()).collect();
+    builder.relabel(&mut then);
+    body.push(builder.stmt(StmtKind::If { condition: all, likely: Some(true), then, otherwise }));
 }
 
 pub fn can_draw_ahead(each: &For) -> bool {

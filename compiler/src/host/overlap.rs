@@ -66,7 +66,9 @@ pub fn order_memory(wide: &mut Wide, writes_back: &mut bool) -> Option<()> {
         for &store in stored_groups.iter().filter(|store| streams[store.0].array == streams[stream].array) {
             let stride = streams[stream].dense_stride()?;
             // The distance between two streams is checked only in the first row of a nest.
-            if stride == 0 || streams[stream].motion.pitches != streams[store.0].motion.pitches {
+            let [own, stored_to] = [&streams[stream], &streams[store.0]];
+            let jumps = stream != store.0 && (own.jump.is_some() || stored_to.jump.is_some());
+            if stride == 0 || own.motion.pitches != stored_to.motion.pitches || jumps {
                 return None;
             }
             *writes_back |= store == other && members(wide, &stored, other) < stride;

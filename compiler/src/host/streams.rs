@@ -1,8 +1,10 @@
 //! Groups the accesses of a loop that move through an array together.
 
 use crate::analysis::{Access, Affine, LoopFacts};
+use codelet_ir::loops::build::count;
 use codelet_ir::loops::{Expr, ExprKind, Place, Var};
-use codelet_ir::wide::{Cell, Motion, Plan, Stream, Wide};
+use codelet_ir::types::Type;
+use codelet_ir::wide::{Cell, Jump, Motion, Plan, Stream, Wide};
 
 /// The accesses of one stream are at most this far from its first one.
 const MOST_DISTANCE: u32 = 1 << 16;
@@ -69,9 +71,57 @@ impl<'a> Streams<'a> {
                 row: first.place.row.clone(),
                 motion,
                 is_sparse: false,
+                jump: None,
             });
         }
         found
+    }
+
+    /// Gives streams to the accesses of a nest that start each row at a loaded position, as in `table[ids[row] * n + i]`.
+    pub fn add_jumps(&mut self, facts: &LoopFacts<'a>, row: Var) {
+        for access in &facts.accesses {
+            let Some(stream) = self.jumping(access, facts, row) else { continue };
+            let nth = self.streams.iter().position(|other| *other == stream).unwrap_or_else(|| {
+                self.streams.push(stream);
+                self.streams.len() - 1
+            });
+            self.cells.push((access.place, Cell { stream: nth, offset: 0 }));
+        }
+    }
+
+    fn jumping(&self, access: &Access, facts: &LoopFacts, row: Var) -> Option<Stream> {
+        let (loaded, by) =
+            access.index.factors().find_map(|factor| Some((factor, self.row_value(factor, facts, row)?)))?;
+        // The row's index stands in for the loaded value, so that the scale comes out as a pitch.
+        let mut index = access.index.clone();
+        for factor in index.terms.iter_mut().flat_map(|term| &mut term.0) {
+            if factor == loaded {
+                *factor = Expr::var(Type::U32, row);
+            } else if factor.kind == ExprKind::Var(row) {
+                return None;
+            }
+        }
+        let Motion { stride, mut pitches, .. } = motion(&index, facts, &[row])?;
+        if stride.as_const() != Some(1) || !access.place.row.iter().all(|row| facts.is_invariant(row)) {
+            return None;
+        }
+        let motion = Motion { first: index.split(row)?.1.to_expr(), stride, pitches: vec![count(0)] };
+        let jump = Some(Jump { by, scale: pitches.remove(0) });
+        Some(Stream { array: access.place.array, row: access.place.row.clone(), motion, is_sparse: false, jump })
+    }
+
+    /// The cell of an integer that is loaded once for each row, and needs no sign extension.
+    fn row_value(&self, factor: &Expr, facts: &LoopFacts, row: Var) -> Option<Cell> {
+        let load = match &factor.kind {
+            ExprKind::Convert(narrow) if matches!(narrow.ty, Type::U8 | Type::U16) => narrow,
+            _ => factor,
+        };
+        let ExprKind::Load(place) = &load.kind else { return None };
+        let stays = motion(&Affine::from(&place.index), facts, &[row])?.constant_stride() == Some(0);
+        if !stays || facts.stored.contains(&place.array) {
+            return None;
+        }
+        self.cells.iter().find(|(other, _)| *other == &**place).map(|(_, cell)| *cell)
     }
 
     /// `place` points into the loop's body.

@@ -74,7 +74,10 @@ pub fn widen<'a>(
     if facts.leaves {
         return None;
     }
-    let streams = Streams::find(facts, others.indices(), false);
+    let mut streams = Streams::find(facts, others.indices(), false);
+    if let Others::Rows(row) = others {
+        streams.add_jumps(facts, row);
+    }
     let mut widener = Widener {
         facts,
         others,

@@ -10,7 +10,7 @@ use crate::analysis::Sharing;
 use crate::analysis::forms::any_stmt;
 use codelet_ir::loops::build::{Builder, count};
 use codelet_ir::loops::{Expr, ExprKind, Kernel, Stmt, StmtKind, Var};
-use codelet_ir::loops::{lockstep, reduce, walk, walk_mut};
+use codelet_ir::loops::{reduce, walk, walk_mut};
 use codelet_ir::types::Type;
 
 pub fn merge(kernel: &mut Kernel, worker: Var) {
@@ -22,7 +22,7 @@ pub fn merge(kernel: &mut Kernel, worker: Var) {
         _ => None,
     });
     draws::test_before_retrying(kernel);
-    lockstep::expand_lockstep(kernel);
+    draws::expand_lockstep(kernel);
     if in_turn {
         run_in_turn(kernel, worker);
     }

@@ -19,8 +19,8 @@ use codelet_runtime::program::Program;
 use codelet_testsuite::statistics::geometric_mean;
 use rustix::time::ClockId;
 
-const MEAN_TARGET: f64 = 1.2;
-const WORST_TARGET: f64 = 2.0;
+const MEAN_TARGET: f64 = 1.0;
+const WORST_TARGET: f64 = 1.5;
 const COMPILE_TARGET_MS: f64 = 5.0;
 /// The most that an element of the longest vector may cost, over one of a vector that is already past the caches.
 const GROWTH_TARGET: f64 = 1.5;

@@ -27,6 +27,15 @@ pub fn soft_round<L: Lanes>(lanes: &mut L, a: L::Value) -> L::Value {
     lanes.apply(Primitive::Or, &[rounded, sign])
 }
 
+/// Brings an `f32` within the range of `f16`. A NaN stays.
+pub fn clamp_to_half<L: Lanes + ?Sized>(lanes: &mut L, mut a: L::Value) -> L::Value {
+    for (choice, bound) in [(Primitive::Lesser, LARGEST_HALF), (Primitive::Greater, -LARGEST_HALF)] {
+        let bound = lanes.constant(bound.to_bits());
+        a = lanes.apply(choice, &[bound, a]);
+    }
+    a
+}
+
 fn soft_extend<L: Lanes>(lanes: &mut L, bits: L::Value) -> L::Value {
     let magnitude = lanes.with(Primitive::And, bits, 0x7FFF);
     let shifted = lanes.with(Primitive::ShiftLeft, magnitude, EXTRA_BITS);
@@ -124,10 +133,7 @@ impl<L: Lanes> Arithmetic<'_, L> {
             let overflows = self.lanes.with_float(Primitive::FloatCompare(CompareOp::Ge), magnitude, OVERFLOWS);
             a = self.lanes.replace(overflows, NAN_32, a);
         } else {
-            for (choice, bound) in [(Primitive::Lesser, LARGEST_HALF), (Primitive::Greater, -LARGEST_HALF)] {
-                let bound = self.lanes.constant(bound.to_bits());
-                a = self.lanes.apply(choice, &[bound, a]);
-            }
+            a = self.lanes.saturate_half(a);
         }
         Number::new(a, ty, Form::Loose)
     }

@@ -11,7 +11,7 @@ mod float;
 mod half;
 mod integer;
 
-pub use half::{LARGEST_HALF, soft_round};
+pub use half::{LARGEST_HALF, clamp_to_half, soft_round};
 
 use codelet_ir::loops::{BinaryOp, CompareOp, UnaryOp};
 use codelet_ir::types::Type;
@@ -91,6 +91,10 @@ pub trait Lanes {
     /// An `f16`, held as an `f32`, as arithmetic sees it: infinity is NaN.
     fn finite_half(&mut self, a: Self::Value, may_be_infinite: bool) -> Self::Value {
         if may_be_infinite { self.infinity_to_nan(a) } else { a }
+    }
+
+    fn saturate_half(&mut self, a: Self::Value) -> Self::Value {
+        clamp_to_half(self, a)
     }
 
     fn infinity_to_nan(&mut self, a: Self::Value) -> Self::Value {

@@ -12,17 +12,19 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 /// A motion as its loop starts. All are `i64`, and count elements.
 #[derive(Clone)]
 pub struct Course {
-    first: Value,
+    pub first: Value,
     pub stride: Value,
     /// `None` for one that is known to be 0.
     pub pitches: Vec<Option<Value>>,
     constant_stride: Option<i32>,
     /// The greatest position that is allowed.
-    room: Value,
+    pub room: Value,
 }
 
 /// A stream as its loop starts.
 pub struct Located {
+    /// The first element of the array.
+    pub data: Value,
     pub pointer: Value,
     pub course: Course,
     /// From the position to the end of the last cell, in elements.
@@ -37,17 +39,19 @@ impl Translator<'_, '_> {
         self.locate_all(&plan.streams, &cells, |_| 1)
     }
 
-    /// The streams, and the courses of both them and the limits.
+    /// The streams, and the courses of the limits and of the streams that do not jump.
     pub(super) fn locate_wide(&mut self, wide: &Wide) -> (Vec<Located>, Vec<Course>) {
         let loads = wide.nodes.iter().filter_map(|node| if let Op::Load(cell) = node.op { Some(cell) } else { None });
-        let cells: Vec<Cell> = loads.chain(wide.stores().map(|(cell, _)| cell)).collect();
+        let jumps = wide.streams.iter().filter_map(|stream| Some(stream.jump.as_ref()?.by));
+        let cells: Vec<Cell> = loads.chain(jumps).chain(wide.stores().map(|(cell, _)| cell)).collect();
         let group = |stream: &Stream| stream.dense_stride().map_or(1, i32::unsigned_abs).max(1);
         let located = self.locate_all(&wide.streams, &cells, group);
         let limits = wide.limits.iter().map(|limit| {
             let end = self.integer(&limit.end);
             self.course(&limit.motion, end, limit.margin.into())
         });
-        let courses = located.iter().map(|stream| stream.course.clone()).chain(limits).collect();
+        let even = located.iter().zip(&wide.streams).filter(|(_, stream)| stream.jump.is_none());
+        let courses = even.map(|(stream, _)| stream.course.clone()).chain(limits).collect();
         (located, courses)
     }
 
@@ -60,7 +64,7 @@ impl Translator<'_, '_> {
             let course = self.course(&stream.motion, len, reach);
             let size = self.program.kernel.element_type(stream.array).size().into();
             let offset = self.clif.b.ins().imul_imm_s(course.first, size);
-            Located { pointer: self.clif.b.ins().iadd(data, offset), course, reach, size }
+            Located { data, pointer: self.clif.b.ins().iadd(data, offset), course, reach, size }
         };
         streams.iter().enumerate().map(locate).collect()
     }

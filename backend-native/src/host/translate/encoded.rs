@@ -9,7 +9,7 @@ use cranelift_codegen::ir::{self, AbiParam, InstBuilder, StackSlotData, StackSlo
 use cranelift_codegen::isa::CallConv;
 
 impl Translator<'_, '_> {
-    /// Gives the trips that are left, and the 128-bit parts of each carried value.
+    /// Gives the trips or rows that are left, and the 128-bit parts of each carried value.
     pub(super) fn call_encoded(
         &mut self,
         vectors: &VectorLoop,
@@ -17,7 +17,7 @@ impl Translator<'_, '_> {
         count: Value,
         has_rows: bool,
     ) -> Result<(Value, Vec<Vec<Value>>), Error> {
-        let function = x86::encode(vectors, &memory.others, has_rows);
+        let function = x86::encode(vectors, memory, has_rows);
         let passed = &memory.pointers[..memory.pointers.len().min(x86::PASSED_POINTERS)];
         let mut signature = ir::Signature::new(CallConv::SystemV);
         (signature.params, signature.returns) = (vec![AbiParam::new(I64); 2 + passed.len()], vec![AbiParam::new(I64)]);
@@ -56,6 +56,10 @@ impl Translator<'_, '_> {
             Word::Table(table) => memory.tables[table],
             Word::Trips => count,
             Word::Count(nth) => others[nth].count,
+            Word::Data(nth) => memory.jumps[nth].data,
+            Word::First(nth) => memory.jumps[nth].first,
+            Word::Scale(nth) => memory.jumps[nth].scale,
+            Word::Limit(nth) => memory.jumps[nth].limit,
             Word::Counter(_) => return None,
             Word::Pitch(nth, stream) => others[nth].pitches[stream]?,
             Word::Span(nth, stream) => b.ins().imul(others[nth].pitches[stream]?, others[nth].count),

@@ -15,7 +15,7 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 const MOST_INNER_STEPS: i64 = 1 << 28;
 
 impl Translator<'_, '_> {
-    /// Runs all the rows or none.
+    /// Runs some of the rows, each to its end.
     pub(super) fn try_nest(
         &mut self,
         each: &For,
@@ -48,9 +48,10 @@ impl Translator<'_, '_> {
             let course = self.allow_for_others(course, counts, failed);
             self.keep_in_range(&course, columns, failed);
         }
-        self.run_wide(wide, shape, &located, columns, counts)?;
-        self.pay(rows, columns);
-        self.skip_trips(each, rows);
+        let done = self.run_wide(wide, shape, &located, columns, counts)?;
+        let done = if nest.written_out.is_some() { rows } else { done };
+        self.pay(done, columns);
+        self.skip_trips(each, done);
         Ok(())
     }
 

@@ -7,7 +7,8 @@ use super::course::{Course, Located};
 use crate::Error;
 use crate::host::arithmetic::Number;
 use crate::host::vector::Shape;
-use codelet_ir::loops::{For, Place, StmtKind, walk, walk_exprs};
+use codelet_ir::loops::{BinaryOp, Expr, ExprKind, For, Place, Stmt, StmtKind, walk, walk_exprs};
+use codelet_ir::types::Type;
 use codelet_ir::wide::Plan;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
@@ -23,6 +24,20 @@ const UNROLLING: u32 = 4;
 pub struct Cursor {
     pointer: Variable,
     step: Value,
+}
+
+/// How often to write out the body of a scalar loop.
+fn unrolling(body: &[Stmt]) -> u32 {
+    let (mut size, mut waits) = (0, false);
+    walk_exprs(body, &mut |_| size += 1);
+    // A float total waits for each addition, and a second loop for the last trips would only add a branch to mispredict.
+    walk(body, &mut |stmt| match &stmt.kind {
+        StmtKind::Assign(total, Expr { ty: Type::F32, kind: ExprKind::Binary(BinaryOp::Add, a, b) }) => {
+            waits |= [a, b].into_iter().any(|operand| operand.kind == ExprKind::Var(*total));
+        }
+        kind => waits |= matches!(kind, StmtKind::Loop(_)),
+    });
+    if waits || size > MOST_UNROLLED { 1 } else { UNROLLING }
 }
 
 impl<'a> Translator<'a, '_> {
@@ -50,12 +65,7 @@ impl<'a> Translator<'a, '_> {
                 self.skip_trips(each, done);
             }
             (None, _) => {
-                let mut size = 0;
-                walk_exprs(&each.body, &mut |_| size += 1);
-                walk(&each.body, &mut |stmt| {
-                    size += if matches!(stmt.kind, StmtKind::Loop(_)) { MOST_UNROLLED } else { 0 }
-                });
-                let copies = if size <= MOST_UNROLLED { UNROLLING } else { 1 };
+                let copies = unrolling(&each.body);
                 let located = self.locate_places(plan);
                 let courses: Vec<Course> = located.iter().map(|stream| stream.course.clone()).collect();
                 let count = self.trips_in_range(&courses, trips, copies, after);

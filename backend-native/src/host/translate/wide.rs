@@ -4,7 +4,7 @@ use super::Translator;
 use super::course::Located;
 use crate::Error;
 use crate::host::arithmetic::{Form, Lanes, Number};
-use crate::host::vector::{Lowering, Memory, OtherLoop, Shape, emit_loop, emit_rows};
+use crate::host::vector::{Lowering, Memory, OtherLoop, RowStart, Shape, emit_loop, emit_rows};
 use codelet_ir::loops::{BinaryOp, Var};
 use codelet_ir::types::Type;
 use codelet_ir::wide::{Fold, Op, Wide};
@@ -14,7 +14,7 @@ use cranelift_codegen::ir::{self, InstBuilder, Value};
 
 impl Translator<'_, '_> {
     /// `count` trips are in range, while the wide's loops or else the rows of a nest run `others` times. The plan may
-    /// still be given up until `fallback` is taken. Gives the number of trips that ran, in each row.
+    /// still be given up until `fallback` is taken. Gives the number of rows that ran, or with none that of trips.
     pub(super) fn run_wide(
         &mut self,
         wide: &Wide,
@@ -32,6 +32,7 @@ impl Translator<'_, '_> {
         let inputs: Vec<_> = inputs.collect();
         let (tables, lengths): (Vec<Value>, Vec<Value>) =
             wide.tables.iter().map(|table| self.extent(table.array, table.row.as_ref())).unzip();
+        let jumps = self.row_starts(wide, located, count);
         self.guard_wide(wide, shape, located, count, &lengths);
         let inputs: Vec<_> = inputs.into_iter().map(|input| input.map(|input| self.spread(input, vector))).collect();
         let last_indices = lengths.into_iter().map(|length| {
@@ -40,7 +41,7 @@ impl Translator<'_, '_> {
         });
         let last_indices: Vec<Value> = last_indices.collect();
         let totals: Vec<_> = wide.folds.iter().map(|fold| self.first_totals(fold, vector)).collect();
-        let memory = self.memory(located, tables, others);
+        let memory = self.memory(located, tables, jumps, others);
 
         self.clif.shape = vector;
         let (kernel, nan_on_overflow) = (&self.program.kernel, self.settings.nan_on_overflow);
@@ -57,6 +58,7 @@ impl Translator<'_, '_> {
             } else {
                 carried = emit_loop(&mut self.clif, &vectors, &memory, &memory.pointers, count);
             }
+            // The rows of a nest are whole vectors, so none is left.
             let left = self.clif.b.ins().band_imm_u(count, i64::from(shape.lanes() - 1));
             (left, carried.into_iter().map(|all| vec![all]).collect())
         };
@@ -66,10 +68,23 @@ impl Translator<'_, '_> {
             self.finish_fold(fold, firsts[0], &carried.by_ref().take(firsts.len()).collect::<Vec<_>>());
         }
         self.clif.shape = I32;
-        Ok(self.clif.b.ins().isub(count, left))
+        Ok(self.clif.b.ins().isub(if has_rows { others[0] } else { count }, left))
     }
 
-    fn memory(&mut self, located: &[Located], tables: Vec<Value>, counts: &[Value]) -> Memory {
+    fn row_starts(&mut self, wide: &Wide, located: &[Located], count: Value) -> Vec<RowStart> {
+        let mut starts = Vec::new();
+        for (stream, own) in located.iter().enumerate() {
+            let Some(jump) = &wide.streams[stream].jump else { continue };
+            let (scale, size) = (self.integer(&jump.scale), located[jump.by.stream].size as u32);
+            let loaded = (jump.by.stream, (jump.by.offset * size) as i32, size);
+            let moves = self.clif.b.ins().iadd_imm_s(count, -1);
+            let (first, limit) = (own.course.first, self.clif.b.ins().isub(own.course.room, moves));
+            starts.push(RowStart { stream, size: own.size as u32, loaded, data: own.data, first, scale, limit });
+        }
+        starts
+    }
+
+    fn memory(&mut self, located: &[Located], tables: Vec<Value>, jumps: Vec<RowStart>, counts: &[Value]) -> Memory {
         let mut bytes = |stream: &Located, elements: Value| self.clif.b.ins().imul_imm_s(elements, stream.size);
         let others = counts.iter().enumerate().map(|(nth, &count)| {
             let pitches = located.iter().map(|stream| Some(bytes(stream, stream.course.pitches[nth]?)));
@@ -77,7 +92,7 @@ impl Translator<'_, '_> {
         });
         let others = others.collect();
         let strides = located.iter().map(|stream| bytes(stream, stream.course.stride)).collect();
-        Memory { pointers: located.iter().map(|stream| stream.pointer).collect(), strides, tables, others }
+        Memory { pointers: located.iter().map(|stream| stream.pointer).collect(), strides, tables, others, jumps }
     }
 
     /// `lengths` are those of the tables, of which none may be empty.

@@ -49,6 +49,21 @@ pub struct Memory {
     /// The first element of each table.
     pub tables: Vec<Value>,
     pub others: Vec<OtherLoop>,
+    pub jumps: Vec<RowStart>,
+}
+
+/// Where each row of a stream that jumps starts: `first + scale × loaded` elements into `data`, modulo 2³².
+pub struct RowStart {
+    pub stream: usize,
+    pub size: u32,
+    /// The stream, the offset and the size, in bytes, of the integer that is loaded.
+    pub loaded: (usize, i32, u32),
+    pub data: Value,
+    pub first: Value,
+    /// An `i32`; the other values are `i64`.
+    pub scale: Value,
+    /// The greatest start for which the row is in range. It may be negative.
+    pub limit: Value,
 }
 
 impl Shape {
@@ -66,7 +81,7 @@ impl Shape {
             (16, cpu >= Cpu::Avx && (converts_halves || wide.has_checks())),
         ];
         let encoded = encoded.into_iter().filter(|&(bytes, suits)| can_encode && suits && bytes <= most_bytes);
-        let by_cranelift = (!wide.has_checks()).then_some((16, None));
+        let by_cranelift = (!wide.has_checks() && !wide.has_jumps()).then_some((16, None));
         let shapes = encoded.map(|(bytes, _)| (bytes, Some(cpu))).chain(by_cranelift);
         let mut shapes = shapes.map(|(bytes, encoded)| Shape { bytes, lane_bits, encoded, is_single: false });
         shapes.find(|shape| shape.lanes() <= wide.most_lanes)

@@ -1,6 +1,7 @@
 //! Engine `host` at every level that this machine has, against the reference interpreter.
 
 mod loops;
+mod nests;
 mod object;
 mod operations;
 mod process;

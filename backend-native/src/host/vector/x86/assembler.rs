@@ -2,6 +2,9 @@
 
 use iced_x86::{Code, Encoder, Instruction, OpKind, Register};
 
+const LINE: usize = 32;
+const LONGEST_BRANCH: usize = 6;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operand {
     Register(Register),
@@ -23,6 +26,8 @@ pub struct Forward(usize);
 pub struct Assembler {
     pub bytes: Vec<u8>,
     encoder: Encoder,
+    /// Where the last instruction starts, if it may be moved along.
+    movable: Option<usize>,
 }
 
 /// The vector register with this number that holds `bytes` bytes.
@@ -35,9 +40,21 @@ pub fn vector(number: u8, bytes: u32) -> Operand {
     Operand::Register(first + u32::from(number))
 }
 
+/// The form of an instruction whose number takes one byte.
+fn with_byte(code: Code) -> Option<Code> {
+    match code {
+        Code::Add_rm64_imm32 => Some(Code::Add_rm64_imm8),
+        Code::Sub_rm64_imm32 => Some(Code::Sub_rm64_imm8),
+        Code::And_rm64_imm32 => Some(Code::And_rm64_imm8),
+        Code::Cmp_rm64_imm32 => Some(Code::Cmp_rm64_imm8),
+        Code::Imul_r64_rm64_imm32 => Some(Code::Imul_r64_rm64_imm8),
+        _ => None,
+    }
+}
+
 impl Assembler {
     pub fn new() -> Assembler {
-        Assembler { bytes: Vec::new(), encoder: Encoder::new(64) }
+        Assembler { bytes: Vec::new(), encoder: Encoder::new(64), movable: None }
     }
 
     pub fn emit(&mut self, code: Code, operands: &[Operand]) {
@@ -60,6 +77,11 @@ impl Assembler {
                     instruction.set_op_kind(nth, OpKind::Immediate8);
                     instruction.set_immediate8(byte);
                 }
+                Operand::Number(number) if let (Some(short), Ok(byte)) = (with_byte(code), i8::try_from(number)) => {
+                    instruction.set_code(short);
+                    instruction.set_op_kind(nth, OpKind::Immediate8to64);
+                    instruction.set_immediate8to64(byte.into());
+                }
                 Operand::Number(number) => {
                     instruction.set_op_kind(nth, OpKind::Immediate32to64);
                     instruction.set_immediate32to64(number.into());
@@ -67,6 +89,7 @@ impl Assembler {
                 Operand::Mask(mask) => instruction.set_op_mask(mask),
             }
         }
+        self.movable = (instruction.memory_base() != Register::RIP).then_some(self.bytes.len());
         self.encode(&instruction);
     }
 
@@ -80,7 +103,16 @@ impl Assembler {
     }
 
     /// `code` has a 32-bit distance.
+    ///
+    /// Skylake does not cache the decoding of a branch that reaches the end of a 32-byte line, together with the comparison
+    /// before it. So those two move to the next line.
     pub fn branch(&mut self, code: Code, target: usize) {
+        let start = self.movable.take().unwrap_or(self.bytes.len());
+        if start / LINE != (self.bytes.len() + LONGEST_BRANCH) / LINE {
+            let moved = self.bytes.split_off(start);
+            self.align(LINE);
+            self.bytes.extend(moved);
+        }
         self.encode(&Instruction::with_branch(code, target as u64).expect("the code is that of a branch"));
     }
 
@@ -90,12 +122,14 @@ impl Assembler {
     }
 
     pub fn land(&mut self, Forward(end): Forward) {
+        self.movable = None;
         let distance = (self.bytes.len() - end) as u32;
         self.bytes[end - 4..end].copy_from_slice(&distance.to_le_bytes());
     }
 
     /// Pads with no-ops of up to eight bytes.
     pub fn align(&mut self, alignment: usize) {
+        self.movable = None;
         const NOPS: [&[u8]; 4] = [&[0x90], &[0x66, 0x90], &[0x0F, 0x1F, 0x40, 0], &[0x0F, 0x1F, 0x84, 0, 0, 0, 0, 0]];
         while !self.bytes.len().is_multiple_of(alignment) {
             self.bytes.extend(NOPS[self.bytes.len().trailing_zeros().min(3) as usize]);

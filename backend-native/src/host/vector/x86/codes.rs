@@ -70,8 +70,7 @@ pub const SHIFT_RIGHT_BY_LANE: Row =
 pub const AND: Row = [VEX_Vpand_xmm_xmm_xmmm128, VEX_Vpand_ymm_ymm_ymmm256, EVEX_Vpandd_zmm_k1z_zmm_zmmm512b32];
 pub const OR: Row = [VEX_Vpor_xmm_xmm_xmmm128, VEX_Vpor_ymm_ymm_ymmm256, EVEX_Vpord_zmm_k1z_zmm_zmmm512b32];
 pub const XOR: Row = [VEX_Vpxor_xmm_xmm_xmmm128, VEX_Vpxor_ymm_ymm_ymmm256, EVEX_Vpxord_zmm_k1z_zmm_zmmm512b32];
-pub const BLEND: Row =
-    [VEX_Vpblendvb_xmm_xmm_xmmm128_xmm, VEX_Vpblendvb_ymm_ymm_ymmm256_ymm, EVEX_Vpblendmb_zmm_k1z_zmm_zmmm512];
+pub const BLEND: Row = [VEX_Vpblendvb_xmm_xmm_xmmm128_xmm, VEX_Vpblendvb_ymm_ymm_ymmm256_ymm, INVALID];
 pub const FLOAT_ADD: Row =
     [VEX_Vaddps_xmm_xmm_xmmm128, VEX_Vaddps_ymm_ymm_ymmm256, EVEX_Vaddps_zmm_k1z_zmm_zmmm512b32_er];
 pub const FLOAT_SUB: Row =
@@ -130,6 +129,9 @@ pub const QUARTER: Row = [INVALID, VEX_Vextractf128_xmmm128_ymm_imm8, EVEX_Vextr
 pub const REPEAT: Row = [VEX_Vmovups_xmm_xmmm128, VEX_Vbroadcastf128_ymm_m128, EVEX_Vbroadcastf32x4_zmm_k1z_m128];
 /// From a mask register to lanes of 32, 16 and 8 bits.
 pub const FROM_MASK: [Code; 3] = [EVEX_Vpmovm2d_zmm_kr, EVEX_Vpmovm2w_zmm_kr, EVEX_Vpmovm2b_zmm_kr];
+pub const TO_MASK: [Code; 3] = [EVEX_Vpmovd2m_kr_zmm, EVEX_Vpmovw2m_kr_zmm, EVEX_Vpmovb2m_kr_zmm];
+pub const BLEND_BY_MASK: [Code; 3] =
+    [EVEX_Vpblendmd_zmm_k1z_zmm_zmmm512b32, EVEX_Vpblendmw_zmm_k1z_zmm_zmmm512, EVEX_Vpblendmb_zmm_k1z_zmm_zmmm512];
 /// Puts an element of 32, 16 or 8 bits into 128.
 pub const INSERT: [Code; 3] =
     [VEX_Vpinsrd_xmm_xmm_rm32_imm8, VEX_Vpinsrw_xmm_xmm_r32m16_imm8, VEX_Vpinsrb_xmm_xmm_r32m8_imm8];

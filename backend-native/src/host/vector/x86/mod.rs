@@ -3,7 +3,7 @@
 //! In:  a `VectorLoop`.
 //! Out: a leaf function `fn(block: *mut u8, trips: u64, pointers...) -> u64` in the System V convention, which gives the
 //!      trips that it has left: those from a check that failed, or with folds those that fill no vector. In a nest it
-//!      runs all the trips of each row.
+//!      runs all the trips of each row, and gives the rows that it has left, from one that starts out of range.
 //!
 //! The pointers of the first streams are arguments. All else is in the block, as `Function` lays it out: 64-bit words
 //! below the address, and vectors from there on.
@@ -14,18 +14,21 @@ mod codes;
 mod elements;
 mod hopeful;
 mod loops;
+mod masks;
 mod registers;
 mod select;
 mod stages;
 
 use super::graph::Node;
-use super::{Body, OtherLoop, VectorLoop};
+use super::{Body, VectorLoop};
+use crate::host::vector;
 use assembler::Operand::{Memory, Number};
 use assembler::{Assembler, Operand, vector};
 use codelet_ir::wide::{Fold, Op, Wide};
 use cranelift_codegen::ir::Value;
 use iced_x86::Code;
 use iced_x86::Register::{self, R8, R9, R10, R11, R12, R13, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RIP, RSI};
+use masks::Masks;
 use registers::Registers;
 
 pub const ALIGNMENT: usize = 64;
@@ -60,6 +63,11 @@ pub enum Word {
     Span(usize, usize),
     /// From the end of one row of a stream to the start of the next.
     Skip(usize),
+    /// The parts of a `RowStart`, by its number.
+    Data(usize),
+    First(usize),
+    Scale(usize),
+    Limit(usize),
 }
 
 #[derive(Default)]
@@ -77,10 +85,11 @@ pub struct Function {
 
 struct Encoder<'b> {
     vectors: &'b VectorLoop,
-    others: &'b [OtherLoop],
+    memory: &'b vector::Memory,
     body: &'b Body,
     asm: Assembler,
     registers: Registers,
+    masks: Masks,
     function: Function,
 }
 
@@ -94,12 +103,19 @@ pub fn has_registers_for(wide: &Wide) -> bool {
     pointers <= POINTERS.len() && totals.sum::<usize>() + kept <= MOST_CARRIED
 }
 
-/// `others` are the rows if `has_rows`, and otherwise the loops inside the trips.
-pub fn encode(vectors: &VectorLoop, others: &[OtherLoop], has_rows: bool) -> Function {
+/// The other loops of `memory` are the rows if `has_rows`, and otherwise those inside the trips.
+pub fn encode(vectors: &VectorLoop, memory: &vector::Memory, has_rows: bool) -> Function {
     let stages = stages::stages(vectors);
     let (parts, registers) = (&stages[0].parts, Registers::new(&stages, vectors.firsts.len() + vectors.kept));
-    let mut encoder =
-        Encoder { vectors, others, body: &parts[0], asm: Assembler::new(), registers, function: Function::default() };
+    let mut encoder = Encoder {
+        vectors,
+        memory,
+        masks: Masks::default(),
+        body: &parts[0],
+        asm: Assembler::new(),
+        registers,
+        function: Function::default(),
+    };
     let has_lone_loads = vectors.widths[0].iter().any(Body::has_lone_loads);
     let used = vectors.steps.len() + usize::from(parts.len() > 1) + usize::from(has_lone_loads);
     let saved = &POINTERS[FREE_POINTERS..used.max(FREE_POINTERS)];

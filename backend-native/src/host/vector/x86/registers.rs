@@ -180,6 +180,10 @@ impl Registers {
         holder.map(|holder| *holder = Some(id)).is_some()
     }
 
+    pub fn last_use(&self, id: Id) -> usize {
+        self.uses[id.0].last().copied().unwrap_or(self.step)
+    }
+
     pub fn is_used_again(&self, id: Id) -> bool {
         self.next_use(id, self.step + 1).is_some()
     }

@@ -1,8 +1,9 @@
 //! Chooses the instructions for one vector of trips.
 
-use super::assembler::Operand::{self, Byte, Mask, Memory, Number};
+use super::assembler::Operand::{self, Byte, Memory, Number};
 use super::assembler::{Forward, vector};
 use super::codes::{self, Row};
+use super::masks::Masks;
 use super::registers::SPARE;
 use super::{Encoder, POINTERS, TEMPORARY};
 use crate::host::arithmetic::{Primitive, Sign};
@@ -34,6 +35,7 @@ impl Encoder<'_> {
         let (body, vectors) = (self.body, self.vectors);
         let memory = |address: Address| Memory(POINTERS[address.stream], vectors.displacement(address, copy));
         self.registers.start_body(body);
+        self.masks = Masks::default();
         for (step, &id) in body.order.iter().enumerate() {
             self.registers.step = step;
             match &body.nodes[id.0] {
@@ -85,7 +87,7 @@ impl Encoder<'_> {
         let (truth, signs) = (self.register(truth), Operand::Register(Register::EAX));
         if self.is_avx512() {
             let mask = Operand::Register(Register::K1);
-            self.asm.emit(Code::EVEX_Vpmovd2m_kr_zmm, &[mask, truth]);
+            self.asm.emit(codes::TO_MASK[0], &[mask, truth]);
             self.asm.emit(Code::VEX_Kmovw_r32_kr, &[signs, mask]);
         } else {
             self.emit(codes::SIGNS, &[signs, truth]);
@@ -99,11 +101,11 @@ impl Encoder<'_> {
     }
 
     /// Which of a list of rows suits the lanes.
-    fn lane_size(&self) -> usize {
+    pub(super) fn lane_size(&self) -> usize {
         (32 / self.body.shape.lane_bits).ilog2() as usize
     }
 
-    fn is_avx512(&self) -> bool {
+    pub(super) fn is_avx512(&self) -> bool {
         self.body.shape.bytes == 64
     }
 
@@ -135,18 +137,18 @@ impl Encoder<'_> {
     }
 
     /// Emits an instruction whose first operand is a new register for `id`.
-    fn finish(&mut self, id: Id, row: Row, sources: &[Operand]) {
+    pub(super) fn finish(&mut self, id: Id, row: Row, sources: &[Operand]) {
         let register = self.result(id);
         self.emit(row, &[&[self.whole(register)], sources].concat());
     }
 
-    fn register(&mut self, id: Id) -> Operand {
+    pub(super) fn register(&mut self, id: Id) -> Operand {
         let register = self.in_register(id);
         self.whole(register)
     }
 
     /// A register, and then a register or memory.
-    fn pair(&mut self, a: Id, b: Id) -> [Operand; 2] {
+    pub(super) fn pair(&mut self, a: Id, b: Id) -> [Operand; 2] {
         [self.register(a), self.anywhere(b)]
     }
 
@@ -162,27 +164,6 @@ impl Encoder<'_> {
     fn unary(&mut self, id: Id, row: Row, a: Id, immediate: Option<u8>) {
         let sources: Vec<Operand> = [self.anywhere(a)].into_iter().chain(immediate.map(Byte)).collect();
         self.finish(id, row, &sources);
-    }
-
-    /// AVX-512 compares into a mask register, from which the lanes are filled.
-    fn compare(&mut self, id: Id, row: Row, [a, b]: [Id; 2], predicate: Option<Operand>) {
-        let sources: Vec<Operand> = self.pair(a, b).into_iter().chain(predicate).collect();
-        if !self.is_avx512() {
-            return self.finish(id, row, &sources);
-        }
-        let mask = Operand::Register(Register::K1);
-        self.emit(row, &[&[mask], &sources[..]].concat());
-        self.finish(id, [codes::FROM_MASK[self.lane_size()]; 3], &[mask]);
-    }
-
-    fn select(&mut self, id: Id, truth: Id, then: Id, otherwise: Id) {
-        let mut truth = self.register(truth);
-        if self.is_avx512() {
-            self.asm.emit(Code::EVEX_Vpmovb2m_kr_zmm, &[Operand::Register(Register::K1), truth]);
-            truth = Mask(Register::K1);
-        }
-        let [otherwise, then] = self.pair(otherwise, then);
-        self.finish(id, codes::BLEND, &[otherwise, then, truth]);
     }
 
     fn shift(&mut self, id: Id, by_constant: [Row; 2], by_lane: Row, a: Id, count: Id) {
