@@ -65,6 +65,7 @@ fn run() -> Result<Vec<String>, String> {
 }
 
 fn print_cases(row: &Row) {
+    println!("{}.vtx", row.family);
     println!("{:32} {:>9} {:>9} {:>6} {:>6}", row.fast.name, "ours", "original", "ratio", "-Os");
     for (fast, small) in row.fast.cases.iter().zip(&row.small.cases) {
         let [ours, original] =
