@@ -152,6 +152,18 @@ impl Lowering<'_> {
         }
     }
 
+    /// Sets the partial results that last through the loops inside. Gives the list that it replaces.
+    fn open_lasting_partials(&mut self, each: &mut Counted) -> Vec<Partials> {
+        let mut lasting = Vec::new();
+        if !has_loop(each.body) {
+            lasting.clone_from(&self.lasting_partials);
+        } else if each.shape.is_err() && self.group.lanes == 1 && !each.facts.leaves {
+            lasting = self.lasting_partials_of(each.body);
+            each.partials.clone_from(&lasting);
+        }
+        std::mem::replace(&mut self.lasting_partials, lasting)
+    }
+
     fn shape_of(&mut self, stmt: &Stmt, body: &[Stmt], facts: &LoopFacts, lockstep: u32) -> Result<Rc<Shape>, String> {
         if self.group.lanes > 1 {
             return Err("the loop around it runs in lanes".to_owned());

@@ -4,11 +4,9 @@
 //! the loop. So no trip has to cross to the main lane.
 
 use super::Lowering;
-use super::counted::Counted;
 use super::float::{ABS_MAX, ADD, MAX, MIN, MUL, NE};
 use super::flow::Slot;
 use super::lanes::Val;
-use crate::analysis::forms::has_loop;
 use crate::analysis::{assigned_in, reads_in};
 use crate::loops::reductions::folds;
 use crate::tile::mir::{Class, Value};
@@ -131,25 +129,19 @@ impl Lowering<'_> {
         Some(Partials { var, op, held, slot: self.new_slot(pair) })
     }
 
-    /// Keeps the partial results of an `any` or an `all` from one inner loop to the next. Gives the list that it replaces.
-    pub(super) fn open_lasting_partials(&mut self, each: &mut Counted) -> Vec<Partials> {
-        let mut lasting = Vec::new();
-        if each.shape.is_err() && self.group.lanes == 1 && !each.facts.leaves && has_loop(each.body) {
-            let reads = reads_in(each.body);
-            for stmt in each.body.iter().filter(|stmt| Shape::of(self.kernel, stmt).is_ok()) {
-                let others = || each.body.iter().filter(|other| !std::ptr::eq(*other, stmt)).map(std::slice::from_ref);
-                for (var, op, term) in folds(stmt.blocks()[0]) {
-                    let is_alone = reads[&var] == 1 && !others().any(|other| assigned_in(other).contains(&var));
-                    if term.ty == Type::Bool && is_alone {
-                        lasting.extend(self.new_partials(var, op, term, false));
-                    }
+    /// The partial results of each `any` or `all` that an outer loop can keep from one inner loop to the next.
+    pub(super) fn lasting_partials_of(&mut self, body: &[Stmt]) -> Vec<Partials> {
+        let (reads, mut lasting) = (reads_in(body), Vec::new());
+        for stmt in body.iter().filter(|stmt| Shape::of(self.kernel, stmt).is_ok()) {
+            let others = || body.iter().filter(|other| !std::ptr::eq(*other, stmt)).map(std::slice::from_ref);
+            for (var, op, term) in folds(stmt.blocks()[0]) {
+                let is_alone = reads[&var] == 1 && !others().any(|other| assigned_in(other).contains(&var));
+                if term.ty == Type::Bool && is_alone {
+                    lasting.extend(self.new_partials(var, op, term, false));
                 }
             }
-            each.partials.clone_from(&lasting);
-        } else if !has_loop(each.body) {
-            lasting.clone_from(&self.lasting_partials);
         }
-        std::mem::replace(&mut self.lasting_partials, lasting)
+        lasting
     }
 
     fn is_lasting(&self, slot: Slot) -> bool {

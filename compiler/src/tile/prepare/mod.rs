@@ -2,6 +2,7 @@
 
 mod branches;
 mod columns;
+mod division;
 mod pitches;
 
 use super::Options;
@@ -26,6 +27,7 @@ pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
     let mut optimiser = loops::canonicalise(kernel.clone(), machine);
     if may_copy_code {
         optimiser.rewrite(unswitch::unswitch);
+        optimiser.rewrite(division::divide_by_invariants);
     }
     loops::recognise_idioms(&mut optimiser);
     optimiser.rewrite(branches::remove_branches);

@@ -106,7 +106,8 @@ pub fn has_registers_for(wide: &Wide) -> bool {
 /// The other loops of `memory` are the rows if `has_rows`, and otherwise those inside the trips.
 pub fn encode(vectors: &VectorLoop, memory: &vector::Memory, has_rows: bool) -> Function {
     let stages = stages::stages(vectors);
-    let (parts, registers) = (&stages[0].parts, Registers::new(&stages, vectors.firsts.len() + vectors.kept));
+    let bodies: Vec<_> = stages.iter().map(|stage| &stage.parts[..]).collect();
+    let (parts, registers) = (&stages[0].parts, Registers::new(&bodies, vectors.firsts.len() + vectors.kept));
     let mut encoder = Encoder {
         vectors,
         memory,

@@ -5,7 +5,6 @@
 //! last gives way first.
 
 use super::assembler::Operand;
-use super::stages::Stage;
 use super::{Encoder, SCRATCH, codes};
 use crate::host::vector::Body;
 use crate::host::vector::graph::{Id, Node};
@@ -65,8 +64,8 @@ pub fn crowd(body: &Body) -> usize {
 
 impl Registers {
     /// Serves the first stage best, and in that its innermost loops.
-    pub fn new(stages: &[Stage], carried: usize) -> Registers {
-        let bodies = || stages.iter().flat_map(|stage| &stage.parts);
+    pub fn new(stages: &[&[Body]], carried: usize) -> Registers {
+        let bodies = || stages.iter().copied().flatten();
         let mut fixed = Vec::new();
         for node in bodies().flat_map(|body| body.order.iter().map(|id| &body.nodes[id.0])) {
             if node.is_fixed() && !fixed.contains(node) {
@@ -75,7 +74,7 @@ impl Registers {
         }
         let mut weights = FxHashMap::<&Node, usize>::default();
         let mut depth = 0;
-        for body in &stages[0].parts {
+        for body in stages[0] {
             for (node, uses) in body.nodes.iter().zip(uses(body)).filter(|(node, _)| node.is_fixed()) {
                 *weights.entry(node).or_default() += uses.len() << (4 * depth);
             }
@@ -83,7 +82,7 @@ impl Registers {
         }
         let updated = bodies().flat_map(|body| &body.updates).map(|(register, _)| register + 1);
         let carried = updated.fold(carried, usize::max);
-        let crowd = stages[0].parts.iter().map(crowd).max().unwrap_or(0);
+        let crowd = stages[0].iter().map(crowd).max().unwrap_or(0);
         let mut best = fixed.clone();
         best.sort_by_key(|node| Reverse(weights.get(node)));
         best.truncate(usize::from(COUNT).saturating_sub(carried + LEAST_FREE.max(crowd) + 1));
@@ -92,7 +91,7 @@ impl Registers {
             free: (carried + best.len()) as u8..COUNT,
             fixed_registers: best.into_iter().zip(carried as u8..).collect(),
             fixed_homes: FxHashMap::default(),
-            vector_bytes: stages[0].parts[0].shape.bytes,
+            vector_bytes: stages[0][0].shape.bytes,
             lasting_slots: 0,
             most_slots: 0,
             uses: Vec::new(),

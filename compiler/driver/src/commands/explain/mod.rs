@@ -44,7 +44,7 @@ struct Explanation<'a> {
 impl Explanation<'_> {
     /// How a loop that stayed scalar could be written so that it does not.
     fn help(&self, each: &LoopReport) -> Option<&String> {
-        self.advice.get(&each.at).filter(|_| each.why_scalar.is_some())
+        self.advice.get(&each.at)
     }
 }
 

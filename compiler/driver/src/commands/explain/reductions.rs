@@ -1,4 +1,4 @@
-//! Finds the loops that add floats in their written order, where `sum` would be free to use lanes.
+//! Finds the loops that add floats in their written order, where `sum` would be free to add them in lanes.
 
 use std::collections::BTreeMap;
 

@@ -113,7 +113,8 @@ fn invariants_are_reloaded_in_idle_slots() {
     });
     let found = &scheduled(&builder).loops[0];
     assert_eq!((found.slots, found.limit), (10, Limit::AuxLane));
-    assert!(found.spills > 0);
+    let loads = found.kernel.iter().filter(|bundle| bundle.to_string().contains("ld64"));
+    assert!(loads.count() > 1);
 }
 
 #[test]
