@@ -12,6 +12,9 @@ use codelet_ir::target::Target;
 use codelet_ir::types::Type;
 use smallvec::smallvec;
 
+/// Every address of every tile fits, and unlike a mask of all the bits that a delta list has for one, `setzi` makes it.
+const ADDRESS_MASK: u32 = (1 << SHORT_SPAN_ADDRESS_BITS) - 1;
+
 /// The load that gives a scalar of this type, and where it puts it.
 pub fn scalar_load(ty: Type) -> (Opcode, Class) {
     match ty {
@@ -104,7 +107,7 @@ impl Lowering<'_> {
         let table = match layout {
             Layout::DeltaElements => {
                 let packed = self.descriptor(field, None, 1);
-                self.b.op_with(And, packed, (1 << DELTA_ADDRESS_BITS) - 1)
+                self.b.op_with(And, packed, ADDRESS_MASK)
             }
             _ => self.pointer(field, None),
         };
@@ -141,10 +144,10 @@ impl Lowering<'_> {
         let align = self.kernel.signature.field(field).align;
         match self.layout_of(field, row.is_some()) {
             Layout::OnePtr | Layout::Span => word,
-            Layout::ShortSpan => self.b.op_with(And, word, (1 << SHORT_SPAN_ADDRESS_BITS) - 1),
+            Layout::ShortSpan => self.b.op_with(And, word, ADDRESS_MASK),
             Layout::DeltaElements => {
                 let packed = self.descriptor(field, None, 0);
-                let data = self.b.op_with(And, packed, (1 << DELTA_ADDRESS_BITS) - 1);
+                let data = self.b.op_with(And, packed, ADDRESS_MASK);
                 let units = self.b.op_with(And, word, (1 << delta_offset_bits(align)) - 1);
                 let offset = self.b.op_with(Mul, units, align);
                 self.b.op(Add, data, offset)

@@ -89,14 +89,26 @@ impl Lowering<'_> {
             Val::Packed(parts) => return self.b.words(parts),
             Val::Same(value) if ty == Type::F16 => return smallvec![*value; self.group.lanes.div_ceil(2) as usize],
             Val::Mask(..) if self.group.lanes == 4 => {
-                let masks = self.mask(value, Type::F16);
-                let halves = self.b.words(&masks);
-                let bytes = self.b.permute(Sort8x8lo, halves[0], halves[1]);
-                return smallvec![self.b.op_with(And, bytes, 0x0101_0101)];
+                return smallvec![self.bools_of_mask(value)];
             }
             _ => self.each(value, ty),
         };
         self.words_of(scalars, ty)
+    }
+
+    /// Four `bool`s in a word. The aux lane makes it, since the main lane is busy with loads.
+    fn bools_of_mask(&mut self, mask: &Val) -> Value {
+        let Val::Mask(width, parts) = mask else { unreachable!("only masks come here") };
+        let sides = match self.b.words(parts)[..] {
+            [a, b, c, d] => [self.b.permute(Sort4x16lo, a, c), self.b.permute(Sort4x16lo, b, d)],
+            [low, high] if width.size() == 2 => [Sort4x16lo, Sort4x16hi].map(|side| self.b.permute(side, low, high)),
+            _ => unreachable!("a mask of four lanes has two words or four"),
+        };
+        let bits = [0x0001_0001, 0x0100_0100].map(|bits| self.b.constant(Class::Aux, bits));
+        let [sides, bits] = [sides, bits].map(|[even, odd]| self.b.join(even, odd));
+        let placed = self.b.machine(And64, Class::AuxPair, [sides, bits]);
+        let words = [false, true].map(|upper| self.b.half_of(placed, upper));
+        self.b.machine(Or, Class::Aux, words)
     }
 
     /// Scalars side by side.

@@ -92,21 +92,21 @@ impl Lowering<'_> {
         }
     }
 
-    /// The groups reach their elements by offsets, so the pointers move only once.
+    /// The groups reach their elements by offsets where the step is a small constant, so those pointers move only once.
     fn write_out(&mut self, each: &Counted, width: u32, groups: u32) {
-        let steps: Option<Vec<u32>> = each.streams.iter().map(|&id| self.b.as_const(self.streams[id].step)).collect();
-        let Some(steps) = steps.filter(|steps| steps.iter().all(|&step| step < 256)) else {
-            return (0..groups).for_each(|_| self.trip(each, width));
-        };
-        let trips = width * each.gap;
+        let small_step =
+            |&id: &StreamId| Some((id, self.b.as_const(self.streams[id].step).filter(|&step| step < 256)?));
+        let near: Vec<(StreamId, u32)> = each.streams.iter().filter_map(small_step).collect();
+        let far = each.streams.iter().copied().filter(|&id| near.iter().all(|entry| entry.0 != id)).collect();
+        let (far, trips) = (Counted { streams: far, ..each.clone() }, width * each.gap);
         for _ in 0..groups {
             self.group_of(each, width, 0, None);
-            self.bump_by(each.index, trips as i32);
-            each.streams.iter().zip(&steps).for_each(|(&id, step)| self.streams[id].bias += trips * step);
+            self.advance(&far, trips as i32);
+            near.iter().for_each(|&(id, step)| self.streams[id].bias += trips * step);
         }
-        each.streams.iter().zip(&steps).for_each(|(&id, step)| self.streams[id].bias -= groups * trips * step);
+        near.iter().for_each(|&(id, step)| self.streams[id].bias -= groups * trips * step);
         self.bump_by(each.index, -((groups * trips) as i32));
-        self.advance(each, (groups * trips) as i32);
+        self.advance(&Counted { streams: near.iter().map(|entry| entry.0).collect(), ..far }, (groups * trips) as i32);
     }
 
     /// `count` trips of one or two `groups` each, however many `rpt`s that takes.

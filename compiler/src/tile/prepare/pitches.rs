@@ -16,6 +16,8 @@ use std::collections::{BTreeMap, BTreeSet};
 /// The most expression nodes in a nest that is copied, and the most pitches that it tests.
 const LARGEST_NEST: usize = 400;
 const MOST_PITCHES: usize = 2;
+/// The largest immediate of a comparison, and the largest count of an `rpt`.
+const LONGEST_ROW: u32 = 0xFFFF;
 
 /// What the nest is asked of some invariant.
 struct Pitch {
@@ -23,6 +25,8 @@ struct Pitch {
     multiple: u32,
     /// Whether it is also the number of an inner loop's trips.
     is_count: bool,
+    /// Whether that loop could pass the limit of an `rpt` without its arrays outgrowing the tile.
+    needs_bound: bool,
     /// Whether a `pace` instruction could step over two rows, if they were short enough.
     is_paced: bool,
 }
@@ -52,8 +56,14 @@ fn version_outermost(builder: &mut Builder, block: &mut Block) -> bool {
             let spare = Expr::binary(BinaryOp::And, length.clone(), count(pitch.multiple - 1));
             let is_short =
                 pitch.is_paced.then(|| Expr::compare(CompareOp::Lt, length.clone(), count(PACED_STEP_BYTES / 8)));
+            let fits_one_rpt = (pitch.is_count && pitch.needs_bound && !pitch.is_paced)
+                .then(|| Expr::compare(CompareOp::Lt, length.clone(), count(LONGEST_ROW)));
             let has_trips = pitch.is_count.then(|| Expr::compare(CompareOp::Ne, length, count(0)));
-            [Expr::compare(CompareOp::Eq, spare, count(0))].into_iter().chain(has_trips).chain(is_short)
+            [Expr::compare(CompareOp::Eq, spare, count(0))]
+                .into_iter()
+                .chain(has_trips)
+                .chain(is_short)
+                .chain(fits_one_rpt)
         });
         let Some(condition) = tests.reduce(|a, b| Expr::binary(BinaryOp::And, a, b)) else {
             stmt.blocks_mut().into_iter().for_each(|inner| has_versions |= version_outermost(builder, inner));
@@ -138,7 +148,15 @@ impl<'a> Nest<'a> {
                         && trips.as_constant().is_none()
                         && *stride == Affine::factor(length.clone())
                         && self.kernel.signature.apart.iter().any(|pair| pair.0 == id || pair.1 == id);
-                    self.ask(Pitch { length: length.clone(), multiple, is_count: is_count(length), is_paced });
+                    let needs_bound =
+                        facts.accesses.iter().all(|it| facts.stored.is_empty() || it.place.array == access.place.array);
+                    self.ask(Pitch {
+                        length: length.clone(),
+                        multiple,
+                        is_count: is_count(length),
+                        needs_bound,
+                        is_paced,
+                    });
                 }
             }
         }
@@ -149,6 +167,7 @@ impl<'a> Nest<'a> {
             Some(known) => {
                 known.multiple = known.multiple.max(pitch.multiple);
                 known.is_count |= pitch.is_count;
+                known.needs_bound |= pitch.needs_bound;
                 known.is_paced |= pitch.is_paced;
             }
             None => self.pitches.push(pitch),

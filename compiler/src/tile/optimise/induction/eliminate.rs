@@ -2,7 +2,7 @@
 //!
 //! One that only the code after the loop reads is worked out there, from the count. One that trips only *sample*,
 //! as in `if x[i] > best { at = i; }`, gives way to a stream: the loop samples that pointer instead, and the code
-//! after it turns the pointer back into a number.
+//! after it turns the pointer back into a number. An invariant that is sampled along with it is set after the loop.
 
 use crate::tile::mir::{Arg, Class, Function, Op, Value};
 use crate::tile::optimise::Settings;
@@ -31,6 +31,7 @@ fn eliminate_in(function: &mut Function, each: Loop, edits: &mut Edits) {
     let positions = 0..if clock.is_some() { function[each.header].params.len() } else { 0 };
     let mut samples: Vec<Sample> =
         positions.filter_map(|position| Sample::at(function, each, position, &inductions)).collect();
+    let followers: Vec<Sample> = samples.extract_if(.., |sample| sample.recurrence.step == Invariant::ZERO).collect();
     // Sampling a pointer gains nothing if the variable stays.
     let needed = needed_values(function, each, &inductions, &samples);
     samples.retain(|sample| each.linear(sample.taken).terms.iter().all(|term| !needed.contains(&term.0)));
@@ -38,7 +39,7 @@ fn eliminate_in(function: &mut Function, each: Loop, edits: &mut Edits) {
     if let Some(clock) = clock
         && !samples.is_empty()
     {
-        clock.take_over(function, each, &samples, edits);
+        clock.take_over(function, each, &samples, &followers, edits);
     }
     let count = function.repeat_mut(each).count;
     for induction in inductions.iter().filter(|induction| !needed.contains(&induction.value)) {
@@ -102,15 +103,17 @@ impl Sample {
         let recurrence = each.recurrence(taken, inductions)?;
         let is_late = !each.is_invariant(test) && analysis.op(test) == Some(Op::Machine(Atom));
         let select = analysis.site(next)?;
-        (recurrence.step != Invariant::ZERO).then_some(Sample {
-            position,
-            select,
-            test,
-            is_inverted,
-            taken,
-            recurrence,
-            is_late,
-        })
+        Some(Sample { position, select, test, is_inverted, taken, recurrence, is_late })
+    }
+
+    /// Sets an invariant sample after the loop, if some trip has moved `leader` from `origin`.
+    fn set_if_moved(&self, function: &mut Function, each: Loop, leader: &Sample, origin: Value) {
+        let (initial, pointer) =
+            (function.args(each.preheader, each.header)[self.position], function[each.header].params[leader.position]);
+        function.redefine_after(each, self.position, |emit, _| {
+            let (moved, taken) = (emit.op(Sub, pointer, origin), emit.invariant_value(&self.recurrence.start));
+            emit.inst(Op::Machine(Movnz), &[initial.into(), moved.into(), taken.into()])
+        });
     }
 }
 
@@ -138,14 +141,26 @@ impl Clock {
         each.streams(function).into_iter().filter_map(clock).min_by_key(|clock| (clock.last.is_store, clock.last.site))
     }
 
-    fn take_over(&self, function: &mut Function, each: Loop, samples: &[Sample], edits: &mut Edits) {
+    fn take_over(
+        &self,
+        function: &mut Function,
+        each: Loop,
+        samples: &[Sample],
+        followers: &[Sample],
+        edits: &mut Edits,
+    ) {
         let stepped = function.new_value(Class::Main);
         self.last.post_increment(function, self.stride, stepped);
         function.end_stream(each, self.stream.position, stepped);
-        let mut selects = Vec::new();
+        let (mut selects, mut followers) = (Vec::new(), Vec::from_iter(followers));
         for sample in samples {
+            let follows = |other: &mut &Sample| {
+                !sample.is_late && (other.test, other.is_inverted) == (sample.test, sample.is_inverted)
+            };
+            let own: Vec<&Sample> = followers.extract_if(.., follows).collect();
             let test = if sample.is_late { test_of_trip_before(function, each, sample) } else { sample.test };
-            self.convert(function, each, sample, test);
+            let origin = self.convert(function, each, sample, test, !own.is_empty());
+            own.into_iter().for_each(|follower| follower.set_if_moved(function, each, sample, origin));
             let mut select = function.take_inst(sample.select);
             select.args[1] = test.into();
             select.args[if sample.is_inverted { 0 } else { 2 }] = stepped.into();
@@ -157,12 +172,13 @@ impl Clock {
         }
     }
 
-    /// Has the sample start as a pointer, and be a number again after the loop.
-    fn convert(&self, function: &mut Function, each: Loop, sample: &Sample, test: Value) {
+    /// Has the sample start as a pointer, and be a number again after the loop. Gives that pointer, which no trip
+    /// samples if `must_move`.
+    fn convert(&self, function: &mut Function, each: Loop, sample: &Sample, test: Value, must_move: bool) -> Value {
         let initial = each.analysis.invariant(function.args(each.preheader, each.header)[sample.position]);
         let Recurrence { start, step } = sample.recurrence.clone();
         // It starts as if the first trip had set it, if that comes to the same, and otherwise the trip before that.
-        let is_first = initial == start;
+        let is_first = initial == start && !must_move;
         let start = if is_first { start } else { start.minus(step.clone()) };
         let ticks = i32::from(is_first) + i32::from(sample.is_late);
         let origin = self.stream.start.clone().plus(Invariant::Known(ticks * self.step));
@@ -185,6 +201,7 @@ impl Clock {
             let initial = emit.invariant_value(&initial);
             emit.inst(Op::Machine(Movnz), &[initial.into(), bytes.into(), number.into()])
         });
+        origin
     }
 }
 
