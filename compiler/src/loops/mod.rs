@@ -16,6 +16,7 @@ mod counted;
 mod edit;
 mod exits;
 mod extremes;
+pub mod fission;
 mod forward;
 mod fuse;
 pub mod idioms;

@@ -6,7 +6,7 @@ use super::lanes::Val;
 use super::streams::{StreamId, StreamPlan};
 use super::{Group, Lowering};
 use crate::analysis::forms::{has_loop, is_straight};
-use crate::analysis::{Affine, LoopFacts, Ranges, dependence, has_long_division, is_harmless};
+use crate::analysis::{Affine, LoopFacts, Ranges, dependence, has_long_division, is_harmless, nesting};
 use crate::tile::build::Facts;
 use crate::tile::mir::Value;
 use crate::tile::shape::Shape;
@@ -20,6 +20,8 @@ use std::rc::Rc;
 /// The chance that a loop has any trips, and that it has another.
 pub const HAS_TRIPS: f32 = 0.95;
 pub const GOES_ROUND: f32 = 0.875;
+/// The same for the outer loops of a nest three or more deep, whose data must still fit the tile.
+const GOES_ROUND_IN_A_DEEP_NEST: f32 = 0.6;
 /// More than these leave no registers for a pointer to each stream.
 const CARRIED_INTEGERS: usize = 4;
 /// A longer loop is never written out.
@@ -162,6 +164,11 @@ impl Lowering<'_> {
             each.partials.clone_from(&lasting);
         }
         std::mem::replace(&mut self.lasting_partials, lasting)
+    }
+
+    pub(super) fn goes_round(&self, each: &Counted) -> f32 {
+        let inside = nesting(each.body) as usize;
+        if inside > 0 && self.loops.len() + inside >= 3 { GOES_ROUND_IN_A_DEEP_NEST } else { GOES_ROUND }
     }
 
     fn shape_of(&mut self, stmt: &Stmt, body: &[Stmt], facts: &LoopFacts, lockstep: u32) -> Result<Rc<Shape>, String> {

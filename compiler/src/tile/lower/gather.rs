@@ -9,7 +9,7 @@ use codelet_ir::loops::Array;
 impl Lowering<'_> {
     /// A stream of 16-bit offsets and the tables that lie apart from it, if gathers from those can load every offset.
     pub(super) fn gathered_arrays(&mut self, each: &Counted, width: u32) -> Option<Vec<Array>> {
-        if self.options.optimise_for_size || each.gap != 1 || self.feed.is_some() {
+        if each.gap != 1 || self.feed.is_some() {
             return None;
         }
         let narrow: Vec<_> =

@@ -60,7 +60,12 @@ impl Lowering<'_> {
         let has_apart = apart.is_some() || !self.declared_apart(each).is_empty();
         let most = self.b.facts(count).max;
         let update = self.update(each, width, has_apart).filter(|update| most >= LEAST_WORDS / update.words);
-        let Some(Update { step, words }) = update else { return self.hardware_loops(each, width, 1, count, apart) };
+        let Some(Update { step, words }) = update else {
+            if has_apart || !self.by_quads(each, width, count) {
+                self.hardware_loops(each, width, 1, count, apart);
+            }
+            return;
+        };
         let residue = WORD * words % BOTH_BANKS;
         let (least, known) = (WORD * words, self.b.facts(step));
         let is_few = self.b.op_with(Cmpult, count, LEAST_WORDS / words);

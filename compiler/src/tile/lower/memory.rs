@@ -5,6 +5,7 @@ use super::expr::Want;
 use super::fields::scalar_load;
 use super::flow::Merge;
 use super::lanes::{List, Val};
+use super::quads::QUAD_BYTES;
 use crate::analysis::Affine;
 use crate::tile::build::Facts;
 use crate::tile::mir::{Arg, Args, Class, Memory, Op, Value};
@@ -70,11 +71,10 @@ impl Lowering<'_> {
         let sum = Affine::of(&place.index, &|_| None);
         // `by_level` takes each term from the first lane.
         let is_plain = is_plain && (lanes == 1 || !self.varies_in_outer_loop(&sum));
-        let outer = (is_plain && sum.terms.len() > 1 && !self.loops.is_empty() && !self.options.optimise_for_size)
-            .then(|| {
-                let origin = self.array_base(array, None);
-                self.by_level(origin, &sum, size)
-            });
+        let outer = (is_plain && sum.terms.len() > 1 && !self.loops.is_empty()).then(|| {
+            let origin = self.array_base(array, None);
+            self.by_level(origin, &sum, size)
+        });
         let index = match &outer {
             Some((_, rest)) => self.expr(&rest.to_expr()),
             None => self.expr(&place.index),
@@ -183,9 +183,8 @@ impl Lowering<'_> {
         let bytes = lanes * ty.size();
         if is_whole && bytes >= 4 && self.lane_stride(place) == Some(1) && self.group.real_lanes.is_none() {
             let first = self.addresses(place, 1, false)[0];
-            return Val::Packed(
-                self.between_neighbours(place, first, ty).unwrap_or_else(|| self.load_words(first, ty)),
-            );
+            let parts = self.between_neighbours(place, first, ty).or_else(|| self.in_a_quad(place, first, bytes));
+            return Val::Packed(parts.unwrap_or_else(|| self.load_words(first, ty)));
         }
         if is_whole && let Some(value) = self.load_reversed(place, ty) {
             return value;
@@ -202,6 +201,17 @@ impl Lowering<'_> {
             _ => self.load_pair(first.plus(at), ty),
         });
         parts.collect()
+    }
+
+    /// The pairs of a group that fills a quad, or half of one whose other half the next group takes.
+    fn in_a_quad(&mut self, place: &Place, first: Address, bytes: u32) -> Option<List> {
+        let route = self.routes.get(&std::ptr::from_ref(place))?;
+        let is_wanted = bytes == QUAD_BYTES || self.streams[route.stream].is_read_by_quads;
+        let skew = self.residue(first, QUAD_BYTES).filter(|skew| is_wanted && skew % bytes == 0)?;
+        self.is_interleaved(place.array).then(|| {
+            let quad = self.fetch(Ld128, Class::AuxQuad, first.plus(-(skew as i32)), QUAD_BYTES);
+            (skew..skew + bytes).step_by(8).map(|at| self.b.half_of(quad, at != 0)).collect()
+        })
     }
 
     /// A misaligned pair of words, from the two pairs that the trip loads one word below and one word above.

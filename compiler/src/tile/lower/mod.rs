@@ -18,6 +18,7 @@ mod lanes;
 mod memory;
 mod packs;
 mod peel;
+mod quads;
 mod random;
 mod reduce;
 mod repeat;

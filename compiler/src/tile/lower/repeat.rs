@@ -259,7 +259,7 @@ impl Lowering<'_> {
         if self.is_reached {
             let more = self.get(counter);
             let mut finished = Merge::default();
-            self.depart_unless(more, GOES_ROUND, &mut finished);
+            self.depart_unless(more, self.goes_round(each), &mut finished);
             self.bump_by(counter, -1);
             self.go_round(&header);
             self.land(finished);

@@ -40,6 +40,8 @@ pub struct Stream {
     pub bias: u32,
     /// Whether a misaligned load takes the aligned ones around it, one of which the trip before has made.
     pub is_windowed: bool,
+    /// Whether two groups are being lowered, which one load serves.
+    pub is_read_by_quads: bool,
     /// For the loads now being lowered.
     pub read_ahead: u8,
 }
@@ -257,6 +259,7 @@ impl Lowering<'_> {
                 is_read_only: !facts.stored.contains(&place.array),
                 bias: 0,
                 is_windowed: false,
+                is_read_by_quads: false,
                 read_ahead: 0,
             });
         }

@@ -7,10 +7,11 @@ mod pitches;
 
 use super::Options;
 use super::shape::Shape;
-use crate::analysis::Sharing;
-use crate::loops::{self, Machine, Rewriter, Unrolling};
-use crate::loops::{blocking, column_sums, interchange, jam, recurrences, stores, unswitch};
-use codelet_ir::loops::{Block, Kernel, Stmt, StmtKind, lockstep, reduce};
+use crate::analysis::{LoopFacts, Sharing};
+use crate::loops::{self, Machine, Optimiser, Rewriter, Unrolling};
+use crate::loops::{blocking, column_sums, fission, interchange, jam, recurrences, stores, unswitch};
+use codelet_ir::loops::{Block, Kernel, Stmt, StmtKind, lockstep, reduce, walk_exprs};
+use rustc_hash::FxHashSet;
 
 pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
     let may_copy_code = !options.optimise_for_size;
@@ -38,25 +39,45 @@ pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
         // A recurrence may run through two arrays.
         optimiser.rewrite(recurrences::carry_stored_value);
     }
-    if may_copy_code {
-        let sharing = Sharing::of(optimiser.kernel());
-        optimiser.rewrite(interchange::interchange);
-        optimiser.rewrite(pitches::version_nest);
-        optimiser.rewrite(|rewriter, stmt| column_sums::sum_columns_in_lanes(rewriter, stmt, &sharing, has_lanes));
-        optimiser.rewrite(|rewriter, stmt| blocking::block_products(rewriter, stmt, &sharing, has_lanes));
-        let redealable = Sharing::redealable_loops(optimiser.kernel());
-        optimiser.rewrite(|rewriter, stmt| jam::unroll_and_jam(rewriter, stmt, &redealable));
-        if optimiser.rewrite(|rewriter, stmt| columns::walk_columns(rewriter, stmt, &redealable)) {
-            optimiser.rewrite(unswitch::choose_once);
-        }
-    }
+    reorder_nests(&mut optimiser);
     optimiser.edit(stores::sort_stores);
     optimiser.rewrite(expand_if_scalar);
     optimiser.finish()
 }
 
+/// Small code keeps one copy of a nest for aligned rows, which gains the most for its bytes.
+fn reorder_nests(optimiser: &mut Optimiser) {
+    let (may_copy_code, sharing) = (optimiser.machine().may_copy_code, Sharing::of(optimiser.kernel()));
+    optimiser.rewrite(interchange::interchange);
+    optimiser.rewrite(pitches::version_nest);
+    if may_copy_code {
+        optimiser.rewrite(|rewriter, stmt| column_sums::sum_columns_in_lanes(rewriter, stmt, &sharing, has_lanes));
+        optimiser.rewrite(|rewriter, stmt| blocking::block_products(rewriter, stmt, &sharing, has_lanes));
+    }
+    let redealable = Sharing::redealable_loops(optimiser.kernel());
+    optimiser.rewrite(|rewriter, stmt| jam::unroll_and_jam(rewriter, stmt, &redealable));
+    if may_copy_code {
+        if optimiser.rewrite(|rewriter, stmt| columns::walk_columns(rewriter, stmt, &redealable)) {
+            optimiser.rewrite(unswitch::choose_once);
+        }
+        optimiser.rewrite(|rewriter, stmt| fission::split_crowded(rewriter, stmt, is_crowded));
+    }
+}
+
 fn has_lanes(kernel: &Kernel, stmt: &Stmt) -> bool {
     Shape::of(kernel, stmt).is_ok()
+}
+
+/// Whether a loop has more floats to keep than aux registers, or more rows to walk than main ones to spare.
+fn is_crowded(facts: &LoopFacts, body: &[Stmt]) -> bool {
+    let mut kept = FxHashSet::default();
+    walk_exprs(body, &mut |expr| {
+        if !facts.is_invariant(expr) {
+            kept.extend(expr.operands().into_iter().filter(|part| part.ty.is_float() && facts.is_invariant(part)));
+        }
+    });
+    let rows: FxHashSet<_> = facts.accesses.iter().map(|access| (access.place.array, &access.place.row)).collect();
+    kept.len() > 8 || rows.len() > 10
 }
 
 /// A lockstep loop or a sum that does not vectorise becomes the plain loop that defines it.

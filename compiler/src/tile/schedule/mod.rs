@@ -98,7 +98,7 @@ fn schedule_unchecked(
     signature: &Signature,
     options: &Options,
 ) -> Result<(Scheduled, Claims), Error> {
-    let byte = if options.optimise_for_size { 2.0 } else { 0.004 };
+    let byte = if options.optimise_for_size { 1.0 } else { 0.004 };
     let prices = Prices { target: options.target, is_for_size: options.optimise_for_size, byte };
     let mut plan = Plan { wants_stack: false, fuses: true, overlaps: true, branching: Vec::new() };
     loop {

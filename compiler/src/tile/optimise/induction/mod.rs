@@ -22,10 +22,8 @@ pub fn optimise(passes: &mut Passes) {
     passes.run(simplify);
     passes.run(pointers::convert_indices);
     passes.run(simplify);
-    if !passes.settings.options.optimise_for_size {
-        passes.run(reassociate::reassociate);
-        passes.run(simplify);
-    }
+    passes.run(reassociate::reassociate);
+    passes.run(simplify);
     passes.run(list_new_streams);
     passes.run(bases::absorb_bases);
     passes.run(eliminate::eliminate_inductions);

@@ -18,7 +18,7 @@ pub fn reduce_strength(function: &mut Function, settings: &Settings) {
         let mut has_changed = false;
         for counter in each.inductions(function) {
             let family = Family::of(function, each, counter);
-            let plan = family.plan(function, settings.options.optimise_for_size);
+            let plan = family.plan(function);
             has_changed |= !plan.values.is_empty() || !plan.accesses.is_empty();
             family.carry(function, &plan, edits);
         }
@@ -86,7 +86,7 @@ impl<'a> Family<'a> {
     }
 
     /// Carries everything that is needed, if that leaves fewer instructions. Otherwise only what is dear to compute.
-    fn plan(&self, function: &Function, is_for_size: bool) -> Plan {
+    fn plan(&self, function: &Function) -> Plan {
         let analysis = self.each.analysis;
         let (mut plan, mut addresses) = (Plan::default(), BTreeSet::new());
         for &value in self.members.keys() {
@@ -105,12 +105,9 @@ impl<'a> Family<'a> {
         let pointers: FxHashSet<_> = plan.accesses.iter().map(pointer_key).collect();
         let keeps_counter = plan.values.remove(&self.counter.value) || !analysis.is_used_once(self.counter.next);
         let additions = plan.values.difference(&addresses).count() + usize::from(keeps_counter);
-        let fits = plan.values.len() + pointers.len() <= MOST_NEW && (!is_for_size || plan.values.is_empty());
+        let fits = plan.values.len() + pointers.len() <= MOST_NEW;
         if fits && additions < self.members.len() {
             return plan;
-        }
-        if is_for_size {
-            return Plan::default();
         }
         let pays = |&value: &Value| {
             let own = self.each.linear_through(value, &|part| part == value || analysis.is_used_once(part));
