@@ -122,7 +122,8 @@ impl Generator {
 
     fn alignment(&mut self, needs_words: bool) -> Node {
         let loose = if needs_words { 0 } else { 8 };
-        let words = [(loose, ""), (3, " align 4"), (9, " align 8"), (self.with(Feature::Layouts, 2), " align 16")];
+        let widest = self.with(Feature::Layouts, 2) + self.with(Feature::Banks, 40);
+        let words = [(loose, ""), (3, " align 4"), (9, " align 8"), (widest, " align 16")];
         Node::optional(self.dice.weighted(&words))
     }
 
@@ -204,7 +205,8 @@ impl Generator {
         let access = if is_writable { ["out", "inout"][usize::from(is_readable)] } else { "in" };
         let (name, text) = (self.name(if is_writable { "y" } else { "x" }), self.length(length));
         let (inside, word, mut has_len) = self.dimension(Some(text).filter(|_| !(has_rows && self.sizes.is_ragged)));
-        let region = Node::optional(if self.sometimes(Feature::Layouts, 20) { " interleaved" } else { "" });
+        let is_interleaved = self.sometimes(Feature::Layouts, 20) || self.sometimes(Feature::Banks, 70);
+        let region = Node::optional(if is_interleaved { " interleaved" } else { "" });
         let (align, scalar) = (self.alignment(is_divided), element.name());
         let is_model = |other: &&Array| (other.length, other.has_rows, other.has_len) == (length, has_rows, true);
         let model = self.arrays.iter().find(is_model).map(|other| other.name.clone()).filter(|_| self.dice.chance(30));
@@ -233,7 +235,8 @@ impl Generator {
     }
 
     pub(super) fn apart(&mut self) -> Option<Node> {
-        let count = if self.dice.chance(25) { self.dice.between(2, 4) as usize } else { 0 };
+        let count =
+            if self.dice.chance(25 + self.with(Feature::Banks, 20)) { self.dice.between(2, 4) as usize } else { 0 };
         let names: Vec<&str> = self.arrays.iter().rev().take(count).map(|array| array.name.as_str()).collect();
         (names.len() > 1).then(|| Node::optional(format!(" requires apart({})", names.join(", "))))
     }

@@ -45,6 +45,8 @@ pub struct Generated {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Feature {
+    /// Arrays are mostly interleaved, well aligned and apart.
+    Banks,
     Bits,
     Branches,
     Calls,
@@ -210,7 +212,7 @@ fn choose_features(dice: &mut Dice, brief: Brief) -> u32 {
     let richness = if brief.has_idiom { dice.pick(&[0, 3, 8]) } else { dice.pick(&[3, 5, 8, 12, 18, 30]) };
     let chance = |bit| richness + if bit == Matrices as u32 { 8 } else { 0 };
     let mut features: u32 = (0..=Whiles as u32).map(|bit| u32::from(dice.chance(chance(bit))) << bit).sum();
-    features &= !Idioms.bit(true);
+    features &= !Idioms.bit(true) & !Banks.bit(true);
     features |= Idioms.bit(brief.has_idiom) | Nests.bit(brief.is_large) | Calls.bit(brief.has_helpers);
     if brief.is_respellable || brief.is_large {
         features |=

@@ -28,7 +28,7 @@ impl Generator {
         self.field(ty, Length { side: Side::Long, scale: channels, extra: 1 }, usage)
     }
 
-    fn float(&mut self) -> Type {
+    pub(super) fn float(&mut self) -> Type {
         self.dice.pick(&[Type::F32, Type::F16])
     }
 

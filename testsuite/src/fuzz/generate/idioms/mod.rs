@@ -2,6 +2,8 @@
 //!
 //! Each comes with near misses: the same shape with one thing changed, so that the transformation would be wrong.
 
+mod arithmetic;
+mod banks;
 mod conditional;
 mod dependences;
 mod induction;
@@ -43,14 +45,18 @@ fn trimmed(start: u32, end: &str, short_by: u32) -> String {
 
 impl Generator {
     pub(super) fn idiom(&mut self) -> Node {
-        let nests: [(u32, Idiom); 5] = [
+        let nests: [(u32, Idiom); 6] = [
+            (7, Self::broadcast),
             (9, Self::flat_loop),
             (3, Self::split_by_constant),
             (10, Self::nest),
             (6, Self::column_sums),
             (3, Self::matrix_product),
         ];
-        let loops: [(u32, Idiom); 13] = [
+        let loops: [(u32, Idiom); 16] = [
+            (7, Self::streams),
+            (6, Self::division),
+            (2, Self::two_curves),
             (12, Self::counted_while),
             (5, Self::near_type_end),
             (6, Self::derived_counter),
@@ -65,7 +71,7 @@ impl Generator {
             (1, Self::sentinel_search),
             (7, Self::conditional_access),
         ];
-        if self.dice.chance(20) {
+        if self.dice.chance(25) {
             return self.dice.weighted(&nests)(self);
         }
         let idiom = if self.dice.chance(20) { Self::lane_idiom } else { self.dice.weighted(&loops) };

@@ -15,6 +15,8 @@ struct Extreme {
     best: String,
     /// The variable that notes where it was, and its type.
     position: Option<(String, Type)>,
+    /// A variable that takes one fixed value when the position changes, as the row of a matrix does.
+    mark: Option<String>,
 }
 
 impl Generator {
@@ -62,7 +64,12 @@ impl Generator {
             stmts.push(first);
             (name, ty)
         });
-        Extreme { ty, is_greatest, best, position }
+        let mark = (position.is_some() && self.dice.chance(25)).then(|| {
+            let (name, first) = self.bind(Type::U32, true, leaf(Type::U32, "7u32"));
+            stmts.push(first);
+            name
+        });
+        Extreme { ty, is_greatest, best, position, mark }
     }
 
     /// A variable for an index, which starts at 0 or at a value that means "none".
@@ -85,7 +92,7 @@ impl Generator {
     }
 
     fn update_extreme(&mut self, extreme: &Extreme, value: Node, i: &str) -> Node {
-        let &Extreme { ty, is_greatest, best: ref name, ref position } = extreme;
+        let &Extreme { ty, is_greatest, best: ref name, ref position, ref mark } = extreme;
         let best = leaf(ty, name);
         let mut test = self.beats(value.clone(), best.clone(), is_greatest);
         let mut kept = value.clone();
@@ -98,7 +105,8 @@ impl Generator {
             _ => {}
         }
         let position = position.as_ref().map(|(at, ty)| (at, *ty, leaf(*ty, format!("{ty}({noted})"))));
-        let note = Node::sequence(position.iter().map(|(at, _, index)| set(at, index.clone())));
+        let marked = mark.as_ref().map(|mark| set(mark, leaf(Type::U32, self.member(Type::U32))));
+        let note = Node::sequence(position.iter().map(|(at, _, index)| set(at, index.clone())).chain(marked));
         let operands = if self.dice.chance(70) { [best.clone(), kept.clone()] } else { [kept.clone(), best.clone()] };
         let by_call = set(name, Node::expr(ty, if is_greatest { "max($, $)" } else { "min($, $)" }, operands));
         match self.dice.below(12) {
