@@ -40,7 +40,7 @@ mod tallies;
 mod unroll;
 pub mod unswitch;
 
-pub use edit::{copied, for_loop, rewrite_exprs, substituted};
+pub use edit::{as_for, copied, for_loop, rewrite_exprs, substituted};
 pub use machine::{Machine, Unrolling};
 pub use rewriter::{Optimiser, Rewriter};
 

@@ -1,6 +1,7 @@
-//! Turns two more ways of keeping a tally into the reductions that run in lanes.
+//! Turns more ways of keeping a tally into the reductions that run in lanes.
 //!
-//! `if c { seen = 1; }` is an `any`, and `if c { left -= 2; }` is a count. Either is applied after the loop.
+//! `if c { seen = 1; }` is an `any`, and `if c { left -= 2; }` and `if c { n += 1.0; }` are counts. Each is applied after
+//! the loop.
 
 use super::edit::{as_for, for_loop};
 use super::rewriter::Rewriter;
@@ -15,15 +16,18 @@ pub fn tally_afterwards(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
     let each = as_for(stmt).filter(|each| is_straight(&each.body))?;
     let (facts, reads) = (LoopFacts::new(each.range.index, &each.body, None), reads_in(&each.body));
     let (mut before, mut body, mut after) = (Block::new(), each.body.clone(), Block::new());
-    let builder = &mut rewriter.builder;
     for update in &mut body {
         let StmtKind::Assign(var, value) = update.kind.clone() else { continue };
-        let old = builder.read(var);
-        if reads.get(&var) != Some(&1) || each.body.iter().filter(|own| own.assigned().contains(&var)).count() > 1 {
+        let old = rewriter.builder.read(var);
+        let (starts_at_zero, builder) = (rewriter.simplified(old.clone()).as_const() == Some(0), &mut rewriter.builder);
+        let (own_reads, all_reads) = (reads_in(std::slice::from_ref(update)), reads.get(&var));
+        let is_private = own_reads.get(&var) == all_reads
+            && each.body.iter().filter(|own| own.assigned().contains(&var)).count() == 1;
+        if !is_private || (all_reads != Some(&1) && as_float_count(&value, &old).is_none()) {
             continue;
         }
         if let Some((condition, mark)) =
-            as_choice(&value, &old).filter(|choice| facts.is_at_hand(builder.kernel, choice.1))
+            as_choice(&value, &old).filter(|choice| all_reads == Some(&1) && facts.is_at_hand(builder.kernel, choice.1))
         {
             let seen = builder.var("seen", Type::Bool);
             before.push(builder.assign(seen, fold::truth(false)));
@@ -34,9 +38,17 @@ pub fn tally_afterwards(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
             before.push(builder.assign(count, Expr::constant(old.ty, 0)));
             update.kind = StmtKind::Assign(count, Expr::binary(Add, builder.read(count), condition.convert(old.ty)));
             after.push(builder.assign(var, binary(Add, old, with(Mul, builder.read(count), step))));
+        } else if let Some(condition) = as_float_count(&value, &old).filter(|_| starts_at_zero) {
+            let count = builder.var("count", Type::U32);
+            before.push(builder.assign(count, fold::number(0)));
+            update.kind = StmtKind::Assign(count, Expr::binary(Add, builder.read(count), condition.convert(Type::U32)));
+            // Past its last odd number, adding 1 to a float changes nothing.
+            after.push(
+                builder.assign(var, fold::convert(with(Min, builder.read(count), 1 << f32::MANTISSA_DIGITS), old.ty)),
+            );
         }
     }
-    (!before.is_empty()).then(|| [before, vec![for_loop(builder, each.range.clone(), body)], after].concat())
+    (!before.is_empty()).then(|| [before, vec![for_loop(&rewriter.builder, each.range.clone(), body)], after].concat())
 }
 
 /// When `value`, a select by floats, is not `usual`, and what it is then. Other conditions gain nothing from lanes.
@@ -66,4 +78,24 @@ fn as_weighted_count(value: &Expr, total: &Expr) -> Option<(Expr, u32)> {
     };
     let step = step.wrapping_mul(*weight as u32);
     (step != 1).then_some((condition, step))
+}
+
+/// The condition on which `value` is the float `total` plus 1. Otherwise it is `total`, perhaps plus 0.
+fn as_float_count(value: &Expr, total: &Expr) -> Option<Expr> {
+    let added = |sum: &'_ Expr| match &sum.kind {
+        ExprKind::Binary(Add, a, b) if sum.ty == Type::F32 && (**a == *total || **b == *total) => {
+            Some(if **a == *total { (**b).clone() } else { (**a).clone() })
+        }
+        _ => None,
+    };
+    let is_free = |condition: &Expr| !condition.any(&mut |part| part == total);
+    let [zero, one] = [0.0, 1.0].map(|number| fold::float(Type::F32, number));
+    if let Some((condition, sum)) = as_choice(value, total) {
+        return (added(sum)? == one).then_some(condition).filter(is_free);
+    }
+    match added(value)? {
+        Expr { kind: ExprKind::Convert(truth), .. } if truth.ty == Type::Bool => Some(*truth),
+        term => as_choice(&term, &zero).filter(|choice| *choice.1 == one).map(|choice| choice.0),
+    }
+    .filter(is_free)
 }

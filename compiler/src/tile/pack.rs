@@ -3,10 +3,13 @@
 //! In:  a block, in which `sort_stores` has put neighbouring stores in order.
 //! Out: a run of stores to consecutive floats, and a tree in which like operations of their values are one.
 //!
+//! The same goes for a run of updates to variables, such as a total for each channel.
+//!
 //! Last lanes that only store zero work on zeros meanwhile, which can neither overflow nor trap.
 
-use crate::analysis::{gap, has_long_division};
-use codelet_ir::loops::{BinaryOp, Expr, ExprKind, Place, Stmt, StmtKind, UnaryOp};
+use crate::analysis::forms::is_straight;
+use crate::analysis::{gap, has_long_division, reads_in};
+use codelet_ir::loops::{BinaryOp, Expr, ExprKind, Place, Stmt, StmtKind, UnaryOp, Var};
 use codelet_ir::types::Type;
 
 /// The most floats in a register pair, and the most bytes in a word.
@@ -22,6 +25,8 @@ pub enum Pack<'a> {
     Convert(Type, Box<Pack<'a>>),
     /// Loads of consecutive floats, from this place on.
     Load(&'a Place, Vec<&'a Expr>),
+    /// The variables of some `Updates`, named by the first.
+    Carried(Var),
     /// Values with nothing in common, which are worked out one by one.
     Gather(Vec<&'a Expr>),
 }
@@ -45,6 +50,53 @@ pub fn consecutive_stores(block: &[Stmt]) -> Vec<(&Place, &Expr)> {
         run.push((place, value));
     }
     run
+}
+
+/// Assignments that each join like terms, from neighbouring elements, to a float of their own.
+pub struct Updates<'a> {
+    pub vars: Vec<Var>,
+    pub ty: Type,
+    pub pack: Pack<'a>,
+}
+
+impl<'a> Updates<'a> {
+    pub fn of(run: &'a [Stmt]) -> Option<Updates<'a>> {
+        let assignment = |stmt: &'a Stmt| match &stmt.kind {
+            StmtKind::Assign(var, value) if value.ty.is_float() => Some((*var, value)),
+            _ => None,
+        };
+        let (vars, values): (Vec<Var>, Vec<&Expr>) = run.iter().map(assignment).collect::<Option<_>>()?;
+        let ty = values[0].ty;
+        if values.iter().any(|value| value.ty != ty) {
+            return None;
+        }
+        let (mut pack, mut leaves) = (Pack::of(&values, run.len()), Vec::new());
+        pack.leaves(&mut leaves);
+        let is_own = |exprs: &[&Expr]| exprs.iter().zip(&vars).all(|(expr, var)| expr.kind == ExprKind::Var(*var));
+        let own = leaves.iter().position(|leaf| matches!(leaf, Pack::Gather(exprs) if is_own(exprs)))?;
+        *leaves[own] = Pack::Carried(vars[0]);
+        let is_whole = leaves.iter().any(|leaf| matches!(leaf, Pack::Load(..)))
+            && !leaves.iter().any(|leaf| matches!(leaf, Pack::Gather(_)));
+        is_whole.then_some(Updates { vars, ty, pack })
+    }
+}
+
+/// Those of a loop without branches, whose variables nothing else in it names.
+pub fn like_updates(body: &[Stmt]) -> Vec<Updates<'_>> {
+    let (mut found, mut rest) = (Vec::new(), if is_straight(body) { body } else { &[] });
+    let reads = reads_in(rest);
+    let is_alone = |var: &Var| reads[var] == 1 && body.iter().filter(|stmt| stmt.assigned().contains(var)).count() == 1;
+    while !rest.is_empty() {
+        let mut runs = [MOST_LANES, 2].into_iter().filter_map(|lanes| Updates::of(rest.get(..lanes)?));
+        let run = runs.find(|run| run.vars.iter().all(is_alone));
+        // Lanes across trips serve an odd one out better.
+        if run.is_none() && matches!(&rest[0].kind, StmtKind::Assign(_, value) if value.ty.is_float()) {
+            return Vec::new();
+        }
+        rest = &rest[run.as_ref().map_or(1, |run| run.vars.len())..];
+        found.extend(run);
+    }
+    found
 }
 
 fn is_same_operation(a: &Expr, b: &Expr) -> bool {
@@ -80,6 +132,14 @@ fn sides<'a>(op: BinaryOp, exprs: &[&'a Expr]) -> [Vec<&'a Expr>; 2] {
 impl<'a> Pack<'a> {
     pub fn of(exprs: &[&'a Expr], lanes: usize) -> Pack<'a> {
         Pack::within(exprs, lanes, false)
+    }
+
+    fn leaves<'p>(&'p mut self, found: &mut Vec<&'p mut Pack<'a>>) {
+        match self {
+            Pack::Abs(operand) | Pack::Convert(_, operand) => operand.leaves(found),
+            Pack::Binary(_, sides) => sides.iter_mut().for_each(|side| side.leaves(found)),
+            _ => found.push(self),
+        }
     }
 
     /// A factor may have anything in its spare lanes, since the other has zero.

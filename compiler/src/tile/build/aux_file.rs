@@ -111,7 +111,8 @@ impl Builder {
     /// A permute of two words, in the aux file if both are there and the tile allows it.
     pub fn permute(&mut self, opcode: Opcode, a: Value, b: Value) -> Value {
         let has_aux_form = matches!(opcode, Opcode::Sort4x16lo | Opcode::Sort4x16hi | Opcode::Roll16);
-        if has_aux_form && self.class(a) == Class::Aux && self.class(b) == Class::Aux {
+        let have_crossed = [a, b].iter().all(|&word| self.as_unary(word, Op::ToAux).is_some());
+        if has_aux_form && !have_crossed && self.class(a) == Class::Aux && self.class(b) == Class::Aux {
             if opcode == Opcode::Sort4x16lo
                 && let Some((kind, x, y)) = self.as_spread_halves(a, b)
             {

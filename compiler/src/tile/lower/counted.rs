@@ -7,8 +7,10 @@ use super::streams::{StreamId, StreamPlan};
 use super::{Group, Lowering};
 use crate::analysis::forms::{has_loop, is_straight};
 use crate::analysis::{Affine, LoopFacts, Ranges, dependence, has_long_division, is_harmless, nesting};
+use crate::loops::as_for;
 use crate::tile::build::Facts;
 use crate::tile::mir::Value;
+use crate::tile::pack::like_updates;
 use crate::tile::shape::Shape;
 use codelet_ir::isa::Opcode::*;
 use codelet_ir::loops::{Array, Expr, Place, Range, Reduce, Stmt, StmtKind};
@@ -120,6 +122,9 @@ impl Lowering<'_> {
             if each.shape.is_ok() {
                 each.partials = self.open_partials(body, trips);
             }
+            if each.shape.is_err() && self.group.lanes == 1 && fold.is_none() {
+                self.open_updates(body);
+            }
             let width = self.choose_width(&mut each);
             if width == 1 {
                 each.partials.drain(..).for_each(|partials| self.drop_partials(partials));
@@ -140,6 +145,7 @@ impl Lowering<'_> {
                 self.land(finished);
             }
             self.lasting_partials = lasting;
+            self.close_updates();
             if self.is_reached {
                 self.close_partials(&each.partials);
             }
@@ -175,12 +181,16 @@ impl Lowering<'_> {
         if self.group.lanes > 1 {
             return Err("the loop around it runs in lanes".to_owned());
         }
+        let has_like_updates = |stmt: &Stmt| as_for(stmt).is_some_and(|each| !like_updates(&each.body).is_empty());
+        if has_like_updates(stmt) {
+            return Err("like statements within each trip run side by side instead".to_owned());
+        }
         // Lanes serve an inner loop better, if it can have them.
         let mut is_outer = false;
         codelet_ir::loops::walk(body, &mut |inner| {
             // Totals that keep their order gain little from lanes, and most from those of the outer loop.
             let gains = Shape::of(self.kernel, inner).is_ok_and(|shape| !shape.has_running_totals);
-            is_outer |= gains && !self.walks_a_column(inner, facts)
+            is_outer |= has_like_updates(inner) || gains && !self.walks_a_column(inner, facts)
         });
         if is_outer && lockstep == 1 {
             return Err("it holds another loop".to_owned());

@@ -35,7 +35,7 @@ impl Lowering<'_> {
     pub(super) fn expr_for(&mut self, expr: &Expr, want: Want) -> Val {
         let ty = expr.ty;
         if want == Want::Packed
-            && let Some(value) = self.rearranged(expr)
+            && let Some(value) = self.rearranged(expr).or_else(|| self.by_words(expr))
         {
             return value;
         }

@@ -5,9 +5,8 @@ use super::expr::Want;
 use super::lanes::Val;
 use crate::tile::mir::Value;
 use codelet_ir::isa::Opcode::*;
-use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, UnaryOp};
+use codelet_ir::loops::{BinaryOp, CompareOp, Expr, UnaryOp};
 use codelet_ir::types::Type;
-use smallvec::smallvec;
 
 impl Lowering<'_> {
     /// Gives the low bits of `value` the upper bits that a scalar of type `ty` has.
@@ -57,19 +56,6 @@ impl Lowering<'_> {
         let ty = a.ty;
         let ignores_upper_bits = matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Shl);
         let is_bitwise = matches!(op, Op::And | Op::Or | Op::Xor);
-        let is_moved =
-            |operand: &Expr| matches!(operand.kind, ExprKind::Load(_) | ExprKind::Const(_) | ExprKind::Member(_));
-        if matches!(op, Op::And | Op::Or)
-            && want == Want::Packed
-            && self.group.lanes * ty.size() == 8
-            && is_moved(a)
-            && is_moved(b)
-        {
-            // The aux lane has these two for 64 bits.
-            let [a, b] =
-                [a, b].map(|operand| self.expr_for(operand, Want::Packed)).map(|value| self.packed(&value, ty)[0]);
-            return Val::Packed(smallvec![self.b.logic(if op == Op::And { And } else { Or }, a, b)]);
-        }
         let is_loose = ignores_upper_bits || (is_bitwise && matches!(want, Want::LowBits | Want::Packed));
         let [a, b] = [a, b].map(|operand| self.expr_for(operand, if is_loose { Want::LowBits } else { Want::Natural }));
         self.map([(&a, ty), (&b, ty)], |this, [a, b]| {

@@ -26,8 +26,10 @@ mod share;
 mod shuffles;
 mod stmt;
 mod streams;
+mod updates;
 mod vector;
 mod versions;
+mod words;
 
 use super::Options;
 use super::build::Builder;
@@ -101,6 +103,8 @@ struct Lowering<'a> {
     loops: Vec<BTreeSet<Var>>,
     /// The partial results that the loop around keeps for the loops in it.
     lasting_partials: Vec<folds::Partials>,
+    /// The variables that the innermost loop keeps side by side.
+    held: Vec<updates::Held>,
     sharing: Sharing,
 }
 
@@ -126,6 +130,7 @@ pub fn lower(kernel: &Kernel, options: &Options) -> (Function, Vec<LoopNote>) {
         notes: Vec::new(),
         loops: Vec::new(),
         lasting_partials: Vec::new(),
+        held: Vec::new(),
         sharing: Sharing::of(kernel),
     };
     lowering.receive_arguments();

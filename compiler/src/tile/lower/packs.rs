@@ -26,15 +26,23 @@ impl Lowering<'_> {
         let real = run.iter().rposition(|store| store.1.as_const() != Some(0)).map_or(1, |last| last + 1);
         let values: Vec<&Expr> = run[..real].iter().map(|store| store.1).collect();
 
-        let outer = std::mem::replace(&mut self.group, Group { lanes, lockstep: 1, ..Group::default() });
-        let value = self.pack(&Pack::of(&values, run.len()), ty, &outer);
-        let words = self.without_spare_lanes(&value, ty, real);
-        self.store_words(address, &words);
-        self.group = outer;
+        self.in_lanes(lanes, |this, outer| {
+            let value = this.pack(&Pack::of(&values, run.len()), ty, outer);
+            let words = this.without_spare_lanes(&value, ty, real);
+            this.store_words(address, &words);
+        });
         run.len()
     }
 
-    fn pack(&mut self, pack: &Pack, ty: Type, outer: &Group) -> Val {
+    /// `lower` is given the scalar group, in which addresses are worked out.
+    pub(super) fn in_lanes<T>(&mut self, lanes: u32, lower: impl FnOnce(&mut Self, &Group) -> T) -> T {
+        let outer = std::mem::replace(&mut self.group, Group { lanes, lockstep: 1, ..Group::default() });
+        let result = lower(self, &outer);
+        self.group = outer;
+        result
+    }
+
+    pub(super) fn pack(&mut self, pack: &Pack, ty: Type, outer: &Group) -> Val {
         match pack {
             Pack::Splat(expr) => Val::Same(self.as_scalar(outer, |this| this.scalar(expr))),
             Pack::Abs(operand) => {
@@ -52,6 +60,7 @@ impl Lowering<'_> {
             Pack::Load(first, loads) => {
                 self.packed_load(first, ty, loads.len(), outer).unwrap_or_else(|| self.one_by_one(loads, outer))
             }
+            Pack::Carried(first) => self.carried_pack(*first),
             Pack::Gather(exprs) => self.one_by_one(exprs, outer),
         }
     }
@@ -67,15 +76,14 @@ impl Lowering<'_> {
         let bytes = self.group.lanes * ty.size();
         // What lies past them may be another worker's, or unset.
         let may_read = real == self.group.lanes as usize || self.is_read_only(first.array);
-        if !may_read || bytes > 8 {
+        if !may_read || (bytes > 8 && real < self.group.lanes as usize) {
             return None;
         }
         let address = self.as_scalar(outer, |this| this.addresses(first, 1, false)[0]);
-        if self.residue(address, bytes) != Some(0) {
+        if self.residue(address, bytes.min(8)) != Some(0) {
             return None;
         }
-        let parts =
-            if bytes == 8 { self.load_pair(address, ty) } else { List::from_slice(&[self.load_word(address, ty)]) };
+        let parts = self.load_words(address, ty);
         let words = self.without_spare_lanes(&Val::Packed(parts), ty, real);
         Some(Val::Packed(self.b.pairs(&words)))
     }

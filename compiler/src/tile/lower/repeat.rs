@@ -24,6 +24,7 @@ impl Lowering<'_> {
             changing.push((slot, self.b.facts(now).stepping_by(Facts::of(Mul, step, Facts::exactly(trips)))));
         }
         let partials = each.partials.iter().map(|partials| partials.slot).chain(each.held_sums);
+        let partials = partials.chain(self.held.iter().flat_map(|held| held.slots.clone()));
         changing.extend(partials.chain(self.feed.map(|feed| feed.1)).map(|slot| (slot, Facts::UNKNOWN)));
         changing
     }

@@ -99,9 +99,6 @@ impl Lowering<'_> {
         if lanes == 1 || !ty.is_integer() || self.comes_packed(expr) {
             return None;
         }
-        if let Some(words) = self.resized_bytes(expr) {
-            return Some(Val::Packed(words));
-        }
         let wanted = self.halves_of(expr)?;
         let zero = self.b.constant(Class::Aux, 0);
         let mut halves: Vec<Vec<(Value, bool)>> = vec![Vec::new(); lanes as usize];
@@ -121,7 +118,7 @@ impl Lowering<'_> {
         Some(Val::Packed(if is_in_aux { self.b.pairs(&words) } else { words }))
     }
 
-    fn comes_packed(&self, expr: &Expr) -> bool {
+    pub(super) fn comes_packed(&self, expr: &Expr) -> bool {
         match &expr.kind {
             ExprKind::Load(place) => matches!(self.lane_stride(place), Some(1 | -1)) && self.group.real_lanes.is_none(),
             ExprKind::Bitcast(float) => float.ty.is_float() && self.group.shape.varies(float),
@@ -183,27 +180,5 @@ impl Lowering<'_> {
                 self.b.permute(Sort4x16lo, low, upper)
             }
         }
-    }
-
-    /// Bytes that become 16-bit numbers, or the reverse.
-    fn resized_bytes(&mut self, expr: &Expr) -> Option<List> {
-        let ExprKind::Convert(from) = &expr.kind else { return None };
-        let widens = from.ty == Type::U8 && expr.ty.size() == 2;
-        let narrows = matches!(from.ty, Type::U16 | Type::I16) && expr.ty.size() == 1;
-        if !(widens || narrows) || self.group.lanes < 4 || !self.comes_packed(from) {
-            return None;
-        }
-        let value = self.expr_for(from, Want::Packed);
-        let words = self.packed_words(&value, from.ty);
-        if narrows {
-            return Some(words.chunks(2).map(|two| self.b.permute(Sort8x8lo, two[0], two[1])).collect());
-        }
-        let zero = self.b.int(0);
-        Some(
-            words
-                .iter()
-                .flat_map(|&word| [Shuf8x8lo, Shuf8x8hi].map(|opcode| self.b.permute(opcode, word, zero)))
-                .collect(),
-        )
     }
 }

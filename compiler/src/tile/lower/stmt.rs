@@ -31,10 +31,8 @@ impl Lowering<'_> {
     pub(super) fn block(&mut self, block: &[Stmt]) {
         let mut rest = block;
         while let Some(stmt) = rest.first().filter(|_| self.is_reached) {
-            let mut done = self.packed_stores(rest);
-            if done == 0 {
-                done = self.interleaved_stores(rest);
-            }
+            let runs = [Self::packed_updates, Self::packed_stores, Self::interleaved_stores];
+            let done = runs.into_iter().map(|run| run(self, rest)).find(|&done| done > 0).unwrap_or(0);
             if done == 0 {
                 self.stmt(stmt);
             }

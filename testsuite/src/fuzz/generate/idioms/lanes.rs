@@ -11,7 +11,9 @@ use crate::fuzz::tree::Node;
 
 impl Generator {
     pub(super) fn lane_idiom(&mut self) -> Node {
-        let idioms: [(u32, Idiom); 8] = [
+        let idioms: [(u32, Idiom); 10] = [
+            (5, Self::channel_totals),
+            (5, Self::narrow_logic),
             (6, Self::channels),
             (4, Self::moved_halves),
             (2, Self::mirror),
@@ -30,6 +32,54 @@ impl Generator {
 
     pub(super) fn float(&mut self) -> Type {
         self.dice.pick(&[Type::F32, Type::F16])
+    }
+
+    /// A total for each channel of a record. Near misses take another channel's element, or another's total.
+    fn channel_totals(&mut self) -> Node {
+        let (stored, channels) = (self.float(), self.dice.pick(&[2, 4, 4, 3]));
+        let ty = if self.dice.chance(60) { stored } else { self.float() };
+        let (x, y) = (self.records(stored, channels, Use::Read), self.field(ty, Length::constant(4), Use::Update));
+        let totals: Vec<String> = (0..channels).map(|_| self.name("g")).collect();
+        let form = self.dice.pick(&["T + E", "E + T", "max(T, E)", "T + E * E", "T + abs(E)", "T * 0.5 + E"]);
+        let each = self.along(|this, i| {
+            Node::sequence((0..channels).map(|channel| {
+                let [from, old] = [(); 2].map(|()| if this.dice.chance(4) { 0 } else { channel });
+                let element = format!("{ty}({}[{channels} * {i} + {from}])", x.name);
+                let value = form.replace('T', &totals[old as usize]).replace('E', &element);
+                line(format!("{} = {value};", totals[channel as usize]))
+            }))
+        });
+        let starts = totals.iter().zip(0..).map(|(total, at)| line(format!("let mut {total} = {}[{at}];", y.name)));
+        let ends = totals.iter().zip(0..).map(|(total, at)| line(format!("{}[{at}] = {total};", y.name)));
+        Node::sequence(starts.chain([each]).chain(ends))
+    }
+
+    /// Logic, shifts and selects on bytes and halves. Near misses add, or extend a sign.
+    fn narrow_logic(&mut self) -> Node {
+        let integers = [Type::U8, Type::U16, Type::I8, Type::I16];
+        let (ty, other) = (
+            self.dice.weighted(&[(3, Type::Bool), (3, Type::U8), (3, Type::U16), (1, Type::I8), (1, Type::I16)]),
+            self.dice.pick(&integers),
+        );
+        let [a, b, c, d] = [ty, ty, Type::Bool, other].map(|ty| self.vector(ty, 0, Use::Read).name);
+        let (y, member, shift) = (self.vector(ty, 0, Use::Update), self.member(ty), self.dice.below(ty.bits()));
+        self.along(|this, i| {
+            let mut value = format!("{a}[{i}]");
+            for _ in 0..this.dice.between(1, 3) {
+                let operand = this.dice.pick(&[format!("{b}[{i}]"), format!("{}[{i}]", y.name), member.clone()]);
+                let logic = ["&", "|", "^"].map(|op| format!("({value} {op} {operand})"));
+                let any = [format!("!{value}"), format!("(if {c}[{i}] {{ {value} }} else {{ {operand} }})")];
+                let of_integers = [
+                    format!("({value} << {shift})"),
+                    format!("({value} >> {shift})"),
+                    format!("({value} | {ty}({d}[{i}] >> {}))", shift % other.bits()),
+                    format!("({value} ^ {ty}({d}[{i}]))"),
+                    format!("({value} + {operand})"),
+                ];
+                value = this.dice.pick(&[&logic[..], &any, if ty == Type::Bool { &[] } else { &of_integers }].concat());
+            }
+            y.store(i, leaf(ty, value))
+        })
     }
 
     /// Each channel of a record comes from some of another. Near misses leave one out, or read one just written.
