@@ -22,12 +22,10 @@ pub fn split_flat_loop(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
 fn split_by(rewriter: &mut Rewriter, each: &For, division: &Expr) -> Option<Block> {
     let pitch = division.operands()[1].clone();
     let (ranges, length) = (&rewriter.known.ranges, Affine::from(&each.range.end));
-    let whole_rows = length.divided(&(&pitch).into()).filter(|(rows, rest)| {
-        *rest == Affine::number(0)
-            && ranges.is_not_negative(&rows.exact())
-            && ranges.fits(&length.exact(), Type::U32)
-            && rewriter.can_drop(&each.range.end)
-    });
+    let product = length.divided(&(&pitch).into()).filter(|(_, rest)| *rest == Affine::number(0));
+    let rows = product.map(|(rows, _)| rows).filter(|_| rewriter.can_drop(&each.range.end));
+    let cannot_wrap = |rows: &Affine| ranges.is_not_negative(&rows.exact()) && ranges.fits(&length.exact(), Type::U32);
+    let whole_rows = rows.clone().filter(cannot_wrap);
     if let Some(grain) = each.range.grain {
         let is_word =
             |array: &Array| matches!(array, Array::Field(_)) && rewriter.kernel().element_type(*array).size() == 4;
@@ -42,9 +40,18 @@ fn split_by(rewriter: &mut Rewriter, each: &For, division: &Expr) -> Option<Bloc
         }
     }
     let has_columns = fold::compare(CompareOp::Ne, pitch.clone(), fold::number(0));
+    let may_copy = rewriter.machine.may_copy_code && size(&each.body) <= LARGEST_COPY;
     let (then, otherwise) = match whole_rows {
-        Some((rows, _)) => (vec![nest(rewriter, each, &pitch, rows.to_expr())], Block::new()),
-        None if rewriter.machine.may_copy_code && size(&each.body) <= LARGEST_COPY => {
+        Some(rows) => (vec![nest(rewriter, each, &pitch, rows.to_expr())], Block::new()),
+        // Two short sides cannot wrap. A long one would leave room on the tile for just a few rows or columns.
+        None if let Some(rows) = rows.filter(|_| may_copy && rewriter.machine.longest_array < 1 << 20) => {
+            let is_short = |side: Expr| fold::compare(CompareOp::Lt, side, fold::number(0xFFFF));
+            let condition = binary(And, has_columns, binary(And, is_short(rows.to_expr()), is_short(pitch.clone())));
+            let then = vec![nest(rewriter, each, &pitch, rows.to_expr())];
+            let otherwise = vec![for_loop(&rewriter.builder, each.range.clone(), each.body.clone())];
+            return Some(vec![rewriter.builder.stmt(StmtKind::If { condition, likely: Some(true), then, otherwise })]);
+        }
+        None if may_copy => {
             // With no columns the first trip divides by zero, unless the source guards against that.
             let is_fault = rewriter.can_drop(division) && Trip::of(rewriter.kernel(), &each.body).evaluates(division);
             (
