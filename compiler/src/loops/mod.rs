@@ -66,9 +66,12 @@ pub fn canonicalise(mut kernel: Kernel, machine: Machine) -> Optimiser {
     optimiser.rewrite(counted::count_unsigned);
     optimiser.rewrite_pairs(reverse::run_halves_upwards);
     optimiser.rewrite(reverse::run_upwards);
-    optimiser.rewrite(|rewriter, stmt| {
+    // What is left of the index within a row may be taken apart again.
+    if optimiser.rewrite(|rewriter, stmt| {
         split::split_flat_loop(rewriter, stmt).or_else(|| split::split_at_wrap(rewriter, stmt))
-    });
+    }) {
+        optimiser.rewrite(split::split_flat_loop);
+    }
     if machine.may_copy_code {
         optimiser.rewrite(unswitch::specialise_small_count);
         optimiser.rewrite(unroll::unroll_short_loop);

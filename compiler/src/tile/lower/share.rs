@@ -103,9 +103,7 @@ impl Lowering<'_> {
         }
         if each.is_straight {
             let (groups, worker) = (self.b.op_with(Shr, trips, width.ilog2()), self.worker_id());
-            let rounded_up = self.b.op_with(Add, groups, WORKERS - 1);
-            let (from_mine, workers) = (self.b.op(Sub, rounded_up, worker), self.b.int(WORKERS));
-            let (count, _) = self.b.divide(from_mine, workers);
+            let count = self.own_share(groups, worker);
             let run = self.b.op_with(Mul, count, (WORKERS * width).wrapping_neg());
             self.by_alignment(each, width, &mut |this| this.repeat(each, width, count, None));
             self.bump(each.left, run);
@@ -128,6 +126,19 @@ impl Lowering<'_> {
             });
         }
         self.land(done);
+    }
+
+    /// How many of `groups` fall to `worker`, if they are dealt out in turn.
+    fn own_share(&mut self, groups: Value, worker: Value) -> Value {
+        let is_few = self.b.facts(groups).max <= (1 << 16) - WORKERS;
+        let rounded_up = self.b.op_with(Add, groups, WORKERS - u32::from(!is_few));
+        let (from_mine, workers) = (self.b.op(Sub, rounded_up, worker), self.b.int(WORKERS));
+        if !is_few {
+            return self.b.divide(from_mine, workers).0;
+        }
+        // This multiplier fits an immediate. It falls short by just enough to take off the 1 too many.
+        let product = self.b.op_with(Mul, from_mine, (1 << 17) / WORKERS);
+        self.b.op_with(Shr, product, 17)
     }
 
     /// Runs `body`, which goes on by six grains, while at least `least` trips are left. This takes no division.

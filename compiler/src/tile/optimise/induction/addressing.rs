@@ -1,12 +1,12 @@
 //! Selects addressing modes: folds additions to pointers into the accesses near them, as offsets and post-increments.
 //!
-//! Hardware loops are left alone: there the scheduler chooses which access steps each stream.
+//! The streams of hardware loops are left alone: the scheduler chooses which access steps each.
 
 use crate::tile::mir::{Arg, BlockId, Class, Function, Op, Value};
 use crate::tile::optimise::Settings;
 use crate::tile::optimise::analysis::{Access, Analysis, Loop, Site, is_pure};
 use crate::tile::optimise::edit::Edits;
-use codelet_ir::isa::Opcode::Add;
+use codelet_ir::isa::Opcode::{Add, Sub};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Each load that is moved up holds a register for longer.
@@ -58,13 +58,19 @@ fn load_at_the_pointer_last(function: &mut Function) {
 /// Deletes the additions for which `fold` gives true.
 fn for_each_addition(function: &mut Function, mut fold: impl FnMut(&mut Function, Addition) -> bool) {
     let analysis = &Analysis::new(function);
-    for &block in analysis.graph.order.iter().filter(|&&block| !analysis.is_hardware_loop(block)) {
+    for &block in &analysis.graph.order {
         for site in (0..function[block].insts.len()).map(|at| Site { block, at }) {
             let inst = &function[block].insts[site.at];
             let (Op::Machine(Add), &[a, b]) = (inst.op, &inst.args[..]) else { continue };
             let sum = inst.results[0];
             let mut fold_with = |pointer: Arg, step: Arg| {
-                pointer.value().is_some_and(|pointer| fold(function, Addition { analysis, site, sum, pointer, step }))
+                let is_own = |&pointer: &Value| {
+                    !analysis.is_hardware_loop(block) || analysis.site(pointer).is_some_and(|made| made.block == block)
+                };
+                pointer
+                    .value()
+                    .filter(is_own)
+                    .is_some_and(|pointer| fold(function, Addition { analysis, site, sum, pointer, step }))
             };
             if fold_with(a, b) || fold_with(b, a) {
                 function.take_inst(site);
@@ -85,7 +91,7 @@ struct Addition<'a> {
 
 impl Addition<'_> {
     fn access(self, function: &Function, site: Site, pointer: Value) -> Option<Access> {
-        if self.analysis.is_hardware_loop(site.block) {
+        if self.analysis.is_hardware_loop(site.block) && site.block != self.site.block {
             return None;
         }
         Access::through(function, site, pointer)
@@ -182,11 +188,9 @@ impl Addition<'_> {
 
     /// In a loop whose last access may be skipped, the first steps the pointer, and the rest look back.
     fn step_at_first_access(self, function: &mut Function) -> bool {
-        let (Some(each), Arg::Imm(bytes)) = (self.analysis.loop_around(self.site.block), self.step) else {
-            return false;
-        };
+        let Some(each) = self.analysis.loop_around(self.site.block) else { return false };
         // The new bases are worth their registers only in an innermost loop.
-        if each.height > 1 || !function[each.header].params.contains(&self.pointer) {
+        if each.height > 1 || !each.is_invariant(self.step) || !function[each.header].params.contains(&self.pointer) {
             return false;
         }
         let accesses = self.others().map(|site| {
@@ -197,13 +201,21 @@ impl Addition<'_> {
         });
         let Some(accesses) = accesses.collect::<Option<Vec<_>>>() else { return false };
         let Some((&(first, displacement), rest)) = accesses.split_first() else { return false };
-        let Some(stride) = first.stride_for(bytes) else { return false };
+        let Some(stride) = self.stride(function, &first) else { return false };
         if first.site.block != each.header || (self.site.block == each.header && self.site.at < first.site.at) {
             return false;
         }
         Access { base: moved_base(function, each, first.base, displacement), ..first }
             .post_increment(function, stride, self.sum);
+        let mut behind: FxHashMap<Value, Value> = FxHashMap::default();
         for &(access, displacement) in rest {
+            let Arg::Imm(bytes) = self.step else {
+                let base = *behind
+                    .entry(access.base)
+                    .or_insert_with(|| function.at_end_of(each.preheader).op(Sub, access.base, self.step));
+                Access { base, delta: self.sum, ..access }.write(function);
+                continue;
+            };
             let (moved, offset) = match access.offset_for(displacement - bytes) {
                 Some(offset) => (0, offset),
                 // One base serves every access of a stream, unless their offsets do not allow it.
