@@ -25,7 +25,7 @@ mod workers;
 
 use crate::analysis::forms::{has_counted_loop, loop_parts, mentions};
 use crate::analysis::{Liveness, LoopFacts, Roots};
-use crate::loops::{self, Machine, Unrolling, idioms, promote, recurrences};
+use crate::loops::{self, Machine, Unrolling, idioms, recurrences};
 use codelet_ir::loops::build::Builder;
 use codelet_ir::loops::{For, Kernel, Stmt, StmtKind, Var, reduce};
 use codelet_ir::types::Type;
@@ -60,6 +60,7 @@ fn optimise(kernel: Kernel, worker: Var) -> Kernel {
         has_integer_lanes: true,
         compares_streams: true,
         may_copy_code: true,
+        cached_rows: Some(64),
         unrolling: Unrolling { most_trips: nests::UNROLLED_TRIPS, most_terms: 32, most_nodes: 1200, vector_bytes: 64 },
         search_bytes: 512,
         generator: Some(worker),
@@ -79,9 +80,8 @@ fn optimise(kernel: Kernel, worker: Var) -> Kernel {
     });
     idioms::recognise_idioms_except(&mut optimiser, &in_columns);
     loops::merge_loops(&mut optimiser);
-    optimiser.rewrite(|rewriter, stmt| {
-        promote::promote_updated_elements(rewriter, stmt).or_else(|| recurrences::carry_stored_value(rewriter, stmt))
-    });
+    loops::keep_totals(&mut optimiser);
+    optimiser.rewrite(recurrences::carry_stored_value);
     optimiser.finish()
 }
 

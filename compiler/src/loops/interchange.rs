@@ -47,7 +47,11 @@ pub fn total_by_columns(rewriter: &mut Rewriter, before: &mut Block, stmt: &Stmt
     }
     let [rows, columns] = [nest.outer, nest.inner].map(|each| extent(&each.range).to_expr());
     let is_short = fold::compare(CompareOp::Lt, columns, fold::number(SHORT_ROW));
-    let test = fold::binary(BinaryOp::Or, is_short, fold::compare(CompareOp::Gt, rows, fold::number(FEW_ROWS)));
+    let test = fold::binary(BinaryOp::Or, is_short, fold::compare(CompareOp::Gt, rows.clone(), fold::number(FEW_ROWS)));
+    let is_cached = |most: u32| rewriter.known.ranges.is_at_most(&rows, 0, &fold::number(most));
+    if !rewriter.machine.cached_rows.is_none_or(is_cached) {
+        return None;
+    }
     let swapped = nest.swapped(rewriter)?;
     let first = before.last().filter(|first| !Effects::of(std::slice::from_ref(first)).changes(&test));
     let fused = first.and_then(|first| fuse(rewriter, first, &swapped));

@@ -13,6 +13,8 @@ pub struct Machine {
     pub compares_streams: bool,
     /// False when compiling for size.
     pub may_copy_code: bool,
+    /// Where memory has caches, the most rows that a walk down columns can keep in them.
+    pub cached_rows: Option<u32>,
     pub unrolling: Unrolling,
     /// A search tests so many bytes in lanes before it asks whether it has found anything.
     pub search_bytes: u32,

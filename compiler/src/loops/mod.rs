@@ -26,7 +26,7 @@ pub mod interchange;
 pub mod jam;
 mod machine;
 pub mod nest;
-pub mod promote;
+mod promote;
 mod records;
 pub mod recurrences;
 pub mod reductions;

@@ -3,7 +3,7 @@
 use super::edit::{as_for, for_loop};
 use super::rewriter::Rewriter;
 use crate::analysis::forms::{has_loop, is_ordered, is_straight};
-use crate::analysis::{Access, Affine, LoopFacts, assigned_in, dependence, operations};
+use crate::analysis::{Access, Affine, Effects, LoopFacts, assigned_in, dependence, operations};
 use codelet_ir::loops::{Block, ExprKind, For, Range, Stmt, StmtKind, walk_exprs};
 
 /// The most operations before the inner loop, since another order repeats them in every trip.
@@ -42,9 +42,16 @@ impl<'a> Nest<'a> {
         let is_free = [outer, inner].into_iter().all(|each| is_fixed(each) && !hands_on(each))
             && !nest.facts.leaves
             && !is_ordered(&outer.body)
-            && !rewriter.machine.reports_faults
+            && (!rewriter.machine.reports_faults || nest.cannot_fault(rewriter))
             && nest.can_repeat_preamble();
         is_free.then_some(nest)
+    }
+
+    fn cannot_fault(&self, rewriter: &Rewriter) -> bool {
+        let in_row = rewriter.known.inside(Some(&self.outer.range), &self.outer.body);
+        let mut inside = in_row.inside(Some(&self.inner.range), &self.inner.body);
+        inside.forget(&Effects::of(&self.inner.body));
+        self.preamble.is_empty() && inside.cannot_fault(rewriter.kernel(), &self.inner.body)
     }
 
     fn can_repeat_preamble(&self) -> bool {

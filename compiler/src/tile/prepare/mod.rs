@@ -21,6 +21,7 @@ pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
         has_integer_lanes: false,
         compares_streams: false,
         may_copy_code,
+        cached_rows: None,
         unrolling: Unrolling { most_trips: 9, most_terms: 4, most_nodes: 240, vector_bytes: 8 },
         search_bytes: 32,
         generator: None,
