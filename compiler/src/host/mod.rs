@@ -25,7 +25,7 @@ mod workers;
 
 use crate::analysis::forms::{has_counted_loop, loop_parts, mentions};
 use crate::analysis::{Liveness, LoopFacts, Roots};
-use crate::loops::{self, Machine, Unrolling, idioms, recurrences};
+use crate::loops::{self, Machine, Unrolling, recurrences};
 use codelet_ir::loops::build::Builder;
 use codelet_ir::loops::{For, Kernel, Stmt, StmtKind, Var, reduce};
 use codelet_ir::types::Type;
@@ -78,7 +78,7 @@ fn optimise(kernel: Kernel, worker: Var) -> Kernel {
         }
         None
     });
-    idioms::recognise_idioms_except(&mut optimiser, &in_columns);
+    loops::recognise_idioms(&mut optimiser, &in_columns);
     loops::merge_loops(&mut optimiser);
     loops::keep_totals(&mut optimiser);
     optimiser.rewrite(recurrences::carry_stored_value);

@@ -19,7 +19,6 @@ mod extremes;
 pub mod fission;
 mod forward;
 mod fuse;
-pub mod idioms;
 pub mod if_conversion;
 mod induction;
 pub mod interchange;
@@ -44,7 +43,8 @@ pub use edit::{as_for, copied, for_loop, rewrite_exprs, substituted};
 pub use machine::{Machine, Unrolling};
 pub use rewriter::{Optimiser, Rewriter};
 
-use codelet_ir::loops::Kernel;
+use crate::analysis::forms::loop_parts;
+use codelet_ir::loops::{Kernel, Stmt, Var};
 
 /// Brings every loop to the one form that all its spellings share.
 pub fn canonicalise(mut kernel: Kernel, machine: Machine) -> Optimiser {
@@ -87,11 +87,13 @@ pub fn canonicalise(mut kernel: Kernel, machine: Machine) -> Optimiser {
     optimiser
 }
 
-/// Gives running extremes and searches a form that can run in lanes.
-pub fn recognise_idioms(optimiser: &mut Optimiser) {
-    optimiser.rewrite(extremes::fold_extremes);
+/// Gives running extremes and searches a form that can run in lanes, but for the loops whose indices are `spared`.
+pub fn recognise_idioms(optimiser: &mut Optimiser, spared: &[Var]) {
+    let is_spared = |stmt: &Stmt| loop_parts(stmt).is_some_and(|(range, ..)| spared.contains(&range.index));
+    optimiser.rewrite(|rewriter, stmt| if is_spared(stmt) { None } else { extremes::fold_extremes(rewriter, stmt) });
     if optimiser.machine().may_copy_code {
-        optimiser.rewrite(searches::search_by_blocks);
+        optimiser
+            .rewrite(|rewriter, stmt| if is_spared(stmt) { None } else { searches::search_by_blocks(rewriter, stmt) });
     }
 }
 

@@ -37,17 +37,17 @@ __runCodelet_popops__Cast___float_half:
   { ld64step   $a0:1, $mzero, $m0+=, 1               ; f32v4tof16 $a4:5, $a4:7 }
     add        $m3, $m0, 8
     tapack     $m2:3, $m3, $mzero, $m4
-    setzi      $m1, 1026
+    setzi      $m1, 2
   { rpt        $m9, (2f - 1f) / 8 - 1                ; fnop }
 1:
     // 7: dst[i] = f16(src[i]);
   { ld64step   $a2:3, $mzero, $m0+=, 2               ; fnop }
-  { ldst64pace $a0:1, $a4:5, $m2:3+=, $m1, 9         ; f32v4tof16 $a4:5, $a0:3 }
+  { ldst64pace $a0:1, $a4:5, $m2:3+=, $m1, 1         ; f32v4tof16 $a4:5, $a0:3 }
 2:
     // 7: dst[i] = f16(src[i]);
     ld64step   $a2:3, $mzero, $m0+=, 1
-  { st64pace   $a4:5, $m2:3+=, $m1, 2                ; f32v4tof16 $a0:1, $a0:3 }
-    st64pace   $a0:1, $m2:3+=, $m1, 2
+  { st64pace   $a4:5, $m2:3+=, $m1, 0                ; f32v4tof16 $a0:1, $a0:3 }
+    st64pace   $a0:1, $m2:3+=, $m1, 0
     add        $m1, $m4, 16
     // 6: for i in 0..n {
     mul        $m2, $m9, 8

@@ -7,7 +7,7 @@
 #error "compiled for ipu2"
 #endif
 
-// A vertex for one worker. 644 bytes.
+// A vertex for one worker. 636 bytes.
 DEF_STACK_USAGE 0 __runCodelet_popnn__NonLinearity2DInPlace___half_popnn__NonLinearityType__GELU
 .section .text.__runCodelet_popnn__NonLinearity2DInPlace___half_popnn__NonLinearityType__GELU, "ax"
 .globl __runCodelet_popnn__NonLinearity2DInPlace___half_popnn__NonLinearityType__GELU
@@ -18,26 +18,24 @@ DEF_STACK_USAGE 0 __runCodelet_popnn__NonLinearity2DInPlace___half_popnn__NonLin
 __runCodelet_popnn__NonLinearity2DInPlace___half_popnn__NonLinearityType__GELU:
     // 7: requires rows.len > 0
     // 9: for row in rows {
-  { ld32       $m10, $mvertex_base, 0                ; setzi      $a1, 8 }
-  { ld32       $m3, $mvertex_base, 1                 ; uput       $FP_CLR, $a1 }
+  { ld32       $m3, $mvertex_base, 0                 ; setzi      $a1, 8 }
+  { ld32       $m1, $mvertex_base, 1                 ; uput       $FP_CLR, $a1 }
     // 13: row[i] = 0.5 * (1.0 + tanh(angle)) * x;
-  { shr        $m1, $m3, 24                          ; setzi      $a0, 0x3c00 }
-  { shr        $m8, $m10, 24                         ; setzi      $a1, 0x3800 }
-  { shuf8x8lo  $m0, $m1, $m8                         ; setzi      $a2, 0x22891 }
+  { shr        $m5, $m1, 24                          ; setzi      $a0, 0x3c00 }
+  { shr        $m8, $m3, 24                          ; setzi      $a1, 0x3800 }
+  { shuf8x8lo  $m0, $m5, $m8                         ; setzi      $a2, 0x22891 }
   { add        $m0, $m0, -1                          ; or         $a7, $a2, 0x3a600000 }
     // 10: for i in 0..row.len {
-  { setzi      $m9, 0xfffff                          ; uput       $TAS, $a7 }
-    or         $m5, $m9, 0xf00000
-    setzi      $m1, 0xfffff
+  { setzi      $m5, 0xfffff                          ; uput       $TAS, $a7 }
+    and        $m1, $m1, $m5
     and        $m3, $m3, $m5
-    and        $m5, $m10, $m5
 .L0_1:
     // 10: for i in 0..row.len {
-    ld32step   $m2, $mzero, $m3+=, 1
+    ld32step   $m2, $mzero, $m1+=, 1
     shr        $m6, $m2, 20
-    and        $m4, $m2, $m1
+    and        $m4, $m2, $m5
     shl        $m7, $m4, 1
-    add        $m2, $m5, $m7
+    add        $m2, $m3, $m7
     and        $m7, $m2, 3
     brnz       $m7, .L0_4
     cmpult     $m8, $m6, 13

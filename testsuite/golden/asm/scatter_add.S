@@ -7,7 +7,7 @@
 #error "compiled for ipu2"
 #endif
 
-// A MultiVertex: all six workers enter here. 964 bytes.
+// A MultiVertex: all six workers enter here. 956 bytes.
 DEF_STACK_USAGE 0 __runCodelet_popops__ScaledMultiUpdateOp___float_float_false_popops__Operation__ADD
 .section .text.__runCodelet_popops__ScaledMultiUpdateOp___float_float_false_popops__Operation__ADD, "ax"
 .globl __runCodelet_popops__ScaledMultiUpdateOp___float_float_false_popops__Operation__ADD
@@ -142,7 +142,7 @@ __runCodelet_popops__ScaledMultiUpdateOp___float_float_false_popops__Operation__
     // 47: for i in 0..n {
     mul        $m11, $m8, $m1
     ld32       $m1, $mvertex_base, 8
-    ld32       $a2, $m1, 0
+    ld32       $a6, $m1, 0
     ld32       $m10, $mvertex_base, 3
     shl        $m4, $m11, 2
     add        $m1, $m10, $m4
@@ -177,9 +177,9 @@ __runCodelet_popops__ScaledMultiUpdateOp___float_float_false_popops__Operation__
     rpt        $m2, (2f - 1f) / 8 - 1
 1:
     // 48: own_rows[row * n + i] += scale * updates[j * n + i];
-  { ld32       $a1, $mzero, $m10, 0                  ; f32mul     $a3, $a2, $a0 }
-  { ld32step   $a0, $mzero, $m8+=, 1                 ; f32add     $a3, $a1, $a3 }
-  { st32step   $a3, $mzero, $m10+=, 1                ; fnop }
+  { ld32       $a0, $mzero, $m10, 0                  ; f32mul     $a1, $a6, $a0 }
+  { ld32step   $a0, $mzero, $m8+=, 1                 ; f32add     $a1, $a0, $a1 }
+  { st32step   $a1, $mzero, $m10+=, 1                ; fnop }
 2:
     // 47: for i in 0..n {
     ld32       $m3, $mworker_base, 0
@@ -213,16 +213,16 @@ __runCodelet_popops__ScaledMultiUpdateOp___float_float_false_popops__Operation__
     // 48: own_rows[row * n + i] += scale * updates[j * n + i];
     tapack     $m0:1, $m8, $m10, $mzero
     add        $m3, $m3, -1
-    ld2x64pace $a4:5, $a0:1, $m0:1+=, $mzero, 0
-  { rpt        $m3, (2f - 1f) / 8 - 1                ; f32v2mul   $a6:7, $a2:B, $a4:5 }
+    ld2x64pace $a2:3, $a0:1, $m0:1+=, $mzero, 0
+  { rpt        $m3, (2f - 1f) / 8 - 1                ; f32v2mul   $a4:5, $a6:B, $a2:3 }
 1:
     // 48: own_rows[row * n + i] += scale * updates[j * n + i];
-  { ld2x64pace $a6:7, $a0:1, $m0:1+=, $mzero, 0      ; f32v2add   $a4:5, $a0:1, $a6:7 }
-  { st64step   $a4:5, $mzero, $m10+=, 1              ; f32v2mul   $a6:7, $a2:B, $a6:7 }
+  { ld2x64pace $a2:3, $a0:1, $m0:1+=, $mzero, 0      ; f32v2add   $a4:5, $a0:1, $a4:5 }
+  { st64step   $a4:5, $mzero, $m10+=, 1              ; f32v2mul   $a4:5, $a6:B, $a2:3 }
 2:
     // 48: own_rows[row * n + i] += scale * updates[j * n + i];
-  { add        $m0, $m8, 8                           ; f32v2add   $a6:7, $a0:1, $a6:7 }
-    st64step   $a6:7, $mzero, $m10+=, 1
+  { add        $m0, $m8, 8                           ; f32v2add   $a4:5, $a0:1, $a4:5 }
+    st64step   $a4:5, $mzero, $m10+=, 1
     // 47: for i in 0..n {
     mul        $m3, $m3, 8
     add        $m8, $m0, $m3
@@ -232,13 +232,13 @@ __runCodelet_popops__ScaledMultiUpdateOp___float_float_false_popops__Operation__
 .L0_21:
     // 48: own_rows[row * n + i] += scale * updates[j * n + i];
     ld32       $a0, $mzero, $m10, 0
-    ld32       $a3, $mzero, $m11, 0
+    ld32       $a7, $mzero, $m11, 0
     // 30: requires width > 0, first_row < 1 << 31, rows < 1 << 20, share < 1 << 20
-  { ldz16      $m8, $mvertex_base, 8                 ; f32mul     $a3, $a2, $a3 }
+  { ldz16      $m8, $mvertex_base, 8                 ; f32mul     $a7, $a6, $a7 }
     // 47: for i in 0..n {
-  { add        $m2, $m8, -1                          ; f32add     $a3, $a0, $a3 }
+  { add        $m2, $m8, -1                          ; f32add     $a7, $a0, $a7 }
     mov        $m8, $m7
-    st32step   $a3, $mzero, $m10+=, 1
+    st32step   $a7, $mzero, $m10+=, 1
     st32       $m3, $mworker_base, 0
     and        $m3, $m8, 7
     brz        $m3, .L0_20
@@ -247,19 +247,18 @@ __runCodelet_popops__ScaledMultiUpdateOp___float_float_false_popops__Operation__
     shr        $m3, $m2, 1
     add        $m8, $m8, -4
     // 48: own_rows[row * n + i] += scale * updates[j * n + i];
-    ld64step   $a4:5, $mzero, $m8+=, 1
-  { ld64step   $a0:1, $mzero, $m8+=, 1               ; fnop }
-  { rpt        $m3, (2f - 1f) / 8 - 1                ; roll32     $a4:5, $a4:5, $a0:1 }
+    ld64       $a0:1, $mzero, $m8, 1
+    ld64step   $a2:3, $mzero, $m8+=, 1
+    rpt        $m3, (2f - 1f) / 8 - 1
 1:
-    // 47: for i in 0..n {
     // 48: own_rows[row * n + i] += scale * updates[j * n + i];
-  { ld64       $a6:7, $mzero, $m10, 0                ; f32v2mul   $a4:5, $a2:B, $a4:5 }
-  { nop                                              ; f32v2add   $a6:7, $a6:7, $a4:5 }
-  { ld64step   $a0:1, $mzero, $m8+=, 1               ; mov        $a4:5, $a0:1 }
-  { st64step   $a6:7, $mzero, $m10+=, 1              ; roll32     $a4:5, $a4:5, $a0:1 }
+  { ld64       $a0:1, $mzero, $m8, 1                 ; roll32     $a4:5, $a2:3, $a0:1 }
+  { ld64       $a4:5, $mzero, $m10, 0                ; f32v2mul   $a2:3, $a6:B, $a4:5 }
+  { ld64step   $a2:3, $mzero, $m8+=, 1               ; f32v2add   $a4:5, $a4:5, $a2:3 }
+  { st64step   $a4:5, $mzero, $m10+=, 1              ; fnop }
 2:
     // 47: for i in 0..n {
-    add        $m8, $m8, -12
+    add        $m8, $m8, -4
     and        $m2, $m2, 1
     bri        .L0_17
 .L0_23:
@@ -270,9 +269,9 @@ __runCodelet_popops__ScaledMultiUpdateOp___float_float_false_popops__Operation__
     rpt        $m3, (2f - 1f) / 8 - 1
 1:
     // 48: own_rows[row * n + i] += scale * updates[j * n + i];
-  { ld64       $a6:7, $mzero, $m10, 0                ; f32v2mul   $a4:5, $a2:B, $a4:5 }
-  { ld64step   $a4:5, $mzero, $m8+=, 1               ; f32v2add   $a6:7, $a6:7, $a4:5 }
-  { st64step   $a6:7, $mzero, $m10+=, 1              ; fnop }
+  { ld64       $a0:1, $mzero, $m10, 0                ; f32v2mul   $a2:3, $a6:B, $a4:5 }
+  { ld64step   $a4:5, $mzero, $m8+=, 1               ; f32v2add   $a2:3, $a0:1, $a2:3 }
+  { st64step   $a2:3, $mzero, $m10+=, 1              ; fnop }
 2:
     add        $m8, $m8, -8
 .L0_24:
@@ -317,8 +316,8 @@ __runCodelet_popops__ScaledMultiUpdateOp___float_float_false_popops__Operation__
     tapack     $m10:11, $m2, $m8, $mzero
     st32       $m3, $mworker_base, 0
     add        $m3, $m0, -1
-  { ld2x64pace $a6:7, $a0:1, $m10:11+=, $mzero, 0    ; fnop }
-  { rpt        $m3, (2f - 1f) / 8 - 1                ; f32v2mul   $a6:7, $a4:B, $a6:7 }
+  { ld2x64pace $a2:3, $a0:1, $m10:11+=, $mzero, 0    ; fnop }
+  { rpt        $m3, (2f - 1f) / 8 - 1                ; f32v2mul   $a6:7, $a4:B, $a2:3 }
 1:
     // 48: own_rows[row * n + i] += scale * updates[j * n + i];
   { ld2x64pace $a2:3, $a0:1, $m10:11+=, $mzero, 0    ; f32v2add   $a6:7, $a0:1, $a6:7 }
@@ -326,8 +325,8 @@ __runCodelet_popops__ScaledMultiUpdateOp___float_float_false_popops__Operation__
 2:
     // 47: for i in 0..n {
     // 48: own_rows[row * n + i] += scale * updates[j * n + i];
-  { ld32       $m3, $mworker_base, 0                 ; f32v2add   $a2:3, $a0:1, $a6:7 }
-    st64       $a2:3, $mzero, $m8, 0
+  { ld32       $m3, $mworker_base, 0                 ; f32v2add   $a6:7, $a0:1, $a6:7 }
+    st64       $a6:7, $mzero, $m8, 0
 .L0_27:
     // 44: for j in from..to {
     add        $m2, $m4, $m2

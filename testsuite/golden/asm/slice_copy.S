@@ -16,8 +16,8 @@ DEF_STACK_USAGE 0 Slice_copy_function_8bit
 .worker
 Slice_copy_function_8bit:
     // 6: for i in 0..n {
-    st32       $m0, $mworker_base, 3
     brz        $m10, .L0_12
+    st32       $m0, $mworker_base, 3
     and        $m11, $m9, 3
     brz        $m11, .L0_1
     sub        $m0, 4, $m11

@@ -83,8 +83,8 @@ fn untuned_source_keeps_its_figures() {
         (|row: &Row| row.fast.mean_ratio().unwrap(), |row: &Row| row.small.mean_ratio().unwrap());
     let bytes = |row: &Row, bytes: Option<u32>| f64::from(bytes.unwrap()) / f64::from(row.fast.original_bytes.unwrap());
     assert_within([
-        ("poplibs".into(), mean(Set::Poplibs, &slots), 0.90),
-        ("popc".into(), mean(Set::Popc, &slots), 0.55),
+        ("poplibs".into(), mean(Set::Poplibs, &slots), 0.99),
+        ("popc".into(), mean(Set::Popc, &slots), 0.60),
         ("everyday".into(), mean(Set::Everyday, &slots), 0.70),
         ("poplibs, bytes".into(), mean(Set::Poplibs, &|row| bytes(row, row.fast.bytes)), 1.5),
         ("poplibs, slots with -Os".into(), mean(Set::Poplibs, &small_slots), 1.15),

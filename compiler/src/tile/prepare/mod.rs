@@ -31,7 +31,7 @@ pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
         optimiser.rewrite(unswitch::unswitch);
         optimiser.rewrite(division::divide_by_invariants);
     }
-    loops::recognise_idioms(&mut optimiser);
+    loops::recognise_idioms(&mut optimiser, &[]);
     optimiser.rewrite(branches::remove_branches);
     optimiser.edit(|_, _, block| block.retain(|stmt| !matches!(stmt.kind, StmtKind::Assert(..) | StmtKind::Print(_))));
     loops::merge_loops(&mut optimiser);
