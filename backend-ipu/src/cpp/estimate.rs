@@ -16,12 +16,15 @@ use codelet_ir::vliw::Function;
 /// Tables whose descriptors have room for it lie above tile memory, with this many bytes each.
 const FAR_TABLES: u32 = 0x20_0000;
 const FAR_TABLE_BYTES: u32 = 0x4_0000;
+/// Those of delta lists may be as long but have addresses of 20 bits, so they follow one another below tile memory.
+const LIST_TABLES: u32 = 0x8000;
 
 pub fn define(vertex: &Signature, function: &Function, target: Target) -> Result<String, CppError> {
     let error = |message| CppError { message, at: vertex.at };
     let name = identifier(&vertex.name).map_err(error)?;
     let (parameters, statements) = Default::default();
-    let mut builder = Builder { vertex, target, parameters, statements, low_tables: 0, far_tables: 0 };
+    let next_list_table = format!("{LIST_TABLES:#x}");
+    let mut builder = Builder { vertex, target, parameters, statements, low_tables: 0, far_tables: 0, next_list_table };
     let layout = StateLayout::of(vertex);
     vertex.field_ids().for_each(|id| builder.field(id, STATE_ADDRESS + layout.offset(id)));
     let Builder { parameters, statements, low_tables, .. } = builder;
@@ -51,6 +54,8 @@ struct Builder<'a> {
     statements: String,
     low_tables: u32,
     far_tables: u32,
+    /// A C++ expression.
+    next_list_table: String,
 }
 
 impl Builder<'_> {
@@ -95,13 +100,16 @@ impl Builder<'_> {
     fn rows(&mut self, id: FieldId, outer: Layout, inner: Layout) -> String {
         let (field, data) = (self.vertex.field(id), self.place(id));
         let (first, bytes, made) = match outer {
-            Layout::OnePtr | Layout::Span | Layout::DeltaElements => {
-                (FAR_TABLES, FAR_TABLE_BYTES, &mut self.far_tables)
-            }
+            Layout::OnePtr | Layout::Span => (FAR_TABLES, FAR_TABLE_BYTES, &mut self.far_tables),
             _ => (self.target.memory().start, Target::BANK_BYTES, &mut self.low_tables),
         };
-        let table = format!("{:#x}", first + *made * bytes);
-        *made += 1;
+        let table = if outer == Layout::DeltaElements {
+            let next = format!("{} + 4 * {}_lens.size()", self.next_list_table, field.name);
+            format!("std::uint32_t({})", std::mem::replace(&mut self.next_list_table, next))
+        } else {
+            *made += 1;
+            format!("{:#x}", first + (*made - 1) * bytes)
+        };
         let entry = match inner {
             Layout::DeltaElements => format!("length << {}", delta_offset_bits(field.align)),
             _ => self.descriptor(inner, &data, "length"),

@@ -42,10 +42,6 @@ impl Lowering<'_> {
         })
     }
 
-    fn are_apart(&self, a: Array, b: Array) -> bool {
-        matches!((a, b), (Array::Field(a), Array::Field(b)) if self.kernel.signature.are_apart(a, b))
-    }
-
     /// The last group stands alone, since an offset from past the end could lie in the table's bank.
     pub(super) fn gather_loop(&mut self, each: &Counted, width: u32, count: Value, arrays: Vec<Array>) {
         self.when(count, HAS_TRIPS, |this| {

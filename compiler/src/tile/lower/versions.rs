@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use super::counted::Counted;
-use super::streams::StreamId;
+use super::streams::{Stream, StreamId};
 use crate::tile::build::Facts;
 use crate::tile::mir::Value;
 use codelet_ir::isa::Opcode::*;
@@ -95,16 +95,23 @@ impl Lowering<'_> {
         self.either(condition, chance, |this| path.borrow_mut()(this, true), |this| path.borrow_mut()(this, false));
     }
 
+    /// The streams whose accesses go through the pointer of `id`.
+    fn sharers<'s>(&'s self, each: &'s Counted, id: StreamId) -> impl Iterator<Item = &'s Stream> {
+        let streams = each.streams.iter().map(|&other| &self.streams[other]);
+        streams.filter(move |other| other.pointer == self.streams[id].pointer)
+    }
+
+    /// Pairs of pointers of which no access shares a bank with any of the other's.
     pub(super) fn declared_apart(&self, each: &Counted) -> Vec<[StreamId; 2]> {
-        let field = |id: StreamId| match self.streams[id].array {
-            Array::Field(field) if self.streams[id].base.is_none() => Some(field),
-            _ => None,
-        };
-        let pairs = each.streams.iter().flat_map(|&a| each.streams.iter().map(move |&b| [a, b]));
+        let owners = || each.streams.iter().copied().filter(|&id| self.streams[id].base.is_none());
         let is_apart = |&[a, b]: &[StreamId; 2]| {
-            field(a).zip(field(b)).is_some_and(|(a, b)| self.kernel.signature.are_apart(a, b))
+            self.sharers(each, a).all(|own| self.sharers(each, b).all(|other| self.are_apart(own.array, other.array)))
         };
-        pairs.filter(|pair| pair[0] < pair[1]).filter(is_apart).collect()
+        owners().flat_map(|a| owners().filter(move |&b| a < b).map(move |b| [a, b])).filter(is_apart).collect()
+    }
+
+    pub(super) fn are_apart(&self, a: Array, b: Array) -> bool {
+        matches!((a, b), (Array::Field(a), Array::Field(b)) if self.kernel.signature.are_apart(a, b))
     }
 
     /// Two streams whose 64-bit accesses could share slots, and which stay the same distance apart.
@@ -112,8 +119,8 @@ impl Lowering<'_> {
         let mut wide = each.streams.clone();
         wide.retain(|&id| {
             let stream = &self.streams[id];
-            let is_plain =
-                stream.stride == Some(1) && width * stream.size == 8 && stream.base.is_none() && !stream.is_offset;
+            let is_alone = self.sharers(each, id).count() == 1;
+            let is_plain = stream.stride == Some(1) && width * stream.size == 8 && is_alone && !stream.is_offset;
             is_plain && self.stream_facts(id).residue(8) == Some(0)
         });
         wide.sort_by_key(|&id| !self.streams[id].is_read_only);

@@ -187,7 +187,9 @@ fn finish(routine: &Routine, signature: &Signature, placement: Placement) -> (Sc
         claims.stages.insert(repeat.source, kernel.stages);
         for op in &block.ops {
             if let (Claim::Access(source, _), Some(memory)) = (op.claim, op.memory) {
-                claims.overshoots.insert(source, memory.read_ahead);
+                // A load that is made twice may run ahead only the first time.
+                let overshoot = claims.overshoots.entry(source).or_default();
+                *overshoot = memory.read_ahead.max(*overshoot);
             }
         }
     }
