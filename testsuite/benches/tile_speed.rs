@@ -85,7 +85,7 @@ fn main() -> ExitCode {
     let buffers = vec![buffer("input", INPUT, Access::In), buffer("output", OUTPUT, Access::Out)];
     let bases = std::array::from_fn(|id| 0x5_4800 + 0x800 * id as u32);
     let plain = Launch::new(Target::Ipu2.memory().start, Mode::MultiVertex, 0x5_4000, bases);
-    let checked = Launch { contract: Some(Contract { buffers, stack: 0 }), ..plain.clone() };
+    let checked = Launch { contract: Some(Contract { buffers, stack: 0, allows_any_read: false }), ..plain.clone() };
 
     let mut measure = |body| {
         let image = vertex(body);

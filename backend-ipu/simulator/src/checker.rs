@@ -27,6 +27,7 @@ pub struct Checker<'a> {
     mode: &'a Mode,
     regions: Regions<'a>,
     shadows: [Shadow; WORKERS + 1],
+    allows_any_read: bool,
 }
 
 #[inline(always)]
@@ -38,7 +39,13 @@ impl<'a> Checker<'a> {
     pub fn new(program: &'a Program, launch: &'a Launch, contract: &'a Contract) -> Checker<'a> {
         let shadow = Shadow { registers: [0; Register::COUNT], accumulators: Accumulators([!0; 32]), tas: !0 };
         let regions = Regions::new(&program.image, launch, contract);
-        Checker { map: program.map, mode: &launch.mode, regions, shadows: std::array::from_fn(|_| shadow.clone()) }
+        Checker {
+            map: program.map,
+            mode: &launch.mode,
+            regions,
+            allows_any_read: contract.allows_any_read,
+            shadows: std::array::from_fn(|_| shadow.clone()),
+        }
     }
 
     pub fn start(&mut self, context: &Context) {
@@ -62,6 +69,9 @@ impl<'a> Checker<'a> {
     #[inline(always)]
     pub fn check(&mut self, step: &Step, context: &Context, memory: &Memory) -> Result<(), Stop> {
         let shadow = &mut self.shadows[context.id];
+        if self.allows_any_read {
+            *shadow = Shadow { registers: [0; Register::COUNT], accumulators: Accumulators::default(), tas: 0 };
+        }
         let mut bundle = Bundle { context, memory, shadow, map: &self.map, regions: &mut self.regions };
         let result = bundle.aux(&step.aux)?;
         match step.main {

@@ -36,6 +36,19 @@ impl Region<'_> {
         !matches!(self.kind, Kind::Temporary { owner: Some(owner) } if owner != context)
     }
 
+    fn place(&self, address: u32) -> String {
+        let name = match self.kind {
+            Kind::Temporary { owner: Some(owner) } => format!("{} of worker {owner}", self.name),
+            Kind::Temporary { owner: None } => self.name.to_string(),
+            Kind::Input | Kind::Output => format!("`{}`", self.name),
+        };
+        match address {
+            _ if address < self.start => format!("{} bytes before {name}", self.start - address),
+            _ if address >= self.end => format!("{} bytes past the end of {name}", address - self.end),
+            _ => format!("byte {} of {name}", address - self.start),
+        }
+    }
+
     fn undefined(&self, address: u32) -> u8 {
         self.undefined.get((address - self.start) as usize).copied().unwrap_or(0)
     }
@@ -46,6 +59,7 @@ pub struct Regions<'a> {
     all: Vec<Region<'a>>,
     /// For each page, the region that was last found in it. Most accesses need no search.
     recent: [u32; PAGES],
+    allows_any_read: bool,
 }
 
 impl<'a> Regions<'a> {
@@ -105,7 +119,7 @@ impl<'a> Regions<'a> {
             region.end = region.end.max(region.start);
             covered = region.end;
         }
-        Regions { all: regions, recent: [0; PAGES] }
+        Regions { all: regions, recent: [0; PAGES], allows_any_read: contract.allows_any_read }
     }
 
     pub fn synchronise(&mut self) {
@@ -123,22 +137,16 @@ impl<'a> Regions<'a> {
         self.rank(address).checked_sub(1).filter(|&at| address < self.all[at].end && self.all[at].is_open_to(context))
     }
 
+    fn nearest(&self, address: u32) -> Option<&Region<'a>> {
+        self.all
+            .iter()
+            .min_by_key(|region| region.start.saturating_sub(address).max((address + 1).saturating_sub(region.end)))
+    }
+
     /// Where an address lies, in terms of the nearest region.
     #[cold]
     fn place(&self, address: u32) -> String {
-        let distance =
-            |region: &&Region| region.start.saturating_sub(address).max((address + 1).saturating_sub(region.end));
-        let Some(region) = self.all.iter().min_by_key(distance) else { return "there are no buffers".into() };
-        let name = match region.kind {
-            Kind::Temporary { owner: Some(owner) } => format!("{} of worker {owner}", region.name),
-            Kind::Temporary { owner: None } => region.name.to_string(),
-            Kind::Input | Kind::Output => format!("`{}`", region.name),
-        };
-        match address {
-            _ if address < region.start => format!("{} bytes before {name}", region.start - address),
-            _ if address >= region.end => format!("{} bytes past the end of {name}", address - region.end),
-            _ => format!("byte {} of {name}", address - region.start),
-        }
+        self.nearest(address).map_or("there are no buffers".into(), |region| region.place(address))
     }
 
     /// The field that holds all these bytes, if one does.
@@ -173,6 +181,9 @@ impl<'a> Regions<'a> {
 
     /// The undefined bits of a load, lowest byte first.
     pub fn load(&self, address: u32, bytes: u32, context: usize) -> Result<u128, Stop> {
+        if self.allows_any_read {
+            return Ok(0);
+        }
         let end = address + bytes;
         if let Some(region) = self.holding(address, context).map(|at| &self.all[at]).filter(|region| end <= region.end)
         {
@@ -184,7 +195,13 @@ impl<'a> Regions<'a> {
         };
         let near = self.all[..self.rank(address | 7)].iter().rev();
         if !near.take_while(|region| end <= region.end + Target::OVER_READ_BYTES).any(allows) {
-            return Err(Box::new(FaultKind::OverRead { address, place: self.place(address) }));
+            let place = match self.nearest(address) {
+                Some(region) if region.start <= address && region.is_open_to(context) => {
+                    format!("it reaches {}", region.place(end))
+                }
+                _ => self.place(address),
+            };
+            return Err(Box::new(FaultKind::OverRead { address, place }));
         }
         let undefined = |byte| self.holding(byte, context).map_or(!0, |at| self.all[at].undefined(byte));
         Ok((address..end).rev().fold(0, |bits, byte| bits << 8 | u128::from(undefined(byte))))

@@ -27,6 +27,7 @@ fn vertex(export: &str, fields: Vec<Field>) -> Signature {
 }
 
 #[test]
+#[ignore = "needs a C++ compiler"]
 fn the_class_has_the_fields_of_the_vertex_state() {
     let fields = vec![
         field("flag", Type::Bool, Shape::Member),
@@ -69,6 +70,7 @@ fn the_class_has_the_fields_of_the_vertex_state() {
 }
 
 #[test]
+#[ignore = "needs a C++ compiler"]
 fn a_template_argument_may_be_a_class_or_an_enumerator() {
     let vertex = vertex("Ns::V<Ns::Add, tags::MAX, Plain, Ns::Op::Sub>", Vec::new());
     let text = print_cpp(&[&vertex], &Module::default()).unwrap();
@@ -86,6 +88,7 @@ fn names_that_cpp_cannot_take_are_refused() {
 }
 
 #[test]
+#[ignore = "needs a C++ compiler"]
 fn the_estimate_is_the_simulators_count() {
     let fields = vec![
         field("gain", Type::F32, Shape::Member),
@@ -115,7 +118,5 @@ fn the_estimate_is_the_simulators_count() {
             &format!("std::printf(\"%u\", unsigned(codelet::cycles::Rows({list}, {extra}, false, &guessed)));\n");
         program += "std::printf(\" %d\\n\", guessed);\n";
     }
-    if let Some(printed) = run_cpp(&(program + "}\n"), &[]) {
-        assert_eq!(printed, expected);
-    }
+    assert_eq!(run_cpp(&(program + "}\n"), &[]), expected);
 }

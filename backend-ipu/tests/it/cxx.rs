@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-/// What the program prints, or `None` where there is no C++ compiler.
-pub fn run_cpp(program: &str, flags: &[&str]) -> Option<String> {
+/// What the program prints.
+pub fn run_cpp(program: &str, flags: &[&str]) -> String {
     let folder = tempfile::tempdir().unwrap();
     let (source, binary) = (folder.path().join("main.cpp"), folder.path().join("main"));
     std::fs::write(&source, program).unwrap();
@@ -15,11 +15,7 @@ pub fn run_cpp(program: &str, flags: &[&str]) -> Option<String> {
         .arg(&source)
         .arg("-o")
         .arg(&binary);
-    let Ok(compiled) = compiler.output() else {
-        // Written past the test harness, which would hide it.
-        std::io::Write::write_all(&mut std::io::stderr(), b"skipped: there is no C++ compiler\n").unwrap();
-        return None;
-    };
+    let compiled = compiler.output().expect("there is a C++ compiler");
     assert!(compiled.status.success(), "{}", String::from_utf8_lossy(&compiled.stderr));
-    Some(String::from_utf8(Command::new(binary).output().unwrap().stdout).unwrap())
+    String::from_utf8(Command::new(binary).output().unwrap().stdout).unwrap()
 }

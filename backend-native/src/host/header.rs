@@ -1,6 +1,7 @@
 //! The C interface of a kernel: its parameters, and the header that declares them.
 
 use super::frame::draws;
+use super::libc::may_be_macro;
 use super::status::STATUSES;
 use crate::Error;
 use codelet_ir::signature::{Dimension, Extent, Field, FieldId, Record, Shape};
@@ -118,7 +119,7 @@ fn prototype(program: &Program) -> Result<String, Error> {
             Parameter::Generators => ("codelet_generators *".into(), "generators".into()),
             Parameter::Result(ty) => (format!("{} *", c_type(ty)), "result".into()),
         };
-        ty + &unique(&name, &mut taken)
+        ty + &unique(&if may_be_macro(&name) { name + "_" } else { name }, &mut taken)
     });
     let parameters = parameters.collect::<Vec<_>>().join(", ");
     Ok(format!("int32_t {}({});\n", symbol(program)?, if parameters.is_empty() { "void" } else { &parameters }))

@@ -9,6 +9,7 @@ mod compiled;
 mod float_mode;
 mod frame;
 mod header;
+mod libc;
 mod object;
 mod status;
 mod translate;
@@ -16,4 +17,5 @@ mod vector;
 
 pub use compiled::{Compiled, clif_text};
 pub use header::header;
+pub use libc::is_in_libc;
 pub use object::{Platform, object};

@@ -12,7 +12,7 @@ use codelet_ir::signature::{Field, Shape};
 use codelet_ir::types::Type;
 use codelet_runtime::fields;
 use codelet_runtime::number::{Number, value};
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriterBuilder};
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
 
 /// NumPy itself refuses a longer header.
 const MAX_HEADER_BYTES: usize = 10_000;
@@ -124,12 +124,20 @@ fn read_header(file: &mut impl Read) -> Result<NpyHeader, String> {
     if text.matches(['{', '[', '(']).count() > 2 {
         return Err("expected an array of booleans, integers or floats, found a structured one".into());
     }
+    let dtype = text.split(['\'', '"']).skip_while(|word| *word != "descr").nth(2).unwrap_or_default();
+    if dtype.trim_start_matches(['|', '<', '>', '=']).starts_with('O') {
+        let rows = "give rows of one length as a 2-D array, and ragged ones as a list, such as [[1,2],[3]]";
+        return Err(format!("the dtype is `object`, as NumPy saves ragged rows, and holds no plain numbers; {rows}"));
+    }
     // The parser also multiplies the sides, unchecked.
     let sides = text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse::<f64>().ok());
     if sides.map(|side| side.max(1.0)).product::<f64>() > 1e15 {
         return Err("the array is too large".into());
     }
-    NpyHeader::from_reader(&header[..]).map_err(|cause| format!("the header is damaged: {:.200}", cause.to_string()))
+    NpyHeader::from_reader(&header[..]).map_err(|cause| match dtype.parse::<TypeStr>() {
+        Err(_) if !dtype.is_empty() => format!("expected booleans, integers or floats, found the dtype `{dtype:.40}`"),
+        _ => format!("the header is damaged: {:.200}", cause.to_string()),
+    })
 }
 
 fn show(shape: &[u64]) -> String {

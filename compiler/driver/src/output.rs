@@ -68,7 +68,7 @@ pub fn message(severity: &str, message: &str) {
         MessageFormat::Json => {
             let object = json!({
                 "severity": severity, "code": null, "message": message,
-                "spans": [], "notes": [], "help": null, "rendered": rendered,
+                "spans": [], "notes": [], "help": null, "fix": [], "rendered": rendered,
             });
             log(&format!("{object}\n"));
         }

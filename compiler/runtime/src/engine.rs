@@ -51,6 +51,8 @@ pub struct Settings {
     pub traps: bool,
     /// Turns off the simulator's checks of the contract. The guards are still checked.
     pub lenient: bool,
+    /// Turns off only the checks of over-reads and unset values.
+    pub allows_any_read: bool,
 }
 
 /// What differs between the launches of one input.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use codelet_ir::arith::decimal;
 use codelet_ir::types::Type;
 use half::f16;
 use serde::de::{Error, SeqAccess, Visitor};
@@ -35,13 +36,7 @@ pub fn value(ty: Type, bits: u32) -> f64 {
 pub fn nearest(ty: Type, value: f64) -> u32 {
     match ty {
         Type::F32 => (value as f32).to_bits(),
-        Type::F16 => {
-            // Rounding to odd keeps the first of the two roundings from making a tie.
-            let single = value as f32;
-            let inexact = single.is_finite() && f64::from(single) != value;
-            let toward_zero = single.to_bits() - u32::from(inexact && f64::from(single).abs() > value.abs());
-            f16::from_f32(f32::from_bits(toward_zero | u32::from(inexact))).to_bits().into()
-        }
+        Type::F16 => decimal::nearest_half(value).into(),
         _ => value as i64 as u32 & ty.mask(),
     }
 }
@@ -54,7 +49,7 @@ impl Number {
             "false" => Some(Number::Value(0.0)),
             text => match text.strip_prefix("0x") {
                 Some(digits) => u32::from_str_radix(digits, 16).ok().map(Number::Bits),
-                None => text.parse().ok().map(Number::Value),
+                None => decimal::parse(text).map(Number::Value),
             },
         }
     }

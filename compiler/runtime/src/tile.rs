@@ -136,7 +136,11 @@ impl Code {
         start.fp_control.0 |= if settings.traps { FpControl::TRAPS } else { 0 };
         start.step_limit = settings.slot_limit.unwrap_or(start.step_limit);
         let buffers = || contents.regions.iter().map(|region| region.buffer.clone()).collect();
-        start.contract = (!settings.lenient).then(|| Contract { buffers: buffers(), stack });
+        start.contract = (!settings.lenient).then(|| Contract {
+            buffers: buffers(),
+            stack,
+            allows_any_read: settings.allows_any_read,
+        });
         TILES.with_borrow_mut(|tiles| {
             let tile = tiles[target as usize].get_or_insert_with(|| Tile::new(target));
             contents.write(tile, target);
@@ -157,9 +161,7 @@ impl Code {
 
 fn failure(fault: machine::Fault) -> Failure {
     match fault.kind {
-        FaultKind::OverRead { .. } | FaultKind::Undefined(_) | FaultKind::Race { .. } => {
-            Failure::Contract(fault.to_string())
-        }
+        FaultKind::OverRead { .. } | FaultKind::Undefined(_) => Failure::Contract(fault.to_string()),
         _ => Failure::Tile(fault.to_string()),
     }
 }

@@ -129,6 +129,14 @@ where
         self.terms.iter().flat_map(|term| &term.0)
     }
 
+    /// The sum with `value` in the place of `factor`.
+    pub fn with_factor(&self, factor: &Expr, value: &Self) -> Self {
+        self.all_terms().fold(Self::default(), |total, (factors, coefficient)| {
+            let others = Self::product(factors.iter().filter(|other| *other != factor).cloned().collect(), coefficient);
+            total.plus(&factors.iter().filter(|other| *other == factor).fold(others, |all, _| all.times(value)))
+        })
+    }
+
     /// Writes the sum as `stride × var + rest`. `None` if a term holds `var` twice.
     pub fn split(&self, var: Var) -> Option<(Self, Self)> {
         let (mut stride, mut rest) = (Self::default(), Self::default());

@@ -6,9 +6,11 @@
 
 use super::affine::{Affine, Exact};
 use super::body::{Access, LoopFacts};
+use super::fold;
+use super::footprints::{Condition, Footprint, Footprints, substituted, varies};
 use super::forms::is_word;
 use super::ranges::Ranges;
-use codelet_ir::loops::{Array, CompareOp, Expr, ExprKind, Range, Var};
+use codelet_ir::loops::{Array, BinaryOp, CompareOp, Expr, ExprKind, Range, Var};
 use codelet_ir::types::Type;
 use std::borrow::Cow;
 
@@ -167,7 +169,8 @@ impl Test<'_, '_> {
         }
         [1, -1].into_iter().all(|sign| {
             let gap = b.minus(&a).plus(&stride.times(&Affine::product(vec![lead.clone()], sign)));
-            self.cannot_wrap(&gap, [store, other], &ranges) && self.is_never_zero(&gap, &ranges)
+            self.cannot_wrap(&gap, [store, other], &ranges)
+                && is_never_zero(&gap, |factor| self.is_index(factor), |sum| ranges.is_not_negative(&sum.exact()))
         })
     }
 
@@ -199,19 +202,55 @@ impl Test<'_, '_> {
             && gap.factors().all(|factor| self.is_index(factor) || is_size(factor));
         is_modest || ranges.fits(&gap.exact(), Type::I32)
     }
+}
 
-    fn is_never_zero(&self, gap: &Affine, ranges: &Ranges) -> bool {
-        let is_positive = |sum: &Affine| ranges.is_not_negative(&sum.exact().offset(-1));
-        if is_positive(gap) || is_positive(&gap.scaled(-1)) {
-            return true;
-        }
-        let mut pitches = gap.terms.iter().map(|(factors, coefficient)| {
-            let sizes = factors.iter().filter(|factor| !self.is_index(factor));
-            Affine::product(sizes.cloned().collect(), coefficient.wrapping_abs())
-        });
-        pitches.any(|pitch| {
-            let Some((_, rest)) = gap.divided(&pitch) else { return false };
-            [rest.scaled(-1), rest].iter().any(|rest| is_positive(rest) && is_positive(&pitch.minus(rest)))
-        })
+/// By its sign, or by its remainder modulo a pitch that is made of the factors which are no indices.
+fn is_never_zero(gap: &Affine, is_index: impl Fn(&Expr) -> bool, is_not_negative: impl Fn(&Affine) -> bool) -> bool {
+    let is_positive = |sum: &Affine| is_not_negative(&sum.clone().offset(-1));
+    if is_positive(gap) || is_positive(&gap.scaled(-1)) {
+        return true;
     }
+    let mut pitches = gap.terms.iter().map(|(factors, coefficient)| {
+        let sizes = factors.iter().filter(|factor| !is_index(factor));
+        Affine::product(sizes.cloned().collect(), coefficient.wrapping_abs())
+    });
+    pitches.any(|pitch| {
+        let Some((_, rest)) = gap.divided(&pitch) else { return false };
+        [rest.scaled(-1), rest].iter().any(|rest| is_positive(rest) && is_positive(&pitch.minus(rest)))
+    })
+}
+
+/// Whether two accesses never touch one element. Symbols from `first` on may have other values for each.
+pub fn never_meet(footprints: &Footprints, a: &Footprint, b: &Footprint, first: Var) -> bool {
+    differ(footprints, a, b, first, |symbol, ty| Expr::var(ty, of_other_trip(symbol)))
+}
+
+/// Whether two accesses never touch one element in different trips of the loop over the symbol `index`.
+pub fn never_meet_across_trips(footprints: &Footprints, a: &Footprint, b: &Footprint, index: Var) -> bool {
+    let in_later_trip = |symbol, ty| match symbol == index {
+        true => {
+            let lead = fold::with(BinaryOp::Add, Expr::var(Type::U32, of_other_trip(symbol)), 1);
+            Expr::binary(BinaryOp::Add, Expr::var(ty, symbol), lead.convert(ty))
+        }
+        false => Expr::var(ty, of_other_trip(symbol)),
+    };
+    differ(footprints, a, b, index, in_later_trip)
+        && (std::ptr::eq(a, b) || differ(footprints, b, a, index, in_later_trip))
+}
+
+/// `other` gives what each symbol from `first` on is for `b`.
+fn differ(
+    footprints: &Footprints,
+    a: &Footprint,
+    b: &Footprint,
+    first: Var,
+    other: impl Fn(Var, Type) -> Expr,
+) -> bool {
+    let renamed = |expr: &Expr| substituted(expr, |symbol, ty| (symbol >= first).then(|| other(symbol, ty)));
+    let mut facts = footprints.facts_at(a);
+    b.conditions.iter().for_each(|it| facts.learn(&Condition { test: renamed(&it.test), ..**it }));
+    a.row.iter().zip(&b.row).chain([(&a.index, &b.index)]).any(|(own, theirs)| {
+        let gap = Affine::from(&renamed(theirs)).minus(&own.into());
+        is_never_zero(&gap, |factor| varies(factor, first), |sum| facts.is_not_negative(sum))
+    })
 }

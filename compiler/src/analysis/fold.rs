@@ -41,6 +41,10 @@ pub fn with(op: BinaryOp, left: Expr, right: u32) -> Expr {
 
 pub fn negate(operand: Expr) -> Expr {
     match operand.ty {
+        // A product would be NaN.
+        Type::F16 if let Some(bits @ (0x7C00 | 0xFC00)) = operand.as_const() => {
+            Expr::constant(Type::F16, bits ^ 0x8000)
+        }
         ty if ty.is_float() => binary(BinaryOp::Mul, float(ty, -1.0), operand),
         ty => binary(BinaryOp::Sub, Expr::constant(ty, 0), operand),
     }

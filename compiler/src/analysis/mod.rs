@@ -7,6 +7,7 @@ mod body;
 pub mod dependence;
 mod effects;
 pub mod fold;
+pub mod footprints;
 pub mod forms;
 mod hazards;
 mod known;

@@ -42,6 +42,8 @@ struct Fact {
 pub struct Ranges {
     /// No array has more elements.
     longest: u32,
+    /// Whether no sum wraps.
+    is_wrap_free: bool,
     /// What the signature says, which holds throughout.
     given: Rc<[Rc<Fact>]>,
     facts: Vec<Rc<Fact>>,
@@ -51,17 +53,34 @@ pub struct Ranges {
 
 impl Default for Ranges {
     fn default() -> Ranges {
-        Ranges { longest: u32::MAX, given: Rc::new([]), facts: Vec::new(), unproved: Rc::default() }
+        Ranges {
+            longest: u32::MAX,
+            is_wrap_free: false,
+            given: Rc::new([]),
+            facts: Vec::new(),
+            unproved: Rc::default(),
+        }
     }
 }
 
 impl Ranges {
     pub fn of(signature: &Signature, longest: u32) -> Ranges {
-        let mut ranges = Ranges { longest, ..Ranges::default() };
+        Ranges { longest, ..Ranges::default() }.with_signature(signature)
+    }
+
+    /// Takes every sum for the whole number that it stands for.
+    pub fn without_wrapping(signature: &Signature) -> Ranges {
+        Ranges { is_wrap_free: true, ..Ranges::default() }.with_signature(signature)
+    }
+
+    fn with_signature(self, signature: &Signature) -> Ranges {
+        let (longest, mut ranges) = (self.longest, self);
         for field in &signature.fields {
             if let Shape::Vector(Dimension { extent: Extent::Computed(length), .. }) = &field.shape {
                 let length = Affine::from(length).exact();
-                ranges.learn_not_negative(Exact::number(longest.into()).minus(&length));
+                if !ranges.is_wrap_free {
+                    ranges.learn_not_negative(Exact::number(longest.into()).minus(&length));
+                }
                 ranges.learn_not_negative(length);
             }
         }
@@ -156,6 +175,15 @@ impl Ranges {
         Search::new(self).proves_anew(value)
     }
 
+    /// Sums that are not negative and hold `factor`.
+    pub(super) fn facts_about(&self, factor: &Expr) -> Vec<Exact> {
+        let learnt = self.all_facts().filter_map(|claim| match claim {
+            Claim::NotNegative(fact) if fact.factors().any(|own| own == factor) => Some(fact.clone()),
+            _ => None,
+        });
+        learnt.chain(Search::new(self).bounds(factor)).collect()
+    }
+
     /// Whether `value` lies within the type.
     pub fn fits(&self, value: &Exact, ty: Type) -> bool {
         Search::new(self).fits(value, ty)
@@ -196,11 +224,27 @@ impl Ranges {
     }
 }
 
-fn may_be_negative((factors, coefficient): &(Vec<Expr>, i128)) -> bool {
+/// Goals that each imply `goal`, with a multiple of `fact` taken away to cancel `term`.
+pub(super) fn without_term<'a>(
+    goal: &'a Exact,
+    term: &'a (Vec<Expr>, i128),
+    fact: &'a Exact,
+) -> impl Iterator<Item = Exact> {
+    fact.terms.iter().filter(|own| (own.1 < 0) == (term.1 < 0)).filter_map(|own| {
+        let multiple = Exact::product(factors_beyond(&term.0, &own.0)?, term.1.abs());
+        is_plainly_not_negative(&multiple).then(|| goal.scaled(own.1.abs()).minus(&fact.times(&multiple)))
+    })
+}
+
+pub(super) fn is_too_large(goal: &Exact) -> bool {
+    goal.terms.iter().map(|term| term.1).chain([goal.constant]).any(|k| k.abs() > LARGEST_COEFFICIENT)
+}
+
+pub(super) fn may_be_negative((factors, coefficient): &(Vec<Expr>, i128)) -> bool {
     *coefficient < 0 || factors.iter().any(|factor| factor.ty.is_signed())
 }
 
-fn is_plainly_not_negative(value: &Exact) -> bool {
+pub(super) fn is_plainly_not_negative(value: &Exact) -> bool {
     value.constant >= 0 && !value.terms.iter().any(may_be_negative)
 }
 
@@ -223,7 +267,7 @@ impl<'a> Search<'a> {
         }
         let sum = Affine::from(expr).exact();
         let is_whole = sum.factors().eq([expr]);
-        if is_whole || self.fits(&sum, expr.ty) { sum } else { Exact::factor(expr.clone()) }
+        if is_whole || self.ranges.is_wrap_free || self.fits(&sum, expr.ty) { sum } else { Exact::factor(expr.clone()) }
     }
 
     fn fits(&mut self, value: &Exact, ty: Type) -> bool {
@@ -253,8 +297,7 @@ impl<'a> Search<'a> {
         if is_plainly_not_negative(goal) {
             return true;
         }
-        let coefficients = goal.terms.iter().map(|term| term.1).chain([goal.constant]);
-        if depth == 0 || self.steps_left == 0 || coefficients.into_iter().any(|k| k.abs() > LARGEST_COEFFICIENT) {
+        if depth == 0 || self.steps_left == 0 || is_too_large(goal) {
             return false;
         }
         self.steps_left -= 1;
@@ -287,13 +330,7 @@ impl<'a> Search<'a> {
     }
 
     fn uses(&mut self, goal: &Exact, term: &(Vec<Expr>, i128), fact: &Exact, depth: u32) -> bool {
-        fact.terms.iter().filter(|own| (own.1 < 0) == (term.1 < 0)).any(|own| {
-            let Some(others) = factors_beyond(&term.0, &own.0) else { return false };
-            let multiple = Exact::product(others, term.1.abs());
-            self.steps_left > 0
-                && is_plainly_not_negative(&multiple)
-                && self.proves(&goal.scaled(own.1.abs()).minus(&fact.times(&multiple)), depth - 1)
-        })
+        without_term(goal, term, fact).any(|rest| self.steps_left > 0 && self.proves(&rest, depth - 1))
     }
 
     /// What holds of a factor because of the operation that makes it.

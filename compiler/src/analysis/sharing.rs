@@ -10,6 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Sharing {
     pub asks_for_worker: bool,
     draws: bool,
+    /// Whether only the present dealing keeps narrow elements that were promised to differ in words of their own.
+    may_share_words: bool,
     /// Whether a shared loop leaves each worker a value of its own, in a variable or a local array.
     pub has_partial_results: bool,
     /// The number of accesses to each array that the kernel writes.
@@ -118,14 +120,16 @@ impl Sharing {
         let mut parts = Parts::default();
         parts.add(body);
         let (has_partial_results, dealt) = (parts.has_partial_results(), parts.dealt(&accesses));
-        Sharing { asks_for_worker, draws: draws(body), has_partial_results, accesses, dealt }
+        let may_share_words =
+            kernel.has_promised_loop() && stored.iter().any(|array| kernel.element_type(*array).size() < 4);
+        Sharing { asks_for_worker, may_share_words, draws: draws(body), has_partial_results, accesses, dealt }
     }
 
     /// Whether the trips in `loops`, which run once, may be dealt out in another way.
     pub fn can_deal_anew(&self, loops: &[Stmt]) -> bool {
         // Other code may count on finding an element with the worker that wrote it.
         let is_private = |(array, count): (Array, usize)| self.accesses.get(&array).is_none_or(|all| *all == count);
-        let is_told_apart = self.asks_for_worker || self.draws || self.has_partial_results;
+        let is_told_apart = self.asks_for_worker || self.draws || self.has_partial_results || self.may_share_words;
         !is_told_apart && count_accesses(loops).into_iter().all(is_private)
     }
 

@@ -31,6 +31,7 @@ pub enum Code {
     Export = 402,
     DependentTrips = 411,
     SharedWord = 412,
+    PartialResult = 413,
     Unused = 500,
     OutField = 501,
     NotForTile = 600,
@@ -47,12 +48,22 @@ pub struct Diagnostic {
     pub labels: Vec<(Span, String)>,
     pub notes: Vec<String>,
     pub help: Option<String>,
+    /// The edits that carry the help out, if it is that exact: each span with its new text.
+    pub fix: Box<[(Span, String)]>,
 }
 
 impl Diagnostic {
     pub fn error(code: Code, at: Span, message: impl Into<String>) -> Diagnostic {
         let (message, labels) = (message.into(), vec![(at, String::new())]);
-        Diagnostic { severity: Severity::Error, code, message, labels, notes: Vec::new(), help: None }
+        Diagnostic {
+            severity: Severity::Error,
+            code,
+            message,
+            labels,
+            notes: Vec::new(),
+            help: None,
+            fix: Box::new([]),
+        }
     }
 
     pub fn warning(code: Code, at: Span, message: impl Into<String>) -> Diagnostic {
@@ -81,6 +92,17 @@ impl Diagnostic {
         self
     }
 
+    /// Adds an edit to the fix.
+    pub fn replace(mut self, at: Span, text: impl Into<String>) -> Diagnostic {
+        self.fix = self.fix.into_iter().chain([(at, text.into())]).collect();
+        self
+    }
+
+    /// Adds the edits that put `before` and `after` around a span.
+    pub fn wrap(self, at: Span, before: impl Into<String>, after: impl Into<String>) -> Diagnostic {
+        self.replace(at.before(), before).replace(at.after(), after)
+    }
+
     /// Offers the candidate that `name` is most likely a misspelling of, if any is close.
     pub fn suggest<'a>(self, name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Diagnostic {
         let lower = name.to_lowercase();
@@ -91,7 +113,8 @@ impl Diagnostic {
             .min();
         match nearest {
             Some((distance, candidate)) if distance <= (name.len() + 1) / 3 => {
-                self.help(format!("did you mean `{candidate}`?"))
+                let at = self.at();
+                self.help(format!("did you mean `{candidate}`?")).replace(at, candidate)
             }
             _ => self,
         }

@@ -53,20 +53,21 @@ impl Report {
     }
 
     fn json(&self, diagnostic: &Diagnostic) -> Value {
-        let place = |(span, label): &(Span, String)| {
+        let place = |(span, text): &(Span, String), key: &str| {
             let (start, end) = (self.sources.position(*span), self.sources.position(Span { start: span.end, ..*span }));
             json!({
                 "file": self.sources.file(span.file).name, "line": start.line, "column": start.column,
-                "end_line": end.line, "end_column": end.column, "label": label,
+                "end_line": end.line, "end_column": end.column, key: text,
             })
         };
         json!({
             "severity": if diagnostic.severity == Severity::Error { "error" } else { "warning" },
             "code": diagnostic.id(),
             "message": diagnostic.message,
-            "spans": diagnostic.labels.iter().map(place).collect::<Vec<_>>(),
+            "spans": diagnostic.labels.iter().map(|label| place(label, "label")).collect::<Vec<_>>(),
             "notes": diagnostic.notes,
             "help": diagnostic.help,
+            "fix": diagnostic.fix.iter().map(|edit| place(edit, "text")).collect::<Vec<_>>(),
             "rendered": self.render(diagnostic, false),
         })
     }

@@ -16,6 +16,16 @@ impl Span {
         Span { end: last.end.max(self.start), ..self }
     }
 
+    /// The empty span at the start.
+    pub fn before(self) -> Span {
+        Span { end: self.start, ..self }
+    }
+
+    /// The empty span at the end.
+    pub fn after(self) -> Span {
+        Span { start: self.end, ..self }
+    }
+
     pub fn range(self) -> std::ops::Range<usize> {
         self.start as usize..self.end as usize
     }
@@ -57,6 +67,21 @@ impl Sources {
     pub(crate) fn excerpt(&self, span: Span) -> String {
         let text = self.text(span);
         if text.len() > 40 || text.contains('\n') { "..." } else { text }.to_owned()
+    }
+
+    /// Whether only spaces lie between `text` and the start of `span`.
+    pub(crate) fn follows(&self, text: &str, span: Span) -> bool {
+        self.file(span.file).text[..span.start as usize].trim_end().ends_with(text)
+    }
+
+    /// The first `word` on the line of `span`, from its start on.
+    pub(crate) fn find_word(&self, word: &str, span: Span) -> Option<Span> {
+        let line = self.file(span.file).text[span.start as usize..].lines().next()?;
+        let is_in_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        let stands_alone =
+            |at: &usize| !line[..*at].ends_with(is_in_word) && !line[at + word.len()..].starts_with(is_in_word);
+        let start = span.start + line.match_indices(word).map(|found| found.0).find(stands_alone)? as u32;
+        Some(Span { file: span.file, start, end: start + word.len() as u32 })
     }
 
     /// The text of a line, counted from 1.

@@ -37,7 +37,11 @@ pub fn check_outputs(kernel: &Kernel, report: &mut Report) {
         if let Some(&at) = early_reads.get(&id) {
             let message = format!("the `out` field `{}` is read before it is written", field.name);
             let warning = Diagnostic::warning(Code::OutField, report.sources.span(at), message);
-            report.add(warning.label(declared, "this holds no defined value on entry").help("declare it as `inout`"));
+            report.add(
+                warning
+                    .label(declared, "this holds no defined value on entry")
+                    .help(format!("declare `{}` as `inout`", field.name)),
+            );
         } else if !written.contains(&Array::Field(id)) {
             report.add(Diagnostic::warning(
                 Code::OutField,

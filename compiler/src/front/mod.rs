@@ -22,7 +22,7 @@ pub use format::format;
 pub use program::{Loader, read_source, read_text};
 
 use crate::analysis::{self, fold};
-use crate::diagnostics::{Code, Diagnostic, Report};
+use crate::diagnostics::{Code, Diagnostic, Report, Span};
 use codelet_ir::loops::{Array, Kernel, MAX_LOCAL_BYTES, Module, Place, Stmt, StmtKind};
 use codelet_ir::target::Target;
 use codelet_ir::vliw;
@@ -59,7 +59,7 @@ pub fn lower(name: &str, text: &str, loader: Loader, target: &Target) -> Lowered
 fn run_passes(program: &Program, target: Target, report: &mut Report) -> Module {
     let entries = check::check(program, target, report);
     let mut kernels = lower_entries(&entries, report);
-    for kernel in &mut kernels {
+    for (kernel, body_at) in &mut kernels {
         if code_size(kernel) > limits::KERNEL_NODES {
             let message = format!("with every call inlined, this has over {} operations", limits::KERNEL_NODES);
             report.add(Diagnostic::error(Code::Limit, report.sources.word(kernel.signature.at), message));
@@ -72,13 +72,14 @@ fn run_passes(program: &Program, target: Target, report: &mut Report) -> Module 
             let message = format!("the local arrays take {bytes} bytes, and the limit is {MAX_LOCAL_BYTES}");
             report.add(Diagnostic::error(Code::Limit, report.sources.word(kernel.signature.at), message));
         }
-        order::fix_orders(kernel, report);
+        order::fix_orders(kernel, *body_at, report);
     }
+    let kernels = kernels.into_iter().map(|(kernel, _)| kernel).collect();
     Module { files: report.sources.files.iter().map(|file| file.name.clone()).collect(), kernels }
 }
 
-/// Lowers each entry point, and refuses those whose names clash.
-fn lower_entries(entries: &[check::tree::Entry], report: &mut Report) -> Vec<Kernel> {
+/// Lowers each entry point, and refuses those whose names clash. Each comes with the place of its body.
+fn lower_entries(entries: &[check::tree::Entry], report: &mut Report) -> Vec<(Kernel, Span)> {
     let (mut kernels, mut steps) = (Vec::new(), 0);
     let (mut symbols, mut names) = (FxHashMap::default(), FxHashMap::default());
     for entry in entries {
@@ -95,7 +96,7 @@ fn lower_entries(entries: &[check::tree::Entry], report: &mut Report) -> Vec<Ker
                 report.add(error.label(first, "first exported here"));
             }
         }
-        kernels.push(kernel);
+        kernels.push((kernel, entry.body.as_ref().map_or(entry.at, |body| body.value.at)));
     }
     kernels
 }

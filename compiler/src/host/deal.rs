@@ -15,7 +15,11 @@ const MOST_COPIED_GRAIN: u32 = 8;
 pub fn counted(builder: &mut Builder, name: &str, end: Expr, body: impl FnOnce(&mut Builder, Expr) -> Block) -> Stmt {
     let index = builder.var(name, Type::U32);
     let body = body(builder, Expr::var(Type::U32, index));
-    builder.stmt(StmtKind::For(For { range: Range { index, start: count(0), end, grain: None }, lockstep: 1, body }))
+    builder.stmt(StmtKind::For(For {
+        range: Range { index, start: count(0), end, grain: None, is_promised: false },
+        lockstep: 1,
+        body,
+    }))
 }
 
 pub fn for_each_worker(builder: &mut Builder, worker: Var, body: Block) -> Stmt {

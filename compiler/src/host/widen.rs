@@ -328,7 +328,7 @@ impl Widener<'_> {
     fn inner_loop(&mut self, each: &For, first: NodeId, end: NodeId) -> Option<()> {
         let [start, end] = [first, end].map(|bound| self.as_expr(self.wide.node(bound), GUARD_DEPTH));
         let (nth, index, ty) = (self.wide.loops.len(), each.range.index, each.range.start.ty);
-        self.wide.loops.push(Range { index, start: start?, end: end?, grain: None });
+        self.wide.loops.push(Range { index, start: start?, end: end?, grain: None, is_promised: false });
 
         self.values.insert(index, first);
         let mut changing = assigned_in(&each.body);

@@ -63,7 +63,7 @@ pub fn block_products(
             (fold::binary(Sub, count, whole), vec![choice])
         }
     };
-    Some(vec![for_loop(builder, Range { index: pair, start: fold::number(0), end, grain }, body)])
+    Some(vec![for_loop(builder, Range { index: pair, start: fold::number(0), end, grain, is_promised: false }, body)])
 }
 
 /// The one loop of a block that is otherwise straight.

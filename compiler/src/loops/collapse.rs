@@ -33,7 +33,11 @@ pub fn collapse(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
     let grain = if rows.grain.is_some() { Some(flat_grain(rewriter, stmt, rows, &facts)?) } else { None };
     let body = substituted(&mut rewriter.builder, &inner.body, rows.index, &rows.start);
     rewriter.builder.at = only.at;
-    Some(vec![for_loop(&rewriter.builder, Range { index: columns.index, start, end: count.to_expr(), grain }, body)])
+    Some(vec![for_loop(
+        &rewriter.builder,
+        Range { index: columns.index, start, end: count.to_expr(), grain, is_promised: false },
+        body,
+    )])
 }
 
 /// Whether the value stays the same if a row is taken off the one index and its length added to the other.

@@ -151,7 +151,7 @@ impl Terms<'_, '_> {
         }
         out.push(for_loop(
             self.builder,
-            Range { index, start: fold::number(0), end: pairs.clone(), grain: None },
+            Range { index, start: fold::number(0), end: pairs.clone(), grain: None, is_promised: false },
             body,
         ));
         let term = term(self, &mut last, with(Mul, pairs, 2));

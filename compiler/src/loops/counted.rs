@@ -55,7 +55,7 @@ pub fn count_unsigned(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
     let index = builder.var(&name, Type::U32);
     let body = substituted(builder, &each.body, range.index, &Expr::var(Type::U32, index).convert(Type::I32));
     let [start, end] = [&range.start, &range.end].map(|bound| fold::convert(bound.clone(), Type::U32));
-    Some(vec![for_loop(builder, Range { index, start, end, grain: range.grain }, body)])
+    Some(vec![for_loop(builder, Range { index, start, end, grain: range.grain, is_promised: false }, body)])
 }
 
 fn by_exit(rewriter: &mut Rewriter, stmt: &Stmt, trip: &Trip, position: usize, is_last: bool) -> Option<Block> {
@@ -97,7 +97,13 @@ fn by_exit(rewriter: &mut Rewriter, stmt: &Stmt, trip: &Trip, position: usize, i
     }
     let mut round = copied(builder, body);
     *round[position].exprs_mut()[0] = reasons.into_iter().cloned().fold(fold::truth(false), |a, b| binary(Or, a, b));
-    let range = Range { index: builder.var("trip", count.start.ty), start: count.start, end: count.end, grain: None };
+    let range = Range {
+        index: builder.var("trip", count.start.ty),
+        start: count.start,
+        end: count.end,
+        grain: None,
+        is_promised: false,
+    };
     let then = [vec![for_loop(builder, range, round)], copied(builder, arm)].concat();
     let rarely = StmtKind::If {
         condition: fold::not(is_exact),

@@ -10,7 +10,7 @@ use crate::analysis::forms::{as_fold, is_straight, is_unordered, mentions};
 use crate::analysis::{LoopFacts, Trip, assigned_in, reads_in};
 use codelet_ir::loops::BinaryOp::{self, *};
 use codelet_ir::loops::build::Builder;
-use codelet_ir::loops::{Block, Expr, ExprKind, ReduceOp, Stmt, StmtKind, Var};
+use codelet_ir::loops::{Block, Expr, ExprKind, ReduceOp, Stmt, StmtKind, UnaryOp, Var};
 use codelet_ir::types::Type;
 
 /// The built-in `min` and `max` of floats give the same in any order, so they are loops like those that authors write.
@@ -23,8 +23,22 @@ pub fn extreme_as_loop(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
     let (extreme, ty) = (var_like(builder, fold.result), fold.term.ty);
     let mut body = fold.body.clone();
     body.push(builder.assign(extreme, Expr::binary(fold.op.binary(), builder.read(extreme), fold.term.clone())));
-    let start = builder.assign(extreme, Expr::constant(ty, fold.op.identity(ty)));
-    Some(vec![start, for_loop(builder, fold.range.clone(), body), builder.assign(fold.result, builder.read(extreme))])
+    // Where no term is infinite, the far end of the halves is as good a start as NaN, and needs no mending afterwards.
+    let (start, result) = match fold.op.of_no_halves(ty).filter(|_| saturates(&fold.term)) {
+        Some(far_end) => (far_end, builder.read(extreme)),
+        None => (fold.op.identity(ty), fold.op.finish(builder.read(extreme))),
+    };
+    let start = builder.assign(extreme, Expr::constant(ty, start));
+    Some(vec![start, for_loop(builder, fold.range.clone(), body), builder.assign(fold.result, result)])
+}
+
+/// Whether a half comes from arithmetic, which gives no infinity.
+fn saturates(half: &Expr) -> bool {
+    match &half.kind {
+        ExprKind::Unary(UnaryOp::Abs, operand) => saturates(operand),
+        ExprKind::Binary(op, ..) => !matches!(op, Min | Max),
+        kind => matches!(kind, ExprKind::Unary(..) | ExprKind::Convert(_)),
+    }
 }
 
 /// The variables of a body without branches that have the form of a reduction.

@@ -78,7 +78,10 @@ fn as_copies(rewriter: &mut Rewriter, range: &Range, each: &For, copies: u32) ->
         return None;
     }
     let [start, end] = [&range.start, &range.end].map(|bound| with(BinaryOp::Mul, bound.clone(), copies));
-    Some((Range { index: range.index, start, end, grain: range.grain.map(|grain| grain * copies) }, body))
+    Some((
+        Range { index: range.index, start, end, grain: range.grain.map(|grain| grain * copies), is_promised: false },
+        body,
+    ))
 }
 
 /// Writes `expr` in terms of an index that goes `copies` times as fast.

@@ -58,7 +58,7 @@ pub fn search_by_blocks(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
     let within =
         if is_backwards { binary(Sub, fold::number(block - 1), builder.read(lane)) } else { builder.read(lane) };
     let term = with_value(&hit, index, &after(binary(Add, skipped.clone(), within)));
-    let from_zero = |index, end| Range { index, start: fold::number(0), end, grain: None };
+    let from_zero = |index, end| Range { index, start: fold::number(0), end, grain: None, is_promised: false };
     let fold = builder.assign(is_hit, Expr::binary(Or, builder.read(is_hit), term));
     let stop = vec![builder.assign(first, after(skipped)), builder.stmt(StmtKind::Leave(found))];
     let test = vec![

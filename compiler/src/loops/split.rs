@@ -141,7 +141,8 @@ fn first_division(rewriter: &Rewriter, each: &For, facts: &LoopFacts) -> Option<
 fn nest(rewriter: &mut Rewriter, each: &For, pitch: &Expr, rows: Expr) -> Stmt {
     let index = rewriter.builder.var("row", Type::U32);
     let body = vec![row(rewriter, each, pitch, Expr::var(Type::U32, index), pitch.clone())];
-    let range = Range { index, start: fold::number(0), end: rows, grain: each.range.grain.map(|_| 1) };
+    let range =
+        Range { index, start: fold::number(0), end: rows, grain: each.range.grain.map(|_| 1), is_promised: false };
     for_loop(&rewriter.builder, range, body)
 }
 
@@ -170,5 +171,5 @@ fn row(rewriter: &mut Rewriter, each: &For, pitch: &Expr, row: Expr, columns: Ex
         _ => {}
     });
     body.insert(0, builder.assign(each.range.index, binary(Add, binary(Mul, row, pitch.clone()), column)));
-    for_loop(builder, Range { index, start: fold::number(0), end: columns, grain: None }, body)
+    for_loop(builder, Range { index, start: fold::number(0), end: columns, grain: None, is_promised: false }, body)
 }

@@ -43,6 +43,8 @@ pub struct Contract {
     pub buffers: Vec<Buffer>,
     /// The bytes of stack that each context may use.
     pub stack: u32,
+    /// Whether anything may be read and used, so that only stores are checked.
+    pub allows_any_read: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

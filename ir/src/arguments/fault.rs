@@ -33,11 +33,17 @@ pub enum FaultKind {
     StepLimit(u64),
     #[error("workers {other} and {worker} both touch the 32-bit word at `{array}[{index}]`, and one writes it")]
     Race { array: String, index: u32, worker: u32, other: u32 },
+    #[error("two trips of an `independent` loop touch `{array}[{index}]`, and one writes it")]
+    Dependent { array: String, index: u32 },
     #[error("`{0}` is declared without a body, so only assembly can run it")]
     NoBody(String),
 }
 
 impl FaultKind {
+    pub fn is_race(&self) -> bool {
+        matches!(self, FaultKind::Race { .. } | FaultKind::Dependent { .. })
+    }
+
     pub fn at(self, at: Position) -> Fault {
         Fault { kind: self, at }
     }

@@ -50,8 +50,6 @@ pub struct Outcome {
 pub enum Unspecified {
     #[error("the bits of a NaN are taken, by a cast or to pack it into a record")]
     NanBits,
-    #[error("a signalling NaN reaches `min`, `max`, `clamp` or an ordering comparison")]
-    SignallingNan,
     #[error("an element of an `out` field or of a local array is read before it is written")]
     Unwritten,
     #[error("a `bool` in memory is neither 0 nor 1")]

@@ -4,6 +4,7 @@
 //! flush-to-zero mode. A comment that starts with "Guess" marks the one home of a behaviour that
 //! Graphcore does not document; `spec/machine.md` lists them.
 
+pub mod decimal;
 pub mod elementary;
 mod half;
 pub mod permute;

@@ -158,26 +158,28 @@ impl Fpu {
         self.add32(a & !SIGN, b & !SIGN)
     }
 
-    /// Guess: -0 is below +0, and a signalling NaN gives NaN.
+    /// Guess: -0 is below +0, and a signalling NaN gives way as a quiet one does.
     #[inline]
     fn extreme(&mut self, a: u32, b: u32, greatest: bool) -> u32 {
         let (a, b) = (flush(a), flush(b));
         match (is_nan(a), is_nan(b)) {
             (false, false) if (rank(a) > rank(b)) == greatest => a,
             (false, false) => b,
-            (true, false) if !is_signalling(a) => b,
-            (false, true) if !is_signalling(b) => a,
-            _ => self.nan(a, b),
+            (true, true) => self.nan(a, b),
+            (is_first_nan, _) => {
+                self.nan(a, b);
+                if is_first_nan { b } else { a }
+            }
         }
     }
 
-    /// One quiet NaN gives the other operand.
+    /// One NaN gives the other operand.
     #[inline]
     pub fn min32(&mut self, a: u32, b: u32) -> u32 {
         self.extreme(a, b, false)
     }
 
-    /// One quiet NaN gives the other operand.
+    /// One NaN gives the other operand.
     #[inline]
     pub fn max32(&mut self, a: u32, b: u32) -> u32 {
         self.extreme(a, b, true)

@@ -4,8 +4,9 @@ use crate::arguments::{Argument, FaultKind, Given, Unspecified};
 use crate::loops::{Array, Kernel};
 use crate::signature::{Access, Field};
 use crate::types::Type;
+use rustc_hash::FxHashMap;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Element {
     pub array: Array,
     /// 0 where there are no rows.
@@ -20,6 +21,10 @@ pub struct Memory<'a, 'd> {
     histories: Vec<Vec<History>>,
     locals: Vec<Vec<Option<u32>>>,
     worker: u32,
+    /// The trip of the promised loop that is running, if one is.
+    pub promised_trip: Option<u32>,
+    /// For each element that this worker's run of it has touched: the first trip that did, and whether any wrote it.
+    owners: FxHashMap<Element, (u32, bool)>,
 }
 
 struct History {
@@ -67,12 +72,26 @@ impl<'a, 'd> Memory<'a, 'd> {
             let rows = if field.is_written() { argument.rows() } else { &[] };
             rows.iter().map(|row| History::new(field, row.as_slice().len(), is_shared)).collect()
         });
-        Memory { kernel, histories: histories.collect(), arguments, locals: Vec::new(), worker: 0 }
+        Memory {
+            kernel,
+            histories: histories.collect(),
+            arguments,
+            locals: Vec::new(),
+            worker: 0,
+            promised_trip: None,
+            owners: FxHashMap::default(),
+        }
     }
 
     pub fn start_worker(&mut self, worker: u32) {
         self.worker = worker;
+        self.end_promised_loop();
         self.locals = self.kernel.locals.iter().map(|local| vec![None; local.len as usize]).collect();
+    }
+
+    pub fn end_promised_loop(&mut self) {
+        self.promised_trip = None;
+        self.owners.clear();
     }
 
     pub fn given(&self) -> Given<'_, 'd> {
@@ -131,6 +150,13 @@ impl<'a, 'd> Memory<'a, 'd> {
         let Some(history) = self.histories[id.0 as usize].get_mut(row as usize) else { return Ok(true) };
         if let Some(other) = history.touch(index as usize * size, self.worker, writes) {
             return Err(FaultKind::Race { array: field.name.clone(), index, worker: self.worker, other });
+        }
+        if let Some(trip) = self.promised_trip {
+            let (first, is_written) = self.owners.entry(Element { array, row, index }).or_insert((trip, false));
+            *is_written |= writes;
+            if *is_written && *first != trip {
+                return Err(FaultKind::Dependent { array: field.name.clone(), index });
+            }
         }
         let Some(unwritten) = history.unwritten.get_mut(index as usize) else { return Ok(true) };
         *unwritten &= !writes;

@@ -11,12 +11,31 @@ mod memory;
 use crate::arguments::{Argument, Fault, FaultKind, Options, Outcome, Unspecified, WORKERS, validate};
 use crate::arith::Fpu;
 use crate::loops::{BinaryOp, DrawKind, Expr, ExprKind, Kernel, Label, Place, Range, Reduce, Stmt, StmtKind, Var};
-use crate::loops::{CompareOp, fold, lockstep, reduce};
+use crate::loops::{fold, lockstep, reduce};
 use crate::types::{Position, Type};
 use memory::{Element, Memory};
 
 /// Validates the arguments and runs the kernel. After a fault the fields hold what was stored before it.
 pub fn run(kernel: &Kernel, arguments: &mut [Argument], options: &mut Options) -> Result<Outcome, Fault> {
+    run_workers(kernel, arguments, options, None).map(|(outcome, _)| outcome)
+}
+
+/// As `run`, but each worker gives way to the next after `trips` loop trips. Says whether all of them had finished.
+pub fn run_briefly(
+    kernel: &Kernel,
+    arguments: &mut [Argument],
+    options: &mut Options,
+    trips: u64,
+) -> Result<bool, Fault> {
+    run_workers(kernel, arguments, options, Some(trips)).map(|(_, is_finished)| is_finished)
+}
+
+fn run_workers(
+    kernel: &Kernel,
+    arguments: &mut [Argument],
+    options: &mut Options,
+    trips_each: Option<u64>,
+) -> Result<(Outcome, bool), Fault> {
     let signature = &kernel.signature;
     validate(signature, arguments)?;
     let mut kernel = kernel.clone();
@@ -34,14 +53,23 @@ pub fn run(kernel: &Kernel, arguments: &mut [Argument], options: &mut Options) -
         at: signature.at,
         unspecified: None,
     };
+    let mut is_finished = true;
     for worker in 0..signature.workers() {
         machine.worker = worker;
         machine.memory.start_worker(worker);
-        if let Err(Stop::Fault(kind)) = machine.block(body) {
-            return Err(kind.at(machine.at));
+        if let Some(trips) = trips_each {
+            (machine.steps, machine.step_limit) = (0, trips);
+        }
+        match machine.block(body) {
+            Err(Stop::Fault(kind)) if trips_each.is_some() && matches!(*kind, FaultKind::StepLimit(_)) => {
+                is_finished = false
+            }
+            Err(Stop::Fault(kind)) => return Err(kind.at(machine.at)),
+            _ => {}
         }
     }
-    Ok(Outcome { result: kernel.result.map(|var| machine.vars[var.0 as usize]), unspecified: machine.unspecified })
+    let result = kernel.result.map(|var| machine.vars[var.0 as usize]);
+    Ok((Outcome { result, unspecified: machine.unspecified }, is_finished))
 }
 
 /// Why a statement did not run to its end.
@@ -128,8 +156,14 @@ impl Machine<'_, '_, '_> {
             if range.grain.is_none_or(|grain| trip / grain % WORKERS == self.worker) {
                 self.step(at)?;
                 self.vars[range.index.0 as usize] = start.wrapping_add(trip);
+                if range.is_promised {
+                    self.memory.promised_trip = Some(trip);
+                }
                 body(self, trip)?;
             }
+        }
+        if range.is_promised {
+            self.memory.end_promised_loop();
         }
         Ok(())
     }
@@ -157,7 +191,9 @@ impl Machine<'_, '_, '_> {
         if let Some((lane, term)) = held {
             partials[lane] = self.binary(op, ty, partials[lane], term)?;
         }
-        reduce::fold_by_halving(partials.into_iter().map(Ok).collect(), |a, b| self.binary(op, ty, a?, b?))
+        let result =
+            reduce::fold_by_halving(partials.into_iter().map(Ok).collect(), |a, b| self.binary(op, ty, a?, b?))?;
+        Ok(fold.op.of_no_halves(ty).filter(|_| ty.is_nan(result)).unwrap_or(result))
     }
 
     fn draw(&mut self, kind: &DrawKind, vars: &[Var]) -> Result<(), Stop> {
@@ -190,17 +226,7 @@ impl Machine<'_, '_, '_> {
         self.unspecified.get_or_insert((what, self.at));
     }
 
-    fn note_signalling(&mut self, ty: Type, operands: &[u32]) {
-        let quiet = if ty == Type::F16 { 0x0200 } else { 0x0040_0000 };
-        if operands.iter().any(|&bits| ty.is_nan(bits) && bits & quiet == 0) {
-            self.note(Unspecified::SignallingNan);
-        }
-    }
-
     fn binary(&mut self, op: BinaryOp, ty: Type, a: u32, b: u32) -> Result<u32, Stop> {
-        if matches!(op, BinaryOp::Min | BinaryOp::Max) {
-            self.note_signalling(ty, &[a, b]);
-        }
         fold::binary(&mut self.fpu, op, ty, a, b).ok_or_else(|| FaultKind::DivisionByZero.into())
     }
 
@@ -229,13 +255,8 @@ impl Machine<'_, '_, '_> {
                 for (value, operand) in values.iter_mut().zip(&operands) {
                     *value = self.value(operand)?;
                 }
-                match kind {
-                    ExprKind::Bitcast(from) if from.ty.is_nan(values[0]) => self.note(Unspecified::NanBits),
-                    ExprKind::Clamp(..) => self.note_signalling(expr.ty, &values),
-                    ExprKind::Compare(op, side, _) if !matches!(op, CompareOp::Eq | CompareOp::Ne) => {
-                        self.note_signalling(side.ty, &values)
-                    }
-                    _ => {}
+                if matches!(kind, ExprKind::Bitcast(from) if from.ty.is_nan(values[0])) {
+                    self.note(Unspecified::NanBits);
                 }
                 fold::operation(&mut self.fpu, expr, &values[..operands.len()]).expect("only a division can fail")
             }

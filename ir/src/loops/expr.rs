@@ -57,7 +57,7 @@ pub struct Place {
 pub enum UnaryOp {
     /// Integers and `bool`.
     Not,
-    /// Signed integers (wrapping) and floats (the tile's `absadd` with zero).
+    /// Signed integers (wrapping) and floats. An `f16` infinity stays one.
     Abs,
     /// 32-bit integers.
     CountOnes,

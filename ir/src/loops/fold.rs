@@ -40,7 +40,7 @@ pub fn unary(fpu: &mut Fpu, op: UnaryOp, ty: Type, a: u32) -> u32 {
         (_, _, Some(function)) => fpu.elementary32(function, a),
         (Not, ..) => !a & ty.mask(),
         (Abs, Type::F32, _) => fpu.abs_add32(a, 0),
-        (Abs, Type::F16, _) => fpu.abs_add16(a as u16, 0).into(),
+        (Abs, Type::F16, _) => fpu.abs_max16(a as u16, a as u16).into(),
         (Abs, ..) => ty.integer(a).unsigned_abs() as u32 & ty.mask(),
         (CountOnes, ..) => a.count_ones(),
         (LeadingZeros, ..) => a.leading_zeros(),

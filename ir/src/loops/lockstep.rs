@@ -43,7 +43,7 @@ pub fn lockstep_loop(builder: &mut Builder, each: &For) -> Block {
     expansion.block(&each.body, &mut body);
 
     let grain = each.range.grain.map(|grain| grain / lanes);
-    let range = Range { index: group, start: count(0), end: groups, grain };
+    let range = Range { index: group, start: count(0), end: groups, grain, is_promised: false };
     out.push(builder.stmt(StmtKind::For(For { range, lockstep: 1, body })));
     out
 }

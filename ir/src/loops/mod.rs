@@ -74,6 +74,14 @@ impl Kernel {
         Var(self.vars.len() as u32 - 1)
     }
 
+    pub fn has_promised_loop(&self) -> bool {
+        let mut found = false;
+        walk(self.body.as_deref().unwrap_or_default(), &mut |stmt| {
+            found |= matches!(&stmt.kind, StmtKind::For(For { range, .. }) | StmtKind::Reduce(Reduce { range, .. }) if range.is_promised);
+        });
+        found
+    }
+
     pub fn array_name(&self, array: Array) -> &str {
         match array {
             Array::Field(id) => &self.signature.field(id).name,

@@ -5,7 +5,11 @@
 
 use super::build::{Builder, not};
 use super::{BinaryOp, Block, Expr, For, Reduce, ReduceOp, StmtKind, Var};
+use crate::arith::MAX_16;
 use crate::types::Type;
+
+/// A quiet NaN, which the tile makes in one slot.
+const NO_HALF: u32 = 0xFFFF;
 
 impl ReduceOp {
     pub fn binary(self) -> BinaryOp {
@@ -18,12 +22,25 @@ impl ReduceOp {
 
     /// The bits at which a partial result of type `ty` starts.
     pub fn identity(self, ty: Type) -> u32 {
-        let (largest, sign) = if ty == Type::F16 { (0x7bff, 0x8000) } else { (0x7f80_0000, 0x8000_0000) };
         match self {
             ReduceOp::Sum => 0,
-            ReduceOp::Min => largest,
-            ReduceOp::Max => largest | sign,
+            _ if ty == Type::F16 => NO_HALF,
+            ReduceOp::Min => f32::INFINITY.to_bits(),
+            ReduceOp::Max => f32::NEG_INFINITY.to_bits(),
         }
+    }
+
+    /// For `f16`, the result where there is no term but NaNs.
+    pub fn of_no_halves(self, ty: Type) -> Option<u32> {
+        (ty == Type::F16).then_some(u32::from(MAX_16) | u32::from(self == ReduceOp::Max) << 15)
+    }
+
+    /// The result, given a variable that holds the fold of all partial results.
+    pub fn finish(self, folded: Expr) -> Expr {
+        let Some(far_end) = self.of_no_halves(folded.ty) else { return folded };
+        let opposite = if self == ReduceOp::Min { BinaryOp::Max } else { BinaryOp::Min };
+        let bounded = Expr::binary(self.binary(), folded.clone(), Expr::constant(folded.ty, far_end));
+        Expr::binary(opposite, folded, bounded)
     }
 }
 
@@ -72,6 +89,7 @@ pub fn reduce_into(builder: &mut Builder, fold: &Reduce, partials: &[Var]) -> Bl
     out.extend(last);
     let values = partials.iter().map(|&partial| builder.read(partial)).collect();
     out.push(builder.assign(fold.result, fold_by_halving(values, join)));
+    out.extend((ty == Type::F16).then(|| builder.assign(fold.result, fold.op.finish(builder.read(fold.result)))));
     out
 }
 

@@ -55,6 +55,8 @@ pub struct Range {
     /// `(k / grain) % 6` alone. No trip touches a 32-bit word that a trip of another grain writes,
     /// and no `Leave` ends the loop. The grain is a power of two.
     pub grain: Option<u32>,
+    /// Whether the author answers for it that no two trips of a shared loop touch an element that one of them writes.
+    pub is_promised: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -93,9 +95,9 @@ pub struct Reduce {
 pub enum ReduceOp {
     /// `f32` only. The identity is +0.
     Sum,
-    /// The identity is +infinity for `f32` and 65504 for `f16`.
+    /// Of no terms but NaNs, it is +infinity for `f32` and 65504 for `f16`.
     Min,
-    /// The identity is -infinity for `f32` and -65504 for `f16`.
+    /// Likewise, -infinity and -65504.
     Max,
 }
 

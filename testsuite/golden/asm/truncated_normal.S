@@ -173,7 +173,7 @@ __runCodelet_poprand__TruncatedNormal___half:
     // 16: out[i] = T(mean) + T(std_dev) * z;
   { atom       $m1, $a7                              ; f16v4mul   $a6:7, $a0:BL, $a2:3 }
   { brz        $m1, .L1_5                            ; f16v4add   $a6:7, $a5:BL, $a6:7 }
-  { mov        $m1, $m4                              ; f16v4absadd $a6:7, $a2:3, $azeros }
+  { mov        $m1, $m4                              ; f16v4absmax $a6:7, $a2:3, $a2:3 }
   { st32       $a5, $mworker_base, 0                 ; f16v4cmplt $a6:7, $a1:BL, $a6:7 }
 .L1_2:
     // 8: while unlikely(abs(z) > T(alpha)) {
@@ -188,7 +188,7 @@ __runCodelet_poprand__TruncatedNormal___half:
     and64      $a4:5, $a4:5, $a6:7
     andc64     $a2:3, $a2:3, $a6:7
     or64       $a2:3, $a4:5, $a2:3
-    f16v4absadd $a6:7, $a2:3, $azeros
+    f16v4absmax $a6:7, $a2:3, $a2:3
     f16v4cmplt $a6:7, $a1:BL, $a6:7
     or         $a5, $a6, $a7
     atom       $m11, $a5
@@ -214,7 +214,7 @@ __runCodelet_poprand__TruncatedNormal___half:
   { cmpult     $m6, $m3, 3                           ; f16v2absmax $a2, $a6, $a7 }
     f16v2cmplt $a2, $a3, $a2
   { atom       $m5, $a2                              ; f32tof16   $a1, $a0 }
-  { brz        $m5, .L1_9                            ; f16v4absadd $a4:5, $a6:7, $azeros }
+  { brz        $m5, .L1_9                            ; f16v4absmax $a4:5, $a6:7, $a6:7 }
   { st32       $m3, $mworker_base, 0                 ; f16v4cmplt $a4:5, $a3:BL, $a4:5 }
   { ld32       $a0, $mworker_base, 0                 ; setzi      $a2, 0x4000 }
     or         $a1, $a2, 0x42000000
@@ -239,7 +239,7 @@ __runCodelet_poprand__TruncatedNormal___half:
     and64      $a0:1, $a0:1, $a4:5
     andc64     $a6:7, $a6:7, $a4:5
     or64       $a6:7, $a0:1, $a6:7
-    f16v4absadd $a0:1, $a6:7, $azeros
+    f16v4absmax $a0:1, $a6:7, $a6:7
     f16v4cmplt $a0:1, $a3:BL, $a0:1
     // 16: out[i] = T(mean) + T(std_dev) * z;
   { ld32       $a0, $mvertex_base, 3                 ; and64      $a4:5, $a4:5, $a0:1 }
@@ -273,7 +273,7 @@ __runCodelet_poprand__TruncatedNormal___half:
     and64      $a4:5, $a4:5, $a6:7
     andc64     $a2:3, $a2:3, $a6:7
     or64       $a2:3, $a4:5, $a2:3
-    f16v4absadd $a6:7, $a2:3, $azeros
+    f16v4absmax $a6:7, $a2:3, $a2:3
     f16v4cmplt $a6:7, $a1:BL, $a6:7
     or         $a5, $a6, $a7
     atom       $m11, $a5
@@ -297,7 +297,7 @@ __runCodelet_poprand__TruncatedNormal___half:
     // 16: out[i] = T(mean) + T(std_dev) * z;
   { atom       $m1, $a7                              ; f16v4mul   $a6:7, $a0:BL, $a2:3 }
   { brz        $m1, .L1_14                           ; f16v4add   $a6:7, $a5:BL, $a6:7 }
-  { mov        $m1, $m4                              ; f16v4absadd $a6:7, $a2:3, $azeros }
+  { mov        $m1, $m4                              ; f16v4absmax $a6:7, $a2:3, $a2:3 }
   { st32       $a5, $mworker_base, 0                 ; f16v4cmplt $a6:7, $a1:BL, $a6:7 }
 .L1_16:
     // 8: while unlikely(abs(z) > T(alpha)) {

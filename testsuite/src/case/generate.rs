@@ -12,7 +12,7 @@ use codelet_runtime::engine::{Settings, interpret};
 use codelet_runtime::placement::{Map, Placement};
 use codelet_runtime::program::draws;
 
-use super::{Case, FieldSpec, Fill, Offsets, edges, solve};
+use super::{Case, FieldSpec, Fill, Offsets, edges, members, solve};
 use crate::random::Lcg;
 
 const SHORT: u32 = 64;
@@ -21,12 +21,20 @@ const SPECIAL: [u32; 10] = [1, 2, 3, 4, 5, 7, 8, 19, 64, 257];
 const LONG: [u32; 7] = [100, 255, 1000, 2047, 4099, 24_577, 140_001];
 const EDGES: [u32; 3] = [19, 63, 64];
 const ATTEMPTS: u32 = 18;
+/// The lengths at which members range over their fields.
+const SWEPT: [u32; 2] = [24, 61];
+/// A kernel that never ends on so many of the shortest cases is given up on.
+const MOST_ENDLESS: usize = 12;
+/// The loop trips after which a short case is taken to have wrapped a length, once one has.
+const LATER_TRIP_LIMIT: u64 = 1_000_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Generated {
     pub cases: Vec<Case>,
     /// The cases for which every attempt faulted, by name.
     pub refused: Vec<(String, Fault)>,
+    /// A fault for each member that no `requires` bounds, with the sizes that give it.
+    pub unbounded: Vec<(String, Fault)>,
 }
 
 #[derive(Clone, Copy)]
@@ -45,18 +53,34 @@ pub fn generate(
     wanted: &dyn Fn(&str) -> bool,
 ) -> Generated {
     let mut generated = Generated::default();
-    let maker = Maker { kernel, target, sizes: sizing_members(&kernel.signature), settings };
+    let mut maker = Maker { kernel, target, sizes: sizing_members(&kernel.signature), settings: *settings };
     for (number, plan) in plans(&kernel.signature).into_iter().enumerate().filter(|(_, plan)| wanted(&plan.name())) {
         match maker.search(plan, Lcg(seed ^ (number as u32 + 1).wrapping_mul(0x9E37_79B9))) {
             Ok(case) => generated.cases.push(case),
             Err(Some(fault)) => {
                 let is_endless = matches!(fault.kind, FaultKind::StepLimit(_));
                 generated.refused.push((plan.name(), fault));
-                if is_endless {
-                    break;
+                if is_endless && generated.refused.len() >= MOST_ENDLESS + generated.cases.len() {
+                    return generated;
+                } else if is_endless {
+                    maker.settings.trip_limit.get_or_insert(LATER_TRIP_LIMIT);
                 }
             }
             Err(None) => {}
+        }
+    }
+    let mut swept = kernel
+        .signature
+        .field_ids()
+        .filter(|id| members::may_index(kernel, *id) && !maker.sizes.contains(id))
+        .peekable();
+    if swept.peek().is_some() {
+        let plain = |len| maker.search(Plan { len, special: false, placement: Placement::Near }, Lcg(seed ^ len)).ok();
+        let bases: Vec<Case> = SWEPT.into_iter().filter_map(plain).collect();
+        for id in swept {
+            let sweep = members::sweep(kernel, id, &bases, &|case| maker.probe(case, maker.brief(SHORT)));
+            generated.cases.extend(sweep.cases.into_iter().filter(|case| wanted(&case.name)));
+            generated.unbounded.extend(sweep.unbounded);
         }
     }
     if kernel.signature.fields.iter().any(edges::may_hold_indices) {
@@ -67,7 +91,7 @@ pub fn generate(
 
 /// One case whose vectors have about `len` elements, if the kernel accepts any.
 pub fn of_length(kernel: &Kernel, target: Target, len: u32) -> Option<Case> {
-    let maker = Maker { kernel, target, sizes: sizing_members(&kernel.signature), settings: &Settings::default() };
+    let maker = Maker { kernel, target, sizes: sizing_members(&kernel.signature), settings: Settings::default() };
     maker.search(Plan { len, special: false, placement: Placement::Near }, Lcg(len)).ok()
 }
 
@@ -115,14 +139,19 @@ struct Maker<'a> {
     kernel: &'a Kernel,
     target: Target,
     sizes: Vec<FieldId>,
-    settings: &'a Settings,
+    settings: Settings,
 }
 
 impl Maker<'_> {
+    /// Enough loop trips for most kernels.
+    fn brief(&self, len: u32) -> Option<u64> {
+        Some((10_000 + 40 * u64::from(len)).min(self.settings.trip_limit.unwrap_or(u64::MAX)))
+    }
+
     /// Fails with no fault where the declaration or the tile has no room for such a case.
     fn search(&self, plan: Plan, mut random: Lcg) -> Result<Case, Option<Fault>> {
         let signature = &self.kernel.signature;
-        let brief = Some((10_000 + 40 * u64::from(plan.len)).min(self.settings.trip_limit.unwrap_or(u64::MAX)));
+        let (brief, has_indices) = (self.brief(plan.len), signature.fields.iter().any(edges::may_hold_indices));
         let (mut last, mut slow) = (None, None);
         for attempt in 0..if plan.len > 2 * SHORT { ATTEMPTS / 3 } else { ATTEMPTS } {
             let mut case = self.propose(plan, attempt, &mut random);
@@ -134,6 +163,8 @@ impl Maker<'_> {
             }
             match self.probe(&case, brief) {
                 Ok(()) => return Ok(case),
+                // Made-up indices may clash, but nothing else excuses a race, so the case is kept to show it.
+                Err(Some(fault)) if fault.kind.is_race() && !has_indices => return Ok(case),
                 Err(Some(Fault { kind: FaultKind::StepLimit(_), .. })) => slow = Some(case),
                 Err(fault) => last = fault.or(last),
             }
@@ -155,7 +186,7 @@ impl Maker<'_> {
 
     fn probe(&self, case: &Case, trip_limit: Option<u64>) -> Result<(), Option<Fault>> {
         let (fields, launches) = case.build(&self.kernel.signature).map_err(|_| None)?;
-        match interpret(self.kernel, fields, &launches[0], &Settings { trip_limit, ..*self.settings }) {
+        match interpret(self.kernel, fields, &launches[0], &Settings { trip_limit, ..self.settings }) {
             Ok(_) | Err(Fault { kind: FaultKind::NoBody(_), .. }) => Ok(()),
             Err(Fault { kind: FaultKind::Argument(_) | FaultKind::Requires | FaultKind::Assume, .. }) => Err(None),
             Err(fault) => Err(Some(fault)),

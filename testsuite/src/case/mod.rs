@@ -8,6 +8,7 @@ mod edges;
 mod field;
 mod fill;
 mod generate;
+mod members;
 mod solve;
 
 use std::collections::BTreeMap;
@@ -24,6 +25,7 @@ use serde::{Deserialize, Serialize};
 pub use field::{FieldSpec, Offsets};
 pub use fill::Fill;
 pub use generate::{Generated, generate, of_length};
+pub use members::sizes;
 
 use crate::stored;
 

@@ -9,7 +9,7 @@
 mod original;
 mod report;
 
-use codelet_ir::arguments::{self, Data, FaultKind};
+use codelet_ir::arguments::{self, Data};
 use codelet_ir::signature::{Shape, Signature};
 use codelet_runtime::engine::{Engine, Failure, Launch, Output, Settings};
 use codelet_runtime::program::{Program, draws};
@@ -105,7 +105,6 @@ impl<'a> Comparison<'a> {
                 file.cases.iter().filter(|case| case.is_for(signature)).chain(&generated.cases).collect()
             }
         };
-        let is_endless = generated.refused.iter().any(|(_, fault)| matches!(fault.kind, FaultKind::StepLimit(_)));
         KernelReport {
             name: signature.name.clone(),
             symbol: codelet_ir::vliw::symbol(signature),
@@ -118,7 +117,8 @@ impl<'a> Comparison<'a> {
                 Original::Golden(_, entry) => Some(entry.bytes),
             },
             refused: generated.refused.iter().map(|(name, fault)| (name.clone(), fault.located(files))).collect(),
-            mostly_refused: is_endless || generated.refused.len() > generated.cases.len(),
+            unbounded: generated.unbounded.iter().map(|(sizes, fault)| fault.located(files) + sizes).collect(),
+            mostly_refused: generated.refused.len() > generated.cases.len(),
         }
     }
 
@@ -168,7 +168,8 @@ impl<'a> Comparison<'a> {
         }
         let interpret = |launch| self.program.run(self.kernel, Engine::Interp, &fields, launch, &self.settings);
         let expected = launches[..count].iter().map(interpret).collect::<Result<_, _>>();
-        Ok(Trial { expected: expected.map_err(|failure| failure.located(files))?, fields, launches })
+        let expected = expected.map_err(|failure| failure.located(files) + &case::sizes(&kernel.signature, &fields))?;
+        Ok(Trial { expected, fields, launches })
     }
 
     /// Returns the slots, if the engine counts them.

@@ -60,9 +60,9 @@ impl Comparison<'_> {
             let run = |settings: &Settings| code.run(self.signature(), Engine::Sim, &trial.fields, launch, settings);
             let output = match run(&settings) {
                 Err(Failure::Contract(fault)) => {
-                    settings.lenient = true;
+                    settings.allows_any_read = true;
                     notes.push(format!("the original breaks the contract: {}", self.in_launch(trial, number, &fault)));
-                    run(&settings).map_err(|_| Failure::Contract(fault))
+                    run(&settings)
                 }
                 output => output,
             };

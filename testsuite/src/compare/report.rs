@@ -18,7 +18,9 @@ pub struct KernelReport {
     pub original_bytes: Option<u32>,
     /// Generated cases that were left out since the kernel faults on them, each with the fault.
     pub refused: Vec<(String, String)>,
-    /// Whether those were so many that the kernel, and not the inputs, is suspect.
+    /// The faults at values of members that no `requires` bounds.
+    pub unbounded: Vec<String>,
+    /// Whether the cases left out were so many that the kernel, and not the inputs, is suspect.
     pub mostly_refused: bool,
 }
 

@@ -126,8 +126,9 @@ fn convert(family: &Family, baseline: &Value, includes: &str) -> Golden {
 }
 
 #[test]
-fn the_simulator_reproduces_every_checksum_and_slot_count() {
-    let Some(folder) = originals() else { return };
+#[ignore = "needs the originals"]
+fn with_originals_the_simulator_reproduces_every_checksum_and_slot_count() {
+    let folder = originals();
     let baseline: Value = serde_json::from_slice(&std::fs::read(folder.join("baseline.json")).unwrap()).unwrap();
     for family in &FAMILIES {
         let baseline = &baseline["families"][family.key];

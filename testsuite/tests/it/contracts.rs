@@ -45,8 +45,17 @@ const DEFECTS: [Defects; 3] = [
 ];
 
 #[test]
-fn the_defects_of_the_originals_are_reported_as_theirs() {
-    let folder = originals();
+fn our_kernels_share_no_defect_of_the_originals() {
+    check_defects(None);
+}
+
+#[test]
+#[ignore = "needs the originals"]
+fn with_originals_their_defects_are_reported_as_theirs() {
+    check_defects(Some(originals()));
+}
+
+fn check_defects(folder: Option<std::path::PathBuf>) {
     for_each(&DEFECTS, |(name, file, defects)| {
         let program = kernel_file(name, Default::default());
         let cases = CaseFile::read(&path(&format!("cases/{name}_defects.json")), &program).unwrap();
@@ -72,8 +81,9 @@ fn the_defects_of_the_originals_are_reported_as_theirs() {
 }
 
 #[test]
-fn the_live_originals_agree_wherever_they_keep_their_contract() {
-    let Some(folder) = originals() else { return };
+#[ignore = "needs the originals"]
+fn with_originals_the_results_agree_wherever_they_keep_their_contract() {
+    let folder = originals();
     let files = [
         ("truncated_normal", "TruncatedNormal.S"),
         ("compare_and_swap", "CompareAndSwapAtDistanceKeyVal_float_unsigned.S"),

@@ -42,7 +42,7 @@ const LIST: &str = "
     }";
 
 /// The kernels of `kernels/` that branch on their data, or take a count from it.
-const DATA_DEPENDENT: &str = "CompareAndSwap DotProducts MaxPool ScatterAdd TruncatedNormal \
+const DATA_DEPENDENT: &str = "Argmax CompareAndSwap DotProducts MaxPool ScatterAdd TruncatedNormal \
                               JacobiRotation LatticeBoltzmann SmithWaterman SparseProduct";
 
 fn vertices(program: &Program) -> impl Iterator<Item = (usize, &Signature)> {
@@ -112,8 +112,8 @@ fn samples(program: &Program) -> Vec<Sample> {
 }
 
 /// Checks every sample that the data does not decide, in one host program that includes all the files.
-/// Returns the kernels that have another kind, if there is a C++ compiler.
-fn check_estimates(programs: &[Program]) -> Option<BTreeSet<String>> {
+/// Returns the kernels that have another kind.
+fn check_estimates(programs: &[Program]) -> BTreeSet<String> {
     let samples: Vec<Sample> = programs.iter().flat_map(samples).collect();
     let mut text: String = programs.iter().map(|program| program.cpp().unwrap()).collect();
     text += "#include <cstdio>\nbool guessed;\n";
@@ -121,7 +121,7 @@ fn check_estimates(programs: &[Program]) -> Option<BTreeSet<String>> {
     for Sample { kernel, arguments, .. } in &samples {
         writeln!(text, "show(codelet::cycles::{kernel}({arguments}, &guessed));").unwrap();
     }
-    let printed = run_cpp(&(text + "}\n"), &[])?;
+    let printed = run_cpp(&(text + "}\n"), &[]);
     assert_eq!(printed.lines().count(), samples.len());
     let (guessed, known): (Vec<_>, Vec<_>) = printed.lines().zip(samples).partition(|(line, _)| line.ends_with(" 1"));
     let wrong = known.iter().filter(|(line, sample)| *line != format!("{} 0", sample.clocks));
@@ -129,27 +129,27 @@ fn check_estimates(programs: &[Program]) -> Option<BTreeSet<String>> {
         .map(|(line, Sample { kernel, arguments, clocks })| format!("{kernel}({arguments}): {line}, not {clocks}"))
         .collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
-    Some(guessed.into_iter().map(|(_, sample)| sample.kernel).collect())
+    guessed.into_iter().map(|(_, sample)| sample.kernel).collect()
 }
 
 #[test]
+#[ignore = "needs a C++ compiler"]
 fn estimates_are_exact_unless_the_data_decides() {
     for_each(&[(Target::Ipu2, false), (Target::Ipu21, true), (Target::Ipu1, false)], |&(target, optimise_for_size)| {
         let source = format!("{KERNELS}{}", if target == Target::Ipu1 { "" } else { LIST });
         let program = program_for(&source, Options { target, optimise_for_size });
         check_offsets(&program);
-        if let Some(guessed) = check_estimates(&[program]) {
-            assert_eq!(Vec::from_iter(guessed), ["Search"]);
-        }
+        assert_eq!(Vec::from_iter(check_estimates(&[program])), ["Search"]);
     });
 }
 
 #[test]
+#[ignore = "needs a C++ compiler"]
 fn every_kernel_file_gives_its_classes_and_estimates() {
     let sources = [files("kernels", "vtx"), files("kernels/examples", "vtx")].concat();
     let programs: Vec<Program> = sources.iter().map(|file| Program::read(file, Options::default()).unwrap()).collect();
     programs.iter().for_each(check_offsets);
-    let mut guessed = check_estimates(&programs).unwrap_or_default();
+    let mut guessed = check_estimates(&programs);
     guessed.retain(|kernel| !DATA_DEPENDENT.split(' ').any(|name| kernel.starts_with(name)));
     assert!(guessed.is_empty(), "these estimates guess: {guessed:?}");
 }

@@ -118,14 +118,10 @@ pub fn assert_snapshot(path: &Path, actual: &str) {
 }
 
 /// The folder of hand-written originals, which are not ours and so lie outside the repository.
-pub fn originals() -> Option<PathBuf> {
+pub fn originals() -> PathBuf {
     let folder = std::env::var_os("CODELET_ORIGINALS").map_or_else(|| path("../../shared/originals"), PathBuf::from);
-    if !folder.is_dir() {
-        // Written past the test harness, which would hide it.
-        let note = format!("skipped: no originals in {}; the golden records are still checked\n", folder.display());
-        std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
-    }
-    folder.is_dir().then_some(folder)
+    assert!(folder.is_dir(), "there are no originals in {}; CODELET_ORIGINALS names their folder", folder.display());
+    folder
 }
 
 pub fn assemble_original(folder: &Path, file: &str) -> Code {

@@ -12,13 +12,18 @@ fn choice(op: BinaryOp) -> Primitive {
 
 impl<L: Lanes> Arithmetic<'_, L> {
     pub(super) fn float_unary(&mut self, op: UnaryOp, a: Of<L>) -> Of<L> {
+        if op == UnaryOp::Abs {
+            let Number { value, ty, form } = self.settled(a);
+            let magnitude = self.lanes.with(Primitive::And, value, !SIGN);
+            let needs_flush = ty == Type::F32 && form == Form::Raw;
+            return if needs_flush {
+                Number::clean(self.flushed(magnitude), ty)
+            } else {
+                Number::new(magnitude, ty, form)
+            };
+        }
         let x = self.widened(a).value;
         let value = match op {
-            UnaryOp::Abs => {
-                let magnitude = self.lanes.with(Primitive::And, x, !SIGN);
-                let needs_flush = a.ty == Type::F32 && a.form == Form::Raw;
-                return Number::clean(if needs_flush { self.flushed(magnitude) } else { magnitude }, a.ty);
-            }
             UnaryOp::Sqrt => self.lanes.apply(Primitive::Sqrt, &[x]),
             UnaryOp::Floor => self.lanes.apply(Primitive::Floor, &[x]),
             UnaryOp::Ceil => self.lanes.apply(Primitive::Ceil, &[x]),

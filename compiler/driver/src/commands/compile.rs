@@ -35,6 +35,9 @@ pub struct Args {
     /// ipu2, ipu1, ipu21, host, or a triple such as aarch64-unknown-linux-gnu [default: ipu2, or that of FILE.vliw]
     #[arg(long)]
     target: Option<String>,
+    /// Compile only this kernel
+    #[arg(long, value_name = "NAME")]
+    vertex: Option<String>,
     /// What to write [default: asm for a tile, obj for a host]
     #[arg(long, value_enum)]
     emit: Option<Emit>,
@@ -77,8 +80,10 @@ impl Args {
         let target = self.target.as_deref().unwrap_or(Target::default().name());
         let tile = Target::from_name(target);
         let platform = self.platform(target, tile.is_some())?;
-        let program = options::load(&self.file, self.size.for_target(tile.unwrap_or_default()))?;
-        options::select(&program, None)?;
+        let mut program = options::load(&self.file, self.size.for_target(tile.unwrap_or_default()))?;
+        if let ([index], Some(_)) = (&options::select(&program, self.vertex.as_deref())?[..], &self.vertex) {
+            program = program.only(*index);
+        }
         let bytes = match &platform {
             Some(platform) if self.emit != Some(Emit::Ir) => self.emit_for_host(&program, platform)?,
             _ => self.emit_for_tile(&program)?,
@@ -89,9 +94,11 @@ impl Args {
     /// The code is scheduled already, so all that is left is to print it.
     fn run_on_vliw(self) -> Result {
         let name = self.file.display().to_string();
-        let has_choices = self.cpu.cpu.is_some() || self.size.for_target(Target::default()).optimise_for_size;
+        let has_choices = self.vertex.is_some()
+            || self.cpu.cpu.is_some()
+            || self.size.for_target(Target::default()).optimise_for_size;
         if has_choices || !matches!(self.emit, None | Some(Emit::Asm | Emit::Vliw)) {
-            let advice = "it takes no -Os or --cpu, and gives only --emit asm or --emit vliw";
+            let advice = "it takes no -Os, --cpu or --vertex, and gives only --emit asm or --emit vliw";
             return Err(Error::Usage(format!("{name} is finished tile code: {advice}")));
         }
         let module = options::load_vliw(&self.file)?;
@@ -144,6 +151,17 @@ impl Args {
     fn emit_for_host(&self, program: &Program, platform: &Platform) -> Result<Vec<u8>> {
         let kernels = program.module.kernels.iter().filter(|kernel| kernel.body.is_some());
         let prepared: Vec<_> = kernels.map(codelet_compiler::host::prepare).collect();
+        for signature in prepared.iter().map(|it| &it.kernel.signature).filter(|it| host::is_in_libc(&it.name)) {
+            let (name, at) = (&signature.name, signature.at);
+            let place = program
+                .module
+                .files
+                .get(at.file as usize)
+                .map_or(String::new(), |file| format!("{file}:{}: ", at.line));
+            let clash =
+                format!("the C library also defines `{name}`, so a program that links this may get the wrong one");
+            output::message("warning", &format!("{place}{clash}; rename the kernel"));
+        }
         let bytes = match self.emit {
             Some(Emit::Header) => host::header(&prepared).map(String::into_bytes),
             Some(Emit::Clif) => host::clif_text(&prepared, platform).map(String::into_bytes),

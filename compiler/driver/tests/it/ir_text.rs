@@ -91,7 +91,7 @@ fn edited_loop_ir_is_refused_at_its_line() {
     assert_refused(
         "sample.ir",
         &[
-            ("codelet_loops 1", "codelet_loops 2", "version 2"),
+            ("codelet_loops 1", "codelet_loops 3", "version 3"),
             ("($a * $x", "($a ** $x", "expected an expression"),
             ("($a * $x", "(2 * $x", "type u32 where f32 is needed"),
             ("$y[%i.0] = ", "$x[%i.0] = ", "the input `x` is stored to"),

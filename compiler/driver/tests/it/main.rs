@@ -5,6 +5,7 @@ mod compare;
 mod compile;
 mod editing;
 mod explain;
+mod faults;
 mod ir_text;
 mod library;
 mod manual;

@@ -44,3 +44,11 @@ fn the_vliw_ir_and_the_cases_give_the_record_again() {
     folder.succeeds("compare sample.ir --against sample.S --cases sample.cases.json --record again.json");
     assert_eq!(folder.read("again.json"), folder.read("sample.golden.json"));
 }
+
+#[test]
+fn the_second_version_of_the_loop_ir_keeps_its_promise() {
+    let folder = Folder::new();
+    std::fs::copy(released("promised.ir"), folder.path("promised.ir")).unwrap();
+    assert_eq!(folder.succeeds("compile promised.ir --emit ir"), folder.read("promised.ir"));
+    folder.fails("run promised.ir x=[1,2,3,4,5,6,7] to=[0,1,2,3,4,5,0]", 1, &["`independent`"]);
+}

@@ -5,14 +5,19 @@ use std::sync::OnceLock;
 
 use codelet_backend_ipu::assembler::{self, Source};
 use codelet_backend_native::{Cpu, host};
+use codelet_compiler::diagnostics;
 use codelet_ir::arguments::{self, Argument, Data, Outcome};
 use codelet_ir::interp;
+use codelet_ir::loops::{ExprKind, walk_exprs};
 use codelet_machine::image::Image;
 
 use super::Program;
 use crate::engine::{Engine, Failure, Launch, Output, Settings, cached, interpret};
 use crate::placement::{Footprint, Map};
 use crate::tile::Code;
+
+/// The loop trips of each worker in which `rule_out_races` looks.
+pub const RACE_TRIPS: u64 = 1_000_000;
 
 #[derive(Default)]
 pub(super) struct Engines {
@@ -100,6 +105,38 @@ impl Program {
             kernel if engine != Engine::Host || kernel.body.is_none() => Ok(interp::run(kernel, arguments, options)?),
             _ => Ok(self.native(index)?.run(arguments, options)?),
         }
+    }
+
+    /// Looks for a race, which `host` would not notice, in the interpreter. Says whether there can be none that it missed.
+    pub fn rule_out_races(
+        &self,
+        index: usize,
+        fields: &[Data],
+        launch: &Launch,
+        settings: &Settings,
+    ) -> Result<bool, Failure> {
+        /// Where the compiler has shown that there is no race, a second look is worth little time.
+        const SMALL_BYTES: usize = 1 << 16;
+        let (kernel, is_shown) = (self.kernel(index), self.is_shown_free_of_races(index));
+        let bytes: usize = fields.iter().flat_map(Data::rows).map(Vec::len).sum();
+        if kernel.signature.workers() == 1 || is_shown && bytes > SMALL_BYTES {
+            return Ok(true);
+        }
+        let (mut fields, trips) = (fields.to_vec(), if is_shown { RACE_TRIPS / 16 } else { RACE_TRIPS });
+        match interp::run_briefly(kernel, &mut arguments::borrow(&mut fields), &mut launch.options(settings), trips) {
+            Err(fault) if fault.kind.is_race() => Err(fault.into()),
+            // The run itself reports any other fault, after what it prints.
+            outcome => Ok(is_shown || outcome.unwrap_or(true)),
+        }
+    }
+
+    fn is_shown_free_of_races(&self, index: usize) -> bool {
+        let (kernel, mut asks_for_worker) = (self.kernel(index), false);
+        walk_exprs(kernel.body.as_deref().unwrap_or_default(), &mut |expr| {
+            asks_for_worker |= expr.kind == ExprKind::WorkerId
+        });
+        let is_doubted = self.report.diagnostics.iter().any(|found| found.code == diagnostics::Code::DependentTrips);
+        !(asks_for_worker || is_doubted || kernel.has_promised_loop() || self.ir_file.is_some())
     }
 
     /// Passes an input for the tile through the interpreter, which names the line of any fault.

@@ -3,6 +3,9 @@
 #[cfg(feature = "engines")]
 mod engines;
 
+#[cfg(feature = "engines")]
+pub use engines::RACE_TRIPS;
+
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -76,6 +79,12 @@ impl Program {
     /// The kernel with this name, export or symbol.
     pub fn find(&self, name: &str) -> Option<usize> {
         self.module.kernels.iter().position(|kernel| is_named(&kernel.signature, name))
+    }
+
+    /// The program with one of its kernels alone.
+    pub fn only(&self, index: usize) -> Program {
+        let module = Module { files: self.module.files.clone(), kernels: vec![self.kernel(index).clone()] };
+        Program { ir_file: self.ir_file.clone(), ..Program::new(module, self.report.clone(), self.options) }
     }
 
     /// The kernels, for a message.

@@ -1,7 +1,8 @@
 //! Calls, as the caller sees them: conversions, type and constant parameters, and arguments.
 
-use super::checked::{Checked, Permission};
+use super::checked::{Checked, LiteralKind, Permission};
 use super::guesses::Loose;
+use super::infer::as_half;
 use super::instances::{GenericArgument, Summary};
 use super::known::{Known, Term};
 use super::operators::exprs;
@@ -27,7 +28,11 @@ impl<'a> Checker<'a> {
             Meaning::Scalar(_) | Meaning::TypeParameter(_) => {
                 let ty = self.scalar_type(name)?;
                 let [operand] = self.arguments(call, at)?;
-                let operand = self.any_scalar(operand, None)?;
+                let operand = self.expr(operand, None)?;
+                // By way of an `f32`, a literal would be rounded twice.
+                let is_half = matches!(operand.literal.as_ref().map(|literal| &literal.kind),
+                    Some(LiteralKind::Number(number)) if ty == Type::F16 && as_half(*number).is_some());
+                let operand = self.scalar(operand, is_half.then_some(ty))?;
                 Ok(self.operation(Operation::Convert(ty), vec![operand], at))
             }
             Meaning::Item(Item::Function(function)) => self.call_function(function, call, want, at),

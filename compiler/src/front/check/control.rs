@@ -55,8 +55,8 @@ struct Joined {
 impl<'a> Checker<'a> {
     pub(super) fn block(&mut self, block: &'a ast::Block, want: Option<Type>) -> Check<Checked> {
         let (mut stmts, mut outcome) = (Vec::new(), Ok(()));
-        for stmt in &block.stmts {
-            match self.as_statement(stmt.value(), |this| this.statement(stmt)) {
+        for (stmt, next) in block.stmts.iter().zip(block.exprs().skip(1).map(Some).chain([None])) {
+            match self.as_statement(stmt.value(), |this| this.statement(stmt, next)) {
                 Ok(stmt) => {
                     let (Stmt::Let(_, value) | Stmt::Expr(value)) = &stmt;
                     let diverges = value.ty == ExprType::Never;
@@ -89,9 +89,13 @@ impl<'a> Checker<'a> {
         result
     }
 
-    fn statement(&mut self, stmt: &'a ast::Stmt) -> Check<Stmt> {
+    fn statement(&mut self, stmt: &'a ast::Stmt, next: Option<&ast::Expr>) -> Check<Stmt> {
         let (binding, bound) = match stmt {
-            ast::Stmt::Expr(expr) => return Ok(Stmt::Expr(self.expr(expr, None)?.expr)),
+            ast::Stmt::Expr(expr) => {
+                let value = self.expr(expr, None)?;
+                self.discard_statement(&value, expr, next)?;
+                return Ok(Stmt::Expr(value.expr));
+            }
             ast::Stmt::Let(binding) => (binding, self.variable(binding)),
             ast::Stmt::Const(binding) => (binding, self.local_constant(binding)),
         };
@@ -233,14 +237,15 @@ impl<'a> Checker<'a> {
         &mut self,
         name: Option<&'a Name>,
         test: Option<&'a ast::Expr>,
-        body: &'a ast::Block,
+        source: &'a ast::Block,
         at: Span,
     ) -> Check<Checked> {
         self.count_statement();
-        let id = LoopId(body.at);
+        let id = LoopId(source.at);
         let condition = test.map(|test| self.in_branch(|this| this.typed(test, Type::Bool))).transpose();
-        let (body, open) = self.trip(OpenLoop::new(id, name, None), |this| this.block(body, None));
+        let (body, open) = self.trip(OpenLoop::new(id, name, None), |this| this.block(source, None));
         let (condition, body) = both(condition, body)?;
+        self.discard(&body, source.tail.as_deref());
         let is_endless = !open.is_broken && condition.as_ref().is_none_or(|it| it.expr.constant == Some(1));
         let (condition, likely) = (condition.map(boxed), test.and_then(likelihood));
         let kind = ExprKind::While { id, condition, likely, body: boxed(body) };

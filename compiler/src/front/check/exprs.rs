@@ -14,7 +14,8 @@ impl<'a> Checker<'a> {
     /// known; it guides literals and draws, and is not enforced.
     pub(super) fn expr(&mut self, expr: &'a ast::Expr, want: Option<Type>) -> Check<Checked> {
         let at = expr.at;
-        self.descend(at, |this| match &expr.kind {
+        let outer = std::mem::replace(&mut self.pass.expression, at);
+        let value = self.descend(at, |this| match &expr.kind {
             ExprKind::Number(number, suffix) => this.number(*number, *suffix, at),
             ExprKind::Bool(value) => Ok(Checked::constant(Type::Bool, u32::from(*value), at)),
             ExprKind::String(_) => this.error(Code::Type, at, "only `print` and `assert` take a string"),
@@ -45,8 +46,9 @@ impl<'a> Checker<'a> {
             ExprKind::Continue(label) => this.leave_loop(label.as_ref(), false, at),
             ExprKind::Return(value) => this.leave_function(value.as_deref(), at),
             ExprKind::Assign(op, target, value) => this.assignment(*op, target, value, at),
-        })
-        .map(|mut value| {
+        });
+        self.pass.expression = outer;
+        value.map(|mut value| {
             // Parentheses belong to the span.
             (value.at, value.expr.at) = (at, at);
             value
@@ -80,7 +82,8 @@ impl<'a> Checker<'a> {
         let index = self.any_scalar(expr, Some(Type::U32))?;
         if !index.scalar_type().is_integer() {
             let error = Diagnostic::error(Code::Type, expr.at, format!("expected an integer, found {}", index.ty()));
-            return self.fail(error.help(format!("convert it: `u32({})`", self.sources.excerpt(expr.at))));
+            let help = format!("convert it: `u32({})`", self.sources.excerpt(expr.at));
+            return self.fail(error.help(help).wrap(expr.at, "u32(", ")"));
         }
         self.prefer_unsigned(&index);
         Ok(self.convert(index, Type::U32))

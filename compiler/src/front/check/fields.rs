@@ -131,7 +131,8 @@ impl<'a> Checker<'a> {
         }
         if is_plain && (depth > 0 || element.as_scalar().is_none()) {
             let help = format!("write `{name}: in {}`, or `out` or `inout`", self.sources.excerpt(param.ty.at));
-            return self.fail(error("only a scalar can be a plain member").help(help));
+            return self
+                .fail(error("only a scalar can be a plain member").help(help).replace(param.ty.at.before(), "in "));
         }
         let field = Field {
             name,

@@ -8,9 +8,9 @@ use super::tree::ExprKind;
 use super::types::ExprType;
 use super::{Cache, Check, Checker, Failed};
 use crate::diagnostics::{Code, Diagnostic, Span};
-use crate::front::fold;
 use crate::front::operation::{Operation, extremes};
 use crate::front::syntax::ast::{self, Item, Number};
+use codelet_ir::arith::{MAX_16, decimal};
 use codelet_ir::loops::BinaryOp;
 use codelet_ir::types::Type;
 use std::rc::Rc;
@@ -25,6 +25,26 @@ pub fn untyped(kind: ExprKind, literal: LiteralKind, at: Span) -> Checked {
     };
     let literal = Some(Rc::new(Literal { kind: literal, at, default }));
     Checked { literal, ..Checked::new(kind, ExprType::Number, Known::Nothing, at) }
+}
+
+/// The narrowest type that holds the values of both, or comes nearest to that.
+fn holding_both(a: Type, b: Type) -> Type {
+    let holds = |wide: Type, ty: Type| match (wide.is_float(), ty.is_float()) {
+        (true, _) => wide == ty || wide == Type::F32 || ty.size() == 1,
+        (false, true) => false,
+        (false, false) => wide.limits().0 <= ty.limits().0 && ty.limits().1 <= wide.limits().1,
+    };
+    let widest = if a.is_float() || b.is_float() { Type::F32 } else { Type::I32 };
+    [a, b].into_iter().find(|wide| holds(*wide, a) && holds(*wide, b)).unwrap_or(widest)
+}
+
+/// The bits of the nearest `f16`, if that is finite.
+pub fn as_half(number: Number) -> Option<u32> {
+    let bits = decimal::nearest_half(match number {
+        Number::Integer(value) => value as f64,
+        Number::Float(value) => value,
+    });
+    (bits & 0x7FFF <= MAX_16).then_some(bits.into())
 }
 
 impl<'a> Checker<'a> {
@@ -95,7 +115,8 @@ impl<'a> Checker<'a> {
         let wanted = want.map_or("a scalar".to_owned(), |ty| format!("`{ty}`"));
         let error = Diagnostic::error(Code::Type, value.at, format!("expected {wanted}, found {}", value.ty()));
         let is_vector = value.ty().peel().is_some_and(|(depth, _)| depth > 0);
-        self.fail(if is_vector { error.help("pick an element, as in `x[i]`") } else { error })
+        let help = format!("pick an element, as in `{}[0]`", self.sources.excerpt(value.at));
+        self.fail(if is_vector { error.help(help) } else { error })
     }
 
     /// A scalar as a firm `ty`, converted if need be.
@@ -117,8 +138,8 @@ impl<'a> Checker<'a> {
         let error = Diagnostic::error(Code::Type, value.at, format!("expected `{needed}`, found `{found}`"));
         let text = self.sources.excerpt(value.at);
         self.fail(match needed {
-            Type::Bool => error.help(format!("compare it, as in `{text} != 0`")),
-            _ => error.help(format!("convert it: `{needed}({text})`")),
+            Type::Bool => error.help(format!("compare it, as in `{text} != 0`")).replace(value.at.after(), " != 0"),
+            _ => error.help(format!("convert it: `{needed}({text})`")).wrap(value.at, format!("{needed}("), ")"),
         })
     }
 
@@ -144,8 +165,32 @@ impl<'a> Checker<'a> {
             _ => self.guess(values[0].at, None, guessed)?,
         };
         let decider = firm.map(|(_, at)| at);
-        let values = values.into_iter().map(|value| self.conform(value, ty, decider)).collect::<Check<_>>()?;
-        Ok((values, loose))
+        let typed: Vec<_> = values.iter().filter_map(|value| Some((value.firm_type()?, value.at))).collect();
+        let values = values.into_iter().map(|value| self.conform(value, ty, decider)).collect::<Check<_>>();
+        Ok((values.inspect_err(|_| self.suggest_widening(&typed, want))?, loose))
+    }
+
+    /// Changes the help of the last mistake, if that was a mixture of types, to conversions that lose nothing.
+    fn suggest_widening(&mut self, operands: &[(Type, Span)], want: Option<Type>) {
+        let Some(wide) = operands.iter().map(|operand| operand.0).reduce(holding_both) else { return };
+        let narrow: Vec<Span> = operands.iter().filter(|operand| operand.0 != wide).map(|operand| operand.1).collect();
+        let Some(mistake) = self.pass.findings.mistakes.last_mut() else { return };
+        let is_mixture = operands.iter().any(|operand| operand.1 == mistake.diagnostic.at());
+        if !is_mixture || narrow.is_empty() || operands.iter().any(|operand| operand.0 == Type::Bool) {
+            return;
+        }
+        let converted: Vec<_> = narrow.iter().map(|at| format!("`{wide}({})`", self.sources.excerpt(*at))).collect();
+        let mut help = format!("work in `{wide}`: {}", converted.join(" and "));
+        let mut error = Diagnostic { fix: Box::new([]), ..mistake.diagnostic.clone() };
+        let whole = self.pass.expression;
+        if let Some(want) = want.filter(|want| ![wide, Type::Bool].contains(want))
+            && !self.sources.text(whole).starts_with('[')
+        {
+            help += &format!(", and convert the result with `{want}(...)`");
+            error = error.wrap(whole, format!("{want}("), ")");
+        }
+        mistake.diagnostic =
+            narrow.into_iter().fold(error.help(help), |error, at| error.wrap(at, format!("{wide}("), ")"));
     }
 
     /// One of the operands of `unify`. `decider` is the operand whose type is firm, if any is.
@@ -190,17 +235,17 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn number_as(&mut self, number: Number, ty: Type, at: Span) -> Check<Term> {
-        /// Halfway from the largest `f16` to the next power of two.
-        const F16_OVERFLOW: f32 = 65520.0;
-        let float = match number {
-            Number::Integer(value) if ty.is_integer() && ty.integer(value as u32) == value => {
-                return Ok(Term::constant(ty, value as u32));
+        let bits = match (number, ty) {
+            (Number::Integer(value), Type::F32) => Some((value as f32).to_bits()),
+            (Number::Float(value), Type::F32) => Some(value as f32).filter(|it| it.is_finite()).map(f32::to_bits),
+            (_, Type::F16) => as_half(number),
+            (Number::Integer(value), _) => {
+                Some(value as u32).filter(|bits| ty.is_integer() && ty.integer(*bits) == value)
             }
-            Number::Integer(value) => value as f32,
-            Number::Float(value) => value,
+            (Number::Float(_), _) => None,
         };
-        if ty.is_float() && float.abs() < if ty == Type::F16 { F16_OVERFLOW } else { f32::INFINITY } {
-            return Ok(fold::float(ty, float));
+        if let Some(bits) = bits {
+            return Ok(Term::constant(ty, bits));
         }
         let (least, most) = extremes(ty);
         let range = match ty {

@@ -58,7 +58,8 @@ impl<'a> Checker<'a> {
         let value = self.operand(over, None)?;
         if value.ty().is_scalar() {
             let error = Diagnostic::error(Code::Type, over.at, format!("cannot loop over {}", value.ty()));
-            return self.fail(error.help(format!("count with a range: `0..{}`", self.sources.excerpt(over.at))));
+            let help = format!("count with a range: `0..{}`", self.sources.excerpt(over.at));
+            return self.fail(error.help(help).replace(over.at.before(), "0.."));
         }
         let item = self.any_element(&value)?;
         Ok(Source { sequence: Sequence::Elements(value.expr), item, position: (Type::U32, Loose::default()) })
@@ -117,7 +118,15 @@ impl<'a> Checker<'a> {
         let item = source.as_ref().map(|source| &source.item).map_err(|failed| *failed);
         let (variable, body) =
             self.shared(header, |this| this.trip(open, |this| this.loop_body(each, item, None)).0)?;
-        let each = For { id, is_parallel: each.is_parallel, variable, over: source?.sequence, body: body.expr };
+        self.discard(&body, each.body.tail.as_deref());
+        let each = For {
+            id,
+            is_parallel: each.is_parallel,
+            is_promised: each.is_promised,
+            variable,
+            over: source?.sequence,
+            body: body.expr,
+        };
         Ok(Checked::statement(ExprKind::For(Box::new(each)), ExprType::Unit, at))
     }
 }

@@ -14,6 +14,7 @@ mod calls;
 mod checked;
 mod control;
 mod convention;
+mod discards;
 mod draws;
 mod exports;
 mod exprs;
@@ -130,8 +131,9 @@ struct Pass<'a> {
     branches: u32,
     /// The `parallel` loop that is open.
     parallel: Option<Span>,
-    /// The innermost statement that is open.
+    /// The innermost statement and expression that are open.
     statement: Span,
+    expression: Span,
     findings: Findings,
 }
 

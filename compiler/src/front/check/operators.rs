@@ -202,6 +202,11 @@ impl<'a> Checker<'a> {
     /// The right side of `place op= value`.
     fn update(&mut self, op: BinaryOp, place: &Checked, value: Checked, at: Span) -> Check<Checked> {
         let (old, source) = (place.given_by(ExprKind::Atom, place.at), value.at);
+        // The place cannot be widened to suit the value.
+        let value = match (place.firm_type(), value.firm_type(), op) {
+            (Some(ty), Some(_), op) if !matches!(op, BinaryOp::Shl | BinaryOp::Shr) => self.coerce(value, ty)?,
+            _ => value,
+        };
         let (mut operands, loose) = self.arithmetic_operands(op, vec![old, value], place.wanted(), at)?;
         let result = operands[0].given_by(ExprKind::Atom, source).with_loose(loose);
         self.assignable(place, result)?;

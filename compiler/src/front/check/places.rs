@@ -2,6 +2,7 @@
 
 use super::checked::{Cause, Checked, Permission};
 use super::known::{Known, RowLength, Term};
+use super::resolve::Meaning;
 use super::tree::{Expr, ExprKind, Table};
 use super::types::{ExprType, Ty};
 use super::{Check, Checker, Failed};
@@ -32,22 +33,37 @@ impl<'a> Checker<'a> {
         let error = match (&place.permission, named.as_name()) {
             (Permission::Writable, _) => return Ok(place),
             (Permission::ReadOnly(owner), _) => {
-                let (cause, help) = match owner.cause {
-                    Cause::Input => ("an input", "declare it as `inout` or `out`"),
-                    Cause::Immutable => ("not mutable", "declare it with `let mut`"),
-                    Cause::Constant => ("a constant", "copy it with `let mut`"),
+                let name = &owner.name;
+                let read_only = |cause| {
+                    error(format!("cannot write to `{name}`, which is {cause}")).label(owner.at, "declared here")
                 };
-                let error = error(format!("cannot write to `{}`, which is {cause}", owner.name));
-                error.label(owner.at, "declared here").help(help)
+                match owner.cause {
+                    Cause::Input => {
+                        let access = self.sources.find_word("in", owner.at);
+                        let access =
+                            access.filter(|word| self.sources.text(owner.at.to(*word)) == format!("{name}: in"));
+                        let error = read_only("an input").help(format!("declare `{name}` as `inout` or `out`"));
+                        access.into_iter().fold(error, |error, word| error.replace(word, "inout"))
+                    }
+                    Cause::Immutable => self.suggest_mutable(read_only("not mutable"), name, owner.at),
+                    Cause::Constant => read_only("a constant").help(format!("copy it with `let mut copy = {name};`")),
+                }
             }
             (_, None) => error("this is a value, and not a place to write to".to_owned()),
             (Permission::PlainMember, Some(Name { text, .. })) => error(format!("cannot assign to `{text}`")).help(
                 format!("a plain member is only read; a result is declared as `{text}: out {}`", place.scalar_type()),
             ),
-            (Permission::NoPlace, Some(Name { text, .. })) => error(format!("cannot assign to `{text}`"))
-                .help(format!("a variable that changes is declared with `let mut {text}`")),
+            (Permission::NoPlace, Some(name)) => {
+                let declared = if let Meaning::Local(at) = self.names.meaning(name) { at } else { name.at };
+                self.suggest_mutable(error(format!("cannot assign to `{}`", name.text)), &name.text, declared)
+            }
         };
         self.fail(error)
+    }
+
+    fn suggest_mutable(&self, error: Diagnostic, name: &str, declared: Span) -> Diagnostic {
+        let error = error.help(format!("a variable that changes is declared with `let mut {name}`"));
+        if self.sources.follows("let", declared) { error.replace(declared.before(), "mut ") } else { error }
     }
 
     /// What is known of part `index` of `whole`, which has the type `ty`, and is `table` if that is constant.
@@ -141,7 +157,8 @@ impl<'a> Checker<'a> {
         if let ExprType::Slice(_) | ExprType::Rows(_) = value.ty() {
             let message = format!("`{}` has no length", self.sources.excerpt(value.at));
             let error = Diagnostic::error(Code::Type, value.at, message).note("`[T; _]` is a bare pointer");
-            return self.fail(error.help("slice it, as in `x[..n]`"));
+            let help = format!("slice it to the length that it has: `{}[..LENGTH]`", self.sources.excerpt(value.at));
+            return self.fail(error.help(help));
         }
         self.error(Code::Type, value.at, format!("expected a slice or an array, found {}", value.ty()))
     }
@@ -160,7 +177,7 @@ impl<'a> Checker<'a> {
             return match base.known.memory() {
                 None => self.fail(unknown(base.ty())),
                 Some(_) if name.text == "len" => self.length_of(base, at),
-                Some(_) => self.fail(unknown(base.ty()).help("its length is `.len`")),
+                Some(_) => self.fail(unknown(base.ty()).help("its length is `.len`").replace(name.at, "len")),
             };
         };
         if record.is_opaque() {

@@ -90,7 +90,14 @@ impl<'a> Checker<'a> {
             Ok((variable, this.scalar(Checked { at: each.body.value_at(), ..term }, want)?))
         })?;
         let ty = term.scalar_type();
-        let terms = Terms::Loop(For { id, is_parallel, variable, over: source.sequence, body: term.expr });
+        let terms = Terms::Loop(For {
+            id,
+            is_parallel,
+            is_promised: each.is_promised,
+            variable,
+            over: source.sequence,
+            body: term.expr,
+        });
         Ok(TypedTerms { terms, term: (ty, term.loose), position: source.position })
     }
 }

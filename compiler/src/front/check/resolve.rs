@@ -253,12 +253,7 @@ impl<'a> Resolver<'a, '_> {
                 self.binding(binding);
                 self.define(&binding.name, Meaning::Local, Some(noun));
             }
-            ast::Stmt::Expr(expr) => {
-                if let ExprKind::Binary(..) | ExprKind::Index(..) | ExprKind::Name(_) = expr.kind {
-                    self.report.add(Diagnostic::warning(Code::Unused, expr.at, "this value is not used"));
-                }
-                self.expr(expr);
-            }
+            ast::Stmt::Expr(expr) => self.expr(expr),
         }
     }
 

@@ -240,6 +240,7 @@ pub struct LoopId(pub Span);
 pub struct For {
     pub id: LoopId,
     pub is_parallel: bool,
+    pub is_promised: bool,
     pub variable: Rc<Definition>,
     pub over: Sequence,
     pub body: Expr,

@@ -120,7 +120,7 @@ impl Lowerer<'_> {
     fn repeat(&mut self, count: u32, trip: impl FnOnce(&mut Self, Expr)) {
         let index = self.new_var("i", Type::U32, false);
         let (body, ()) = self.collect(|this| trip(this, this.var(index)));
-        let range = Range { index, start: number(0), end: number(count), grain: None };
+        let range = Range { index, start: number(0), end: number(count), grain: None, is_promised: false };
         self.emit(StmtKind::For(For { range, lockstep: 1, body }));
     }
 

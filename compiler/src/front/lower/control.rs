@@ -138,8 +138,7 @@ impl Lowerer<'_> {
     }
 
     /// Emits a loop, inside the scope `end` if something leaves that.
-    pub(super) fn emit_loop(&mut self, kind: StmtKind, end: Label) {
-        let block = vec![self.stmt(kind)];
+    pub(super) fn emit_loop(&mut self, block: Block, end: Label) {
         if restructure::leaves(&block, end) {
             self.emit(StmtKind::Scope(end, block));
         } else {
@@ -158,6 +157,6 @@ impl Lowerer<'_> {
             }
         });
         block.extend(self.trip(id, end, |this| drop(this.expr(body))));
-        self.emit_loop(StmtKind::Loop(block), end);
+        self.emit_loop(vec![self.stmt(StmtKind::Loop(block))], end);
     }
 }

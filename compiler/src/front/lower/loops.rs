@@ -2,11 +2,12 @@
 
 use super::Lowerer;
 use super::value::Value;
+use crate::analysis::forms::can_exit;
 use crate::front::check::tree::{self, Sequence};
 use crate::front::fold::{self, binary, number, with};
 use crate::front::operation::extremes;
 use codelet_ir::loops::BinaryOp::*;
-use codelet_ir::loops::{CompareOp, Expr, For, Range, StmtKind};
+use codelet_ir::loops::{CompareOp, Expr, ExprKind, For, Range, StmtKind};
 use codelet_ir::types::Type;
 
 /// What a loop runs over: the integers `start..end`, or `first + index * step` for each of them.
@@ -15,6 +16,8 @@ pub(super) struct Sweep {
     end: Expr,
     /// `(first, step)`, as wrapping `u32`s.
     map: Option<(Expr, Expr)>,
+    /// Whether the range holds all 2³² integers of its type, so that `end` has wrapped round to `start`.
+    is_whole: Expr,
     yields: Yields,
 }
 
@@ -25,7 +28,13 @@ enum Yields {
 
 impl Sweep {
     pub(super) fn over(vector: Value) -> Sweep {
-        Sweep { start: number(0), end: vector.length(), map: None, yields: Yields::Elements(vector) }
+        Sweep {
+            start: number(0),
+            end: vector.length(),
+            map: None,
+            is_whole: fold::truth(false),
+            yields: Yields::Elements(vector),
+        }
     }
 
     /// What the trip `index` works on.
@@ -70,18 +79,27 @@ impl Lowerer<'_> {
     fn integers(&mut self, range: &tree::Range) -> Sweep {
         let [first, last] = self.scalar_pair(&range.ends);
         let (ty, wide) = (first.ty, fold::word(first.ty));
-        let (mut start, mut end) = (fold::convert(first, wide), fold::convert(last, wide));
-        if range.is_inclusive {
-            if ty == wide {
-                start = self.share(start);
-                end = self.share(end);
-                let most = Expr::constant(ty, extremes(ty).1);
-                let message = format!("a range with `..=` must end below `{ty}::MAX`");
-                self.assert(fold::compare(CompareOp::Ne, end.clone(), most), message);
-            }
-            end = with(Add, end, 1);
+        let (start, end) = (fold::convert(first, wide), fold::convert(last, wide));
+        let plain =
+            |start, end| Sweep { start, end, map: None, is_whole: fold::truth(false), yields: Yields::Integers(ty) };
+        if !range.is_inclusive || ty != wide {
+            return plain(start, with(Add, end, range.is_inclusive.into()));
         }
-        Sweep { start, end, map: None, yields: Yields::Integers(ty) }
+        let (start, last, (least, most)) = (self.share(start), self.share(end), extremes(ty));
+        let is = |value: &Expr, bits| fold::compare(CompareOp::Eq, value.clone(), Expr::constant(ty, bits));
+        let is_index = matches!(last.kind, ExprKind::Var(var) if self.bounds.contains_key(&var));
+        let is_at_top = if is_index { fold::truth(false) } else { is(&last, most) };
+        // One past the top would wrap, so such a range is moved down by one. From a constant, that costs nothing.
+        let has_room = fold::not(is(&start, least));
+        let shift = match (is_at_top.as_const(), has_room.as_const()) {
+            (None, Some(1)) => has_room,
+            _ => binary(And, is_at_top.clone(), has_room),
+        };
+        let is_whole = binary(And, is_at_top, is(&start, least));
+        let shift = self.share(fold::convert(shift, ty));
+        let map = (shift.as_const() != Some(0)).then(|| (fold::convert(shift.clone(), Type::U32), number(1)));
+        let end = if shift.as_const() == Some(1) { last } else { binary(Sub, with(Add, last, 1), shift.clone()) };
+        Sweep { map, is_whole, ..plain(binary(Sub, start, shift), end) }
     }
 
     fn reversed(&mut self, sweep: Sweep) -> Sweep {
@@ -90,7 +108,7 @@ impl Lowerer<'_> {
             binary(Add, fold::convert(start.clone(), Type::U32), with(Sub, fold::convert(end.clone(), Type::U32), 1));
         let (first, step) = sweep.map.unwrap_or((number(0), number(1)));
         let first = self.share(binary(Add, first, binary(Mul, mirror, step.clone())));
-        Sweep { start, end, map: Some((first, self.share(fold::negate(step)))), yields: sweep.yields }
+        Sweep { start, end, map: Some((first, self.share(fold::negate(step)))), ..sweep }
     }
 
     fn stepped(&mut self, sweep: Sweep, by: &tree::Expr) -> Sweep {
@@ -100,27 +118,49 @@ impl Lowerer<'_> {
         let count = fold::convert(binary(Sub, binary(Max, start.clone(), end), start.clone()), Type::U32);
         let count = self.share(count);
         // Rounding up by adding the stride could wrap, though not with a small stride and the length of a vector.
-        let is_small = matches!(count.kind, codelet_ir::loops::ExprKind::Len(..))
-            && stride.as_const().is_some_and(|stride| stride <= 1 << 16);
+        let is_small =
+            matches!(count.kind, ExprKind::Len(..)) && stride.as_const().is_some_and(|stride| stride <= 1 << 16);
         let trips = if is_small {
             binary(Div, binary(Add, count, with(Sub, stride.clone(), 1)), stride.clone())
         } else {
             let any = with(Min, count.clone(), 1);
             binary(Add, binary(Div, binary(Sub, count, any.clone()), stride.clone()), any)
         };
+        let of_whole = with(Add, binary(Div, number(u32::MAX), stride.clone()), 1);
+        let trips = if sweep.is_whole.as_const() == Some(0) {
+            trips
+        } else {
+            fold::select(sweep.is_whole.clone(), of_whole, trips)
+        };
+        let is_whole = binary(And, sweep.is_whole, fold::compare(CompareOp::Eq, stride.clone(), number(1)));
         let (first, step) = sweep.map.unwrap_or((number(0), number(1)));
         let first = self.share(binary(Add, first, binary(Mul, fold::convert(start, Type::U32), step.clone())));
         let map = Some((first, self.share(binary(Mul, step, stride))));
-        Sweep { start: number(0), end: trips, map, yields: sweep.yields }
+        Sweep { start: number(0), end: trips, map, is_whole, yields: sweep.yields }
+    }
+
+    pub(super) fn assert_countable(&mut self, sweep: &Sweep) {
+        let message = "this range holds all 4294967296 integers of its type, and a loop can make one trip fewer";
+        self.assert(fold::not(sweep.is_whole.clone()), message);
     }
 
     /// Makes the index of a loop. Variables made after it belong to the loop's body, which `promote` relies on.
     pub(super) fn range(&mut self, sweep: &Sweep, name: &str, is_parallel: bool) -> Range {
         let index = self.new_var(name, sweep.start.ty, false);
-        if sweep.start.ty == Type::U32 && self.is_stable(&sweep.end) {
+        if sweep.start.ty == Type::U32 && self.is_stable(&sweep.end) && sweep.is_whole.as_const() == Some(0) {
             self.bounds.insert(index, sweep.end.clone());
         }
-        Range { index, start: sweep.start.clone(), end: sweep.end.clone(), grain: is_parallel.then_some(1) }
+        Range {
+            index,
+            start: sweep.start.clone(),
+            end: sweep.end.clone(),
+            grain: is_parallel.then_some(1),
+            is_promised: false,
+        }
+    }
+
+    pub(super) fn range_of(&mut self, each: &tree::For, sweep: &Sweep) -> Range {
+        Range { is_promised: each.is_promised, ..self.range(sweep, &each.variable.name, each.is_parallel) }
     }
 
     /// Binds the variable of a loop, and lowers its body.
@@ -131,8 +171,18 @@ impl Lowerer<'_> {
 
     pub(super) fn for_loop(&mut self, each: &tree::For) {
         let sweep = self.sweep(&each.over);
-        let (range, end) = (self.range(&sweep, &each.variable.name, each.is_parallel), self.new_label());
+        let (mut range, end) = (self.range_of(each, &sweep), self.new_label());
         let body = self.trip(each.id, end, |this| drop(this.loop_body(each, &sweep, &range)));
-        self.emit_loop(StmtKind::For(For { range, lockstep: 1, body }), end);
+        if sweep.is_whole.as_const() == Some(0) || !can_exit(&body) {
+            self.assert_countable(&sweep);
+            return self.emit_loop(vec![self.stmt(StmtKind::For(For { range, lockstep: 1, body }))], end);
+        }
+        // The loop may be left long before the trip that it cannot make.
+        range.end = binary(Sub, range.end.clone(), fold::convert(sweep.is_whole.clone(), range.end.ty));
+        let (block, ()) = self.collect(|this| {
+            this.emit(StmtKind::For(For { range, lockstep: 1, body }));
+            this.assert_countable(&sweep);
+        });
+        self.emit_loop(block, end);
     }
 }

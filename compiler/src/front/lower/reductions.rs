@@ -3,10 +3,11 @@
 
 use super::Lowerer;
 use super::loops::Sweep;
+use crate::analysis::forms::any_stmt;
 use crate::front::check::tree::{self, Reducer, Reduction};
 use crate::front::fold::{self, binary};
 use crate::front::operation::{extremes, widened};
-use codelet_ir::loops::{BinaryOp, Block, CompareOp, Expr, For, Range, Reduce, ReduceOp, StmtKind, Var};
+use codelet_ir::loops::{BinaryOp, Block, CompareOp, Expr, For, Range, Reduce, ReduceOp, Stmt, StmtKind, Var};
 use codelet_ir::types::Type;
 
 /// A loop that gives one term on each trip.
@@ -24,9 +25,20 @@ fn widen(term: Expr) -> Expr {
 
 /// The value that no term is less extreme than.
 fn identity(ty: Type, is_max: bool) -> Expr {
-    let (least, most) =
-        if ty.is_float() { (ReduceOp::Max.identity(ty), ReduceOp::Min.identity(ty)) } else { extremes(ty) };
+    let (least, most) = match ty {
+        Type::F32 => (f32::NEG_INFINITY.to_bits(), f32::INFINITY.to_bits()),
+        Type::F16 => (0xFC00, 0x7C00),
+        _ => extremes(ty),
+    };
     Expr::constant(ty, if is_max { least } else { most })
+}
+
+/// Whether the body of the loop over `index` does nothing but work out its term, and can be copied.
+fn is_repeatable(body: &[Stmt], index: Var) -> bool {
+    !any_stmt(body, |stmt| match &stmt.kind {
+        StmtKind::Assign(var, _) => *var < index,
+        kind => !matches!(kind, StmtKind::If { .. } | StmtKind::Assert(..) | StmtKind::Assume(_)),
+    })
 }
 
 impl Lowerer<'_> {
@@ -34,6 +46,8 @@ impl Lowerer<'_> {
         // These outlive the loop, so they are made before its index.
         let result = self.new_var(reduction.reducer.name(), ty, false);
         let best = self.new_var("best", reduction.term, false);
+        let is_position = matches!(reduction.reducer, Reducer::ArgMin | Reducer::ArgMax);
+        let tie = if is_position { self.new_var("tie", Type::U32, false) } else { best };
         let mut terms = match &reduction.terms {
             tree::Terms::Items { over, is_parallel } => {
                 let sweep = self.sweep(over);
@@ -47,8 +61,8 @@ impl Lowerer<'_> {
             Reducer::All => self.accumulate(terms, BinaryOp::And, fold::truth(true), result),
             Reducer::Min => self.accumulate(terms, BinaryOp::Min, identity(ty, false), result),
             Reducer::Max => self.accumulate(terms, BinaryOp::Max, identity(ty, true), result),
-            Reducer::ArgMin => self.first_extreme(terms, false, [result, best]),
-            Reducer::ArgMax => self.first_extreme(terms, true, [result, best]),
+            Reducer::ArgMin => self.first_extreme(terms, false, [result, best, tie]),
+            Reducer::ArgMax => self.first_extreme(terms, true, [result, best, tie]),
             Reducer::Sum | Reducer::Dot | Reducer::SumSquares => {
                 terms.term = widen(terms.term);
                 if reduction.reducer == Reducer::SumSquares {
@@ -83,27 +97,51 @@ impl Lowerer<'_> {
         self.emit(StmtKind::For(For { range, lockstep: 1, body }));
     }
 
-    fn first_extreme(&mut self, terms: Terms, is_max: bool, [result, best]: [Var; 2]) {
+    fn first_extreme(&mut self, terms: Terms, is_max: bool, [result, best, tie]: [Var; 3]) {
         let Terms { sweep, mut range, mut body, term } = terms;
-        range.start = self.share(range.start);
+        (range.start, range.end) = (self.share(range.start), self.share(range.end));
         let first = sweep.position(range.start.clone());
+        let far_end = identity(term.ty, is_max);
         self.emit(StmtKind::Assign(result, first));
-        self.emit(StmtKind::Assign(best, identity(term.ty, is_max)));
+        self.emit(StmtKind::Assign(best, far_end.clone()));
+        let is_repeatable = is_repeatable(&body, range.index);
+        let (held, term) = self.collect(|this| this.hold("term", term));
+        body.extend(held);
+        let (compare, op) = if is_max { (CompareOp::Gt, BinaryOp::Max) } else { (CompareOp::Lt, BinaryOp::Min) };
         let (update, ()) = self.collect(|this| {
-            let term = this.hold("term", term);
-            let wins = fold::compare(if is_max { CompareOp::Gt } else { CompareOp::Lt }, term.clone(), this.var(best));
             let update = this.stmt(StmtKind::Assign(result, sweep.position(this.var(range.index))));
-            this.emit_if(wins, vec![update]);
-            this.emit(StmtKind::Assign(
-                best,
-                binary(if is_max { BinaryOp::Max } else { BinaryOp::Min }, this.var(best), term),
-            ));
+            this.emit_if(fold::compare(compare, term.clone(), this.var(best)), vec![update]);
+            this.emit(StmtKind::Assign(best, binary(op, this.var(best), term.clone())));
         });
-        body.extend(update);
-        self.emit(StmtKind::For(For { range, lockstep: 1, body }));
+        let each = |parts: &[&[Stmt]]| StmtKind::For(For { range: range.clone(), lockstep: 1, body: parts.concat() });
+        if !term.ty.is_float() {
+            return self.emit(each(&[&body, &update]));
+        }
+
+        // An infinity at the far end wins against nothing, but comes before the NaNs. `tie` is its first trip.
+        let (start, none) = (fold::convert(range.start.clone(), Type::U32), fold::number(u32::MAX));
+        let trip = binary(BinaryOp::Sub, fold::convert(self.var(range.index), Type::U32), start.clone());
+        let candidate = fold::select(fold::compare(CompareOp::Eq, term, far_end.clone()), trip, none.clone());
+        let note = [self.stmt(StmtKind::Assign(tie, binary(BinaryOp::Min, self.var(tie), candidate)))];
+        let (mut then, ()) = self.collect(|this| this.emit(StmtKind::Assign(tie, none.clone())));
+        if is_repeatable {
+            self.emit(each(&[&body, &update]));
+            then.push(self.stmt(each(&[&body, &note])));
+        } else {
+            self.block.append(&mut then);
+            self.emit(each(&[&body, &update, &note]));
+        }
+        let trips = binary(BinaryOp::Sub, fold::convert(range.end.clone(), Type::U32), start.clone());
+        let index = fold::convert(binary(BinaryOp::Add, start, self.var(tie)), range.start.ty);
+        let position =
+            fold::select(fold::compare(CompareOp::Lt, self.var(tie), trips), sweep.position(index), self.var(result));
+        then.push(self.stmt(StmtKind::Assign(result, position)));
+        let condition = fold::compare(CompareOp::Eq, self.var(best), far_end);
+        self.emit(StmtKind::If { condition, likely: Some(false), then, otherwise: Block::new() });
     }
 
     fn item_terms(&mut self, sweep: Sweep, is_parallel: bool) -> Terms {
+        self.assert_countable(&sweep);
         let range = self.range(&sweep, "i", is_parallel);
         let term = self.read(sweep.item(self.var(range.index))).into_scalar();
         Terms { sweep, range, body: Block::new(), term }
@@ -123,7 +161,8 @@ impl Lowerer<'_> {
     /// Nothing leaves a trip of such a loop early, so it needs no scopes.
     fn loop_terms(&mut self, each: &tree::For) -> Terms {
         let sweep = self.sweep(&each.over);
-        let range = self.range(&sweep, &each.variable.name, each.is_parallel);
+        self.assert_countable(&sweep);
+        let range = self.range_of(each, &sweep);
         let (body, term) = self.collect(|this| this.loop_body(each, &sweep, &range).into_scalar());
         Terms { sweep, range, body, term }
     }

@@ -4,25 +4,30 @@
 //! Out: the same with `grain`, `lockstep`, `lanes` and `paired` chosen to suit the tile's 64-bit operations,
 //!      or errors for loops that the workers cannot share.
 
-mod footprint;
+mod between;
+mod blocks;
 mod lockstep;
+mod partials;
+mod refusals;
 mod sharing;
+mod words;
 
 use crate::analysis::forms::loop_parts;
-use crate::diagnostics::Report;
+use crate::diagnostics::{Report, Span};
 use codelet_ir::loops::{
     BinaryOp, Expr, ExprKind, Kernel, Range, Reduce, ReduceOp, Stmt, StmtKind, walk_exprs, walk_mut,
 };
 use codelet_ir::types::Type;
 
-pub fn fix_orders(kernel: &mut Kernel, report: &mut Report) {
+/// `body_at` is where the kernel's body starts in the source.
+pub fn fix_orders(kernel: &mut Kernel, body_at: Span, report: &mut Report) {
     walk_mut(kernel.body.as_deref_mut().unwrap_or_default(), &mut |stmt| {
         if let StmtKind::Reduce(fold) = &mut stmt.kind {
             choose_lanes(fold);
         }
     });
     lockstep::choose_lockstep(kernel);
-    sharing::share_loops(kernel, report);
+    sharing::share_loops(kernel, body_at, report);
 }
 
 /// The range of a loop that the workers share.

@@ -147,8 +147,8 @@ pub struct Expr {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
     Integer(i64),
-
-    Float(f32),
+    /// Rounds to either float type as its digits do.
+    Float(f64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -207,6 +207,8 @@ pub struct For {
     pub is_parallel: bool,
     pub variable: Name,
     pub over: Expr,
+    /// Whether it is marked `independent`.
+    pub is_promised: bool,
     pub body: Block,
 }
 

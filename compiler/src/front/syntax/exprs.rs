@@ -4,6 +4,7 @@ use super::ast::*;
 use super::lexer::Kind;
 use super::parser::{Cling, Parse, Parser};
 use crate::diagnostics::{Code, Diagnostic};
+use codelet_ir::arith::decimal;
 use codelet_ir::loops::{BinaryOp, CompareOp};
 use codelet_ir::types::Type;
 
@@ -90,7 +91,10 @@ impl Parser<'_> {
             while let Some((op, power)) = operator(parser.peek(0)).filter(|(_, power)| *power > above) {
                 if power == COMPARISON && std::mem::replace(&mut has_compared, true) {
                     let error = Diagnostic::error(Code::Syntax, parser.here(), "comparisons cannot be chained");
-                    return parser.fail(error.help("join them with `&&`, as in `a < b && b < c`"));
+                    let ExprKind::Binary(_, _, middle) = &left.kind else { return parser.fail(error) };
+                    let again = format!("&& {} ", &parser.text[middle.at.range()]);
+                    let help = format!("join them with `&&`: write `{again:.60}{}` here", parser.peek(0));
+                    return parser.fail(error.help(help).replace(parser.here().before(), again));
                 }
                 let symbol = parser.bump();
                 if symbol.at.end == parser.here().start
@@ -257,9 +261,9 @@ impl Parser<'_> {
         let suffixes = Type::ALL.into_iter().filter(|ty| ty.is_integer() || ty.is_float() && radix == 10);
         let suffix = suffixes.into_iter().find(|ty| digits.ends_with(ty.name()));
         let digits = &digits[..digits.len() - suffix.map_or(0, |ty| ty.name().len())];
-        match (i64::from_str_radix(digits, radix), digits.parse()) {
+        match (i64::from_str_radix(digits, radix), decimal::parse(digits)) {
             (Ok(value), ..) => Ok(ExprKind::Number(Number::Integer(value), suffix)),
-            (_, Ok(value)) if radix == 10 => Ok(ExprKind::Number(Number::Float(value), suffix)),
+            (_, Some(value)) if radix == 10 => Ok(ExprKind::Number(Number::Float(value), suffix)),
             _ => {
                 let error = Diagnostic::error(Code::Syntax, at, format!("`{text:.40}` is not a valid number"));
                 self.fail(error.help("numbers look like `7`, `0xFF`, `1.5`, `1e-3` or `2u8`"))

@@ -55,6 +55,12 @@ impl Parser<'_> {
             }
             if !ends_itself {
                 self.semicolon()?;
+            } else if matches!(self.peek(0), "." | "as")
+                || operator(self.peek(0)).is_some() && !matches!(self.peek(0), "-" | "&")
+            {
+                let error = self.unexpected("a statement").label(expr.at, "this is taken as a statement");
+                return self
+                    .fail(error.help("to use it as an operand, put it in brackets: `(...)`").wrap(expr.at, "(", ")"));
             }
             block.stmts.push(Stmt::Expr(expr));
         }
@@ -116,7 +122,19 @@ impl Parser<'_> {
             }
             let variable = self.name("a name")?;
             self.expect("in")?;
-            ExprKind::For(Box::new(For { label, is_parallel, variable, over: self.condition()?, body: self.block()? }))
+            let over = self.condition()?;
+            let promise = self.eat("independent").then(|| self.previous());
+            if let Some(word) = promise.filter(|_| !is_parallel) {
+                return self.fail(Diagnostic::error(Code::Syntax, word, "only a `parallel for` can be `independent`"));
+            }
+            ExprKind::For(Box::new(For {
+                label,
+                is_parallel,
+                variable,
+                over,
+                is_promised: promise.is_some(),
+                body: self.block()?,
+            }))
         };
         Ok(Expr { kind, at: start.to(self.previous()) })
     }
@@ -124,7 +142,11 @@ impl Parser<'_> {
     fn conditional(&mut self) -> Parse<ExprKind> {
         let condition = Box::new(self.condition()?);
         if self.at("=") {
-            return self.fail(Diagnostic::error(Code::Syntax, self.here(), "`=` assigns").help("compare with `==`"));
+            return self.fail(
+                Diagnostic::error(Code::Syntax, self.here(), "`=` assigns")
+                    .help("compare with `==`")
+                    .replace(self.here(), "=="),
+            );
         }
         let then = self.block()?;
         if !self.eat("else") {

@@ -123,7 +123,7 @@ impl Search<'_, '_> {
             ["block", "first", "leader", "lane"].map(|name| self.builder.var(name, Type::U32));
         let [own, overall] = [(); 2].map(|()| var_like(self.builder, record.best));
         let after = |trips: Expr| binary(Add, range.start.clone(), fold::convert(trips, range.start.ty));
-        let from_zero = |index, end| Range { index, start: fold::number(0), end, grain: None };
+        let from_zero = |index, end| Range { index, start: fold::number(0), end, grain: None, is_promised: false };
 
         let builder = &*self.builder;
         let infinity = if ty == Type::F16 { 0x7C00 } else { 0x7F80_0000 };

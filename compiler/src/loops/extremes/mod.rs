@@ -3,8 +3,6 @@
 //! `min` and `max` give the same in any order, and `if x > best { best = x; }` nearly does: it keeps the first of
 //! two zeros, and does not flush a subnormal. So the extreme is found by a reduction, and the loop as written runs
 //! again only if that is zero. A position is found after the extreme, by `locate`.
-//!
-//! The results are those of the source, unless a signalling NaN reaches the comparison.
 
 mod locate;
 mod record;

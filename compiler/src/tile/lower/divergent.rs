@@ -167,11 +167,6 @@ impl Lowering<'_> {
         let limit = args[0].value().filter(|&limit| self.b.class(limit) == Class::Aux)?;
         let pair = self.under_abs(args[1].value()?, ty)?;
         let words = self.b.words(&[pair]);
-        // The absolute value of an infinite half is NaN, but its `absmax` is not. A draw is finite.
-        let is_drawn = |word: &Value| matches!(self.b.definition(*word), Some((Op::Machine(F16v2grand), _)));
-        if ty == Type::F16 && !words.iter().all(is_drawn) {
-            return None;
-        }
         let largest = self.float_op(ABS_MAX, words[0], words[1], ty);
         let is_above = self.float_op(family, limit, largest, ty);
         Some(self.b.in_main(is_above))

@@ -88,10 +88,16 @@ impl Lowering<'_> {
 
     /// What `value` is the absolute value of.
     pub(super) fn under_abs(&mut self, value: Value, ty: Type) -> Option<Value> {
-        self.b
-            .as_op_with(value, ABS_ADD.opcode(ty, self.b.class(value)))
-            .filter(|found| found.1 == 0)
-            .map(|found| found.0)
+        let class = self.b.class(value);
+        if ty == Type::F32 {
+            return self
+                .b
+                .as_op_with(value, ABS_ADD.opcode(ty, class))
+                .filter(|found| found.1 == 0)
+                .map(|found| found.0);
+        }
+        let (op, args) = self.b.definition(value)?;
+        (op == Op::Machine(ABS_MAX.opcode(ty, class)) && args[0] == args[1]).then(|| args[0].value())?
     }
 
     fn all_under_abs(&mut self, value: &Val, ty: Type) -> Option<Val> {
@@ -107,7 +113,7 @@ impl Lowering<'_> {
         let subtrahend = b.as_same().and_then(|word| self.b.as_const(word));
         match (op, magnitudes, subtrahend) {
             (BinaryOp::Add, Some((a, b)), _) => self.lanewise(ABS_ADD, &a, &b, ty),
-            (BinaryOp::Max, Some((a, b)), _) if ty == Type::F32 => self.lanewise(ABS_MAX, &a, &b, ty),
+            (BinaryOp::Max, Some((a, b)), _) => self.lanewise(ABS_MAX, &a, &b, ty),
             (BinaryOp::Add, ..) => self.lanewise(ADD, a, b, ty),
             (BinaryOp::Sub, _, Some(bits @ 1..)) if a.as_same().is_none() => {
                 let negated = self.b.constant(Class::Aux, bits ^ if ty == Type::F16 { 0x8000_8000 } else { 1 << 31 });
@@ -205,6 +211,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn float_abs(&mut self, value: &Val, ty: Type) -> Val {
+        // Adding zero would turn an infinite half into NaN.
+        if ty == Type::F16 {
+            return self.lanewise(ABS_MAX, value, value, ty);
+        }
         let zero = Val::Same(self.b.constant(Class::Aux, 0));
         self.lanewise(ABS_ADD, value, &zero, ty)
     }

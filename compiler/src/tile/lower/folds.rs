@@ -62,10 +62,10 @@ fn finite(truth: &Expr) -> Option<&Expr> {
     }
 }
 
-/// The `f32` whose magnitude a maximum takes. For halves `absmax` differs from `abs` at infinity.
+/// The float whose magnitude a maximum takes.
 fn magnitude(op: BinaryOp, term: &Expr) -> Option<&Expr> {
     match &term.kind {
-        ExprKind::Unary(UnaryOp::Abs, x) if op == BinaryOp::Max && term.ty == Type::F32 => Some(x),
+        ExprKind::Unary(UnaryOp::Abs, x) if op == BinaryOp::Max && term.ty.is_float() => Some(x),
         _ => None,
     }
 }
@@ -163,13 +163,13 @@ impl Lowering<'_> {
             let (ty, pair) = (self.kernel.var_type(var), self.get(slot));
             let (words, old) = (self.b.words(&[pair]), self.get(var.into()));
             let new = match held {
-                Held::Extremes => {
+                Held::Extremes | Held::Magnitudes => {
                     let family = if op == BinaryOp::Min { MIN } else { MAX };
                     let word = self.float_op(family, words[0], words[1], ty);
                     let swapped = (ty == Type::F16).then(|| self.b.permute(Roll16, word, word));
-                    swapped.map_or(word, |swapped| self.float_op(family, word, swapped, ty))
+                    let extreme = swapped.map_or(word, |swapped| self.float_op(family, word, swapped, ty));
+                    if held == Held::Magnitudes { self.float_op(family, old, extreme, ty) } else { extreme }
                 }
-                Held::Magnitudes => words.into_iter().fold(old, |largest, word| self.float_op(MAX, largest, word, ty)),
                 Held::Counts => {
                     let total = self.float_op(ADD, words[0], words[1], Type::F32);
                     let count = self.b.machine(F32toui32, Class::Aux, [total]);

@@ -246,8 +246,14 @@ impl<'a> Walk<'a> {
         let first = binary(Add, start, builder.read(worker));
         let row = binary(Add, first, with(Mul, builder.read(index), Target::WORKERS));
         self.trip = substituted(builder, &self.trip, index, &row);
-        self.rows = Range { index, start: number(0), end: own, grain: None };
-        self.workers = Some(Range { index: worker, start: number(0), end: number(Target::WORKERS), grain: Some(1) });
+        self.rows = Range { index, start: number(0), end: own, grain: None, is_promised: false };
+        self.workers = Some(Range {
+            index: worker,
+            start: number(0),
+            end: number(Target::WORKERS),
+            grain: Some(1),
+            is_promised: false,
+        });
     }
 
     /// Lowering works from a loop alone, so each says what keeps its trips apart.
@@ -277,7 +283,7 @@ impl<'a> Walk<'a> {
         let first = binary(Add, first, builder.read(lane));
         let trips = [0, self.lanes]
             .map(|further| substituted(builder, &self.trip, self.columns.index, &with(Add, first.clone(), further)));
-        let from_zero = |index, end| Range { index, start: number(0), end, grain: None };
+        let from_zero = |index, end| Range { index, start: number(0), end, grain: None, is_promised: false };
         let group = self.down(rewriter, from_zero(lane, number(self.lanes)), width, trips.concat());
         let all = codelet_ir::loops::build::trips(self.columns.start.clone(), self.columns.end.clone());
         vec![for_loop(&rewriter.builder, from_zero(pair, fold::with(Shr, all, width.ilog2())), vec![group])]

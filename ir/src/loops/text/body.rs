@@ -81,7 +81,14 @@ impl Parser<'_> {
 
     fn range(&mut self) -> Parsed<Range> {
         let (index, start, end) = (self.var()?, self.after("in", Self::expr)?, self.after("..", Self::expr)?);
-        Ok(Range { index, start, end, grain: self.optional("grain", Self::number)? })
+        let grain = self.optional("grain", Self::number)?;
+        Ok(Range {
+            index,
+            start,
+            end,
+            grain,
+            is_promised: grain.is_some() && self.version > 1 && self.eat("independent"),
+        })
     }
 
     /// The number of a variable or local array, of which there are `declared`.

@@ -14,7 +14,8 @@ use crate::signature::{Access, Layout};
 use thiserror::Error;
 
 const MAGIC: &str = "codelet_loops";
-const VERSION: u32 = 1;
+/// The newest. A module is printed as the oldest version that can say it.
+const VERSION: u32 = 2;
 const MAX_BYTES: usize = 16 << 20;
 /// Blocks and expressions together.
 const MAX_DEPTH: u32 = 400;

@@ -32,6 +32,7 @@ pub struct Parser<'t> {
     pub next: usize,
     depth: u32,
     files: usize,
+    pub version: u32,
     /// Of each line, if positions are to lie in the text itself.
     indents: Option<Vec<u32>>,
     // Of the kernel being read.
@@ -44,9 +45,11 @@ impl<'t> Parser<'t> {
     fn module(&mut self) -> Parsed<Module> {
         self.expect(MAGIC)?;
         let version: u32 = self.number()?;
-        if version != VERSION {
+        self.version = version;
+        if !(1..=VERSION).contains(&version) {
             self.next -= 1;
-            return self.fail(format!("this is Loop IR version {version}, and this codelet reads version {VERSION}"));
+            return self
+                .fail(format!("this is Loop IR version {version}, and this codelet reads versions 1 to {VERSION}"));
         }
         let mut module = Module::default();
         while self.eat("file") {

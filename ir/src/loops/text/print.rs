@@ -9,7 +9,8 @@ use std::fmt::{self, Display, Formatter, from_fn};
 
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        writeln!(f, "{MAGIC} {VERSION}")?;
+        let version = if self.kernels.iter().any(Kernel::has_promised_loop) { VERSION } else { 1 };
+        writeln!(f, "{MAGIC} {version}")?;
         self.files.iter().try_for_each(|file| writeln!(f, "file {file:?}"))?;
         self.kernels.iter().try_for_each(|kernel| write!(f, "\n{kernel}"))
     }
@@ -110,7 +111,8 @@ impl Kernel {
 
     fn range(&self, range: &Range) -> String {
         let grain = range.grain.map(|grain| format!(" grain {grain}")).unwrap_or_default();
-        format!("{} in {} .. {}{grain}", self.var(range.index), self.show(&range.start), self.show(&range.end))
+        let promise = if range.is_promised { " independent" } else { "" };
+        format!("{} in {} .. {}{grain}{promise}", self.var(range.index), self.show(&range.start), self.show(&range.end))
     }
 
     fn braced(&self, block: &[Stmt], depth: usize) -> impl Display {

@@ -1,6 +1,5 @@
 //! Object files and their header, linked with a C program.
 
-use std::io::Write;
 use std::process::Command;
 
 use codelet_backend_native::Cpu;
@@ -15,18 +14,13 @@ fn prepared(source: &str) -> Vec<Program> {
     program(source).module.kernels.iter().map(prepare).collect()
 }
 
-/// `compiler` and `runner` are commands with their first arguments. Does nothing where one is missing.
+/// `compiler` and `runner` are commands with their first arguments.
 fn link_and_run(platform: &Platform, compiler: &[&str], runner: &[&str]) {
-    let tools = [compiler.first(), runner.first()].into_iter().flatten();
-    if let Some(tool) = tools.into_iter().find(|tool| Command::new(tool).arg("--version").output().is_err()) {
-        // Written past the test harness, which would hide it.
-        return std::io::stderr().write_all(format!("skipped: there is no {tool}\n").as_bytes()).unwrap();
-    }
     let (folder, programs) = (tempfile::tempdir().unwrap(), prepared(include_str!("caller.vtx")));
     std::fs::write(folder.path().join("kernels.o"), object(&programs, platform).unwrap()).unwrap();
     std::fs::write(folder.path().join("kernels.h"), header(&programs).unwrap()).unwrap();
     let succeed = |words: &[&str]| {
-        let output = Command::new(words[0]).args(&words[1..]).current_dir(&folder).output().unwrap();
+        let output = Command::new(words[0]).args(&words[1..]).current_dir(&folder).output().expect(words[0]);
         let messages = String::from_utf8_lossy(&output.stderr);
         assert!(
             output.status.success() && messages.is_empty(),
@@ -51,11 +45,13 @@ fn c_calls_the_object_of_every_level() {
 }
 
 #[test]
+#[ignore = "needs a C++ compiler"]
 fn the_header_is_also_cpp() {
     link_and_run(&Platform::new("host", None).unwrap(), &["c++", "-std=c++17", "-x", "c++"], &[]);
 }
 
 #[test]
+#[ignore = "needs aarch64-linux-gnu-gcc and qemu-aarch64"]
 fn the_aarch64_object_runs_under_qemu() {
     let platform = Platform::new("aarch64-unknown-linux-gnu", None).unwrap();
     link_and_run(&platform, &["aarch64-linux-gnu-gcc", "-static"], &["qemu-aarch64"]);

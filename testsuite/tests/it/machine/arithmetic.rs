@@ -116,7 +116,7 @@ fn nans_and_zeros_in_min_max_and_clamp() {
         fresh(0, |fpu| [fpu.min32(quiet, one), fpu.max32(one, quiet), fpu.min32(quiet, quiet)]),
         ([one, one, NAN_32], 0)
     );
-    assert_eq!(fresh(0, |fpu| fpu.max32(one, signalling)), (NAN_32, flag::INVALID));
+    assert_eq!(fresh(0, |fpu| fpu.max32(one, signalling)), (one, flag::INVALID));
     assert_eq!(
         fresh(0, |fpu| [fpu.min32(0, SIGN), fpu.min32(SIGN, 0), fpu.max32(0, SIGN), fpu.max32(SIGN, 0)]).0,
         [SIGN, SIGN, 0, 0]
@@ -124,7 +124,7 @@ fn nans_and_zeros_in_min_max_and_clamp() {
     assert_eq!(fresh(0, |fpu| [fpu.clamp32(quiet, 0, one), fpu.clamp32(0, one, 0)]).0, [NAN_32, 0]);
     assert_eq!(
         fresh(0, |fpu| [fpu.max16(0xFC00, 0xFC00), fpu.min16(0x7E00, 1), fpu.max16(0x7C01, 1)]).0,
-        [0xFC00, 1, NAN_16]
+        [0xFC00, 1, 1]
     );
 }
 

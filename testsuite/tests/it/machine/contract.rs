@@ -18,7 +18,8 @@ fn run(mode: Mode, code: &str) -> Option<String> {
         buffer("empty", 0x6_8000, 0, Access::Out),
         buffer("state", STATE, 4, Access::In),
     ];
-    let launch = Launch { contract: Some(Contract { buffers, stack: 16 }), ..launch(&image, mode) };
+    let launch =
+        Launch { contract: Some(Contract { buffers, stack: 16, allows_any_read: false }), ..launch(&image, mode) };
     let mut tile = Tile::new(Target::Ipu2);
     tile.memory.write(0x6_4000, &[0x55; 16]).unwrap();
     let message = Simulator::new(&image).run(&mut tile, &launch).err()?.to_string();
@@ -66,7 +67,7 @@ fn loads_stay_within_the_allowance() {
             ("ld64 $a0:1, $m0, 0; ldz16 $m2, $m0, 18", ""),
             (
                 "ldz8 $m2, $m0, 38",
-                "the load from 0x60026 is beyond the 24-byte over-read allowance (24 bytes past the end of `x`)",
+                "the load from 0x60026 is beyond the 24-byte over-read allowance (it reaches 25 bytes past the end of `x`)",
             ),
             ("ld64 $a0:1, $m0, 4", "over-read allowance"),
             ("sub $m0, $m0, 1; ldz8 $m2, $m0, 0", "5 bytes before"),

@@ -130,7 +130,8 @@ fn the_supervisor_starts_workers_and_waits_for_them() {
     // A second writer after a `sync` is no race.
     let image = image(&supervised(&twice.replace("st32 $m2, $m0, 6", "st32 $m2, $m0, 0")));
     let buffers = vec![Buffer { name: "state".into(), address: STATE, size: 24, access: Access::InOut }];
-    let launch = Launch { contract: Some(Contract { buffers, stack: 0 }), ..launch(&image, SUPERVISOR) };
+    let launch =
+        Launch { contract: Some(Contract { buffers, stack: 0, allows_any_read: false }), ..launch(&image, SUPERVISOR) };
     Simulator::new(&image).run(&mut tile, &launch).unwrap();
 }
 

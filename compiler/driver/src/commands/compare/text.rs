@@ -68,13 +68,14 @@ fn findings(report: &KernelReport, repeat: Repeat) -> String {
         let _ = writeln!(text, "\n  case {}:", case.case.name.escape_debug());
         for finding in &case.findings {
             let blame = match finding.culprit {
-                Culprit::Input => "the input is refused".into(),
+                Culprit::Input => "the input is refused, or the kernel faults on it".into(),
                 Culprit::Engine(engine) => format!("the engine `{engine}` is at fault, which is a bug in codelet"),
                 Culprit::Original if case.slots.is_none() => "the original is at fault".into(),
                 Culprit::Original => "the original is at fault, judged by the reference interpreter".into(),
             };
             let _ = writeln!(text, "    {blame}:\n      {}", finding.detail);
         }
+        case.notes.iter().for_each(|note| _ = writeln!(text, "    note: {note}"));
         let _ = writeln!(text, "    repeat with: {}", repeat(report, &case.case.name));
     }
     text
@@ -89,6 +90,7 @@ pub fn summary(report: &KernelReport) -> Vec<String> {
     let (total, wrong) = (report.cases.len(), report.cases.iter().filter(|case| !case.findings.is_empty()).count());
     let compared = report.cases.iter().filter(|case| case.method != Method::Unspecified).count();
     lines.push(match (wrong, report.bytes) {
+        (0, _) if compared == 0 => "nothing was compared".to_owned(),
         (0, None) => {
             format!("{} ran; with no body, there is nothing to compare the results with", count(total, "case"))
         }
@@ -132,5 +134,6 @@ fn notes(report: &KernelReport) -> Vec<String> {
             "{count} left out, since the kernel faults on them; a `requires` may be missing. Case {name}: {fault}"
         ));
     }
+    notes.extend(report.unbounded.iter().map(|fault| format!("a `requires` may be missing: {fault}")));
     notes.into_iter().map(|note| format!("note: {note}")).collect()
 }

@@ -10,7 +10,7 @@ use codelet_backend_ipu::simulator::{Profile, Trace};
 use codelet_ir::arguments::{self, Data, Fault, FaultKind};
 use codelet_ir::signature::Signature;
 use codelet_runtime::engine::{Engine, Failure, Launch, Output, Settings};
-use codelet_runtime::program::Program;
+use codelet_runtime::program::{Program, RACE_TRIPS};
 use codelet_runtime::tile::Code;
 
 use crate::error::{Error, Result};
@@ -141,6 +141,10 @@ impl Args {
         let (kernel, launch) = (program.kernel(index), Launch::seeded(self.seed));
         let settings = Settings { traps: self.traps, lenient: self.lenient, ..self.execution.settings() };
         if !engine.is_on_tile() || original.is_none() && kernel.body.is_none() {
+            if engine == Engine::Host && !program.rule_out_races(index, &fields, &launch, &settings)? {
+                let checked = format!("races were looked for in only the first {RACE_TRIPS} loop trips of each worker");
+                output::message("warning", &format!("{checked}; `--on interp` checks them all"));
+            }
             let mut print = |line: &str| output::log(&format!("{line}\n"));
             let mut options = arguments::Options { print: Some(&mut print), ..launch.options(&settings) };
             let outcome = program.run_in_place(index, engine, &mut arguments::borrow(&mut fields), &mut options)?;
