@@ -26,12 +26,8 @@ impl Tracked {
     #[inline(always)]
     pub fn compute(op: WordOp, a: Tracked, b: Tracked) -> Tracked {
         let value = op.apply(a.value, b.value);
-        // Hardware may do otherwise with these, so nothing may rest on them.
-        let is_guess = match op {
-            WordOp::ShiftLeft | WordOp::ShiftRight | WordOp::ShiftRightSigned => b.value >= 32,
-            WordOp::Abs => a.value == 1 << 31,
-            _ => false,
-        };
+        // Hardware may do otherwise with such a count, so nothing may rest on it.
+        let is_guess = matches!(op, WordOp::ShiftLeft | WordOp::ShiftRight | WordOp::ShiftRightSigned) && b.value >= 32;
         let undefined = match (is_guess, a.undefined | b.undefined) {
             (true, _) => u32::MAX,
             (false, 0) => 0,

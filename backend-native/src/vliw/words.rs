@@ -99,7 +99,11 @@ impl Datapath for Emitter<'_> {
             WordOp::Or => ins.bor(a, b),
             WordOp::Xor => ins.bxor(a, b),
             WordOp::Xnor => ins.bxor_not(a, b),
-            WordOp::Abs => ins.iabs(a),
+            WordOp::Abs => {
+                let magnitude = ins.iabs(a);
+                // That of the least integer is 0.
+                self.b.ins().band_imm(magnitude, i64::from(i32::MAX))
+            }
             WordOp::LeadingZeros => ins.clz(a),
             WordOp::CountOnes => ins.popcnt(a),
             WordOp::LeadingSigns => {

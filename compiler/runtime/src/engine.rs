@@ -47,8 +47,8 @@ pub struct Settings {
     pub slot_limit: Option<u64>,
     /// Whether an `f16` overflow gives NaN instead of saturating.
     pub nan_on_overflow: bool,
-    /// Whether a floating-point exception stops the simulator.
-    pub traps: bool,
+    /// The floating-point exceptions that stop the tile, as `arith::flag`s.
+    pub traps: u32,
     /// Turns off the simulator's checks of the contract. The guards are still checked.
     pub lenient: bool,
     /// Turns off only the checks of over-reads and unset values.

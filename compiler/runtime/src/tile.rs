@@ -9,7 +9,6 @@ use codelet_backend_ipu::assembler::{self, Source};
 use codelet_backend_ipu::simulator::{Observer, Simulator};
 use codelet_backend_native::vliw::Jit;
 use codelet_ir::arguments::Data;
-use codelet_ir::arith::FpControl;
 use codelet_ir::layout::{StateLayout, pack_delta_list, pack_delta_row};
 use codelet_ir::signature::{Access, Field, FieldId, Kind, Layout, Shape, Signature};
 use codelet_ir::target::Target;
@@ -133,7 +132,7 @@ impl Code {
         start.generators = Some(launch.generators);
         start.junk = launch.junk;
         start.fp_control = launch.options(settings).control();
-        start.fp_control.0 |= if settings.traps { FpControl::TRAPS } else { 0 };
+        start.fp_control.0 |= settings.traps;
         start.step_limit = settings.slot_limit.unwrap_or(start.step_limit);
         let buffers = || contents.regions.iter().map(|region| region.buffer.clone()).collect();
         start.contract = (!settings.lenient).then(|| Contract {

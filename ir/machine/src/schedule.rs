@@ -217,7 +217,7 @@ impl Run<'_> {
                 Some(Event::Sync) => self.finish_workers(std::mem::take(&mut waiting))?,
                 _ => {
                     self.finish_workers(waiting)?;
-                    let preserved = [Reg::m(7), Reg::m(8), Reg::m(9), Reg::SP].map(RegSet::from);
+                    let preserved = [Reg::m(9), Reg::LR, Reg::SP].map(RegSet::from);
                     return self.check_preserved(&before, preserved.into_iter().fold(RegSet::EMPTY, |a, b| a | b));
                 }
             }

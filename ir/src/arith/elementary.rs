@@ -197,7 +197,7 @@ impl Fpu {
     pub fn elementary32(&mut self, function: Function, a: u32) -> u32 {
         let result = function.apply(&mut Scalar, a);
         if is_nan(result) {
-            return self.nan(a, a);
+            return self.nan();
         }
         if result & !SIGN == INFINITY && value(a).is_finite() {
             self.status |= if value(a) == 0.0 { flag::DIVIDE_BY_ZERO } else { flag::OVERFLOW };

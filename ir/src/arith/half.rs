@@ -3,7 +3,7 @@
 //! Operations go through `f32`, whose 24 bits are enough for the second rounding to do no harm.
 
 use super::elementary::Function;
-use super::single::{self, NAN_32};
+use super::single;
 use super::{Fpu, class, flag};
 use crate::loops::CompareOp;
 use ::half::f16;
@@ -47,10 +47,7 @@ impl Fpu {
         if a & INFINITY != INFINITY {
             return extend(a);
         }
-        if a & QUIET == 0 {
-            self.status |= flag::INVALID;
-        }
-        NAN_32
+        self.nan()
     }
 
     /// `f32` to `f16`. Guess: an infinity overflows like any other large number.
@@ -80,11 +77,15 @@ impl Fpu {
             return result;
         }
         if single::is_nan(a) {
-            self.status |= if single::is_signalling(a) { flag::INVALID } else { 0 };
+            self.status |= flag::INVALID;
             return NAN_16;
         }
         self.status |= flag::OVERFLOW;
-        if self.control.is_nan_on_overflow() { NAN_16 } else { result & SIGN | MAX_16 }
+        if self.control.is_nan_on_overflow() {
+            self.status |= flag::INVALID;
+            return NAN_16;
+        }
+        result & SIGN | MAX_16
     }
 
     /// Guess: sums and products round stochastically when conversions do.

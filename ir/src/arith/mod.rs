@@ -86,18 +86,18 @@ fn holds(op: CompareOp, a: f32, b: f32) -> bool {
     }
 }
 
-/// The code that the `class` instructions give. Guess: every code but 1, 2 and 5.
+/// The code that the `class` instructions give. Guess: which infinity is 3, and the order of the codes above 5.
 fn class(negative: bool, category: std::num::FpCategory, signalling: bool) -> u8 {
     use std::num::FpCategory::*;
     match (category, negative) {
         (Nan, _) => 2 - u8::from(signalling),
         (Infinite, true) => 3,
-        (Normal, true) => 4,
+        (Infinite, false) => 4,
         (Zero, true) => 5,
         (Zero, false) => 6,
-        (Normal, false) => 7,
-        (Infinite, false) => 8,
-        (Subnormal, true) => 9,
-        (Subnormal, false) => 10,
+        (Subnormal, true) => 7,
+        (Subnormal, false) => 8,
+        (Normal, true) => 9,
+        (Normal, false) => 10,
     }
 }

@@ -44,7 +44,7 @@ pub(super) fn is_nan(bits: u32) -> bool {
 }
 
 #[inline]
-pub(super) fn is_signalling(bits: u32) -> bool {
+fn is_signalling(bits: u32) -> bool {
     is_nan(bits) && bits & QUIET == 0
 }
 
@@ -95,7 +95,7 @@ impl Fpu {
     #[cold]
     fn unusual(&mut self, a: u32, b: u32, result: u32, double: fn(f64, f64) -> f64) -> u32 {
         if is_nan(result) {
-            return self.nan(a, b);
+            return self.nan();
         }
         let exact = double(value(a).into(), value(b).into()).abs();
         if result & !SIGN == INFINITY {
@@ -111,11 +111,9 @@ impl Fpu {
         if exact < ROUNDS_TO_NORMAL { result & SIGN } else { result }
     }
 
-    /// A NaN result. Guess: it is invalid if an operand signals, or if none was a NaN.
-    pub(super) fn nan(&mut self, a: u32, b: u32) -> u32 {
-        if is_signalling(a) || is_signalling(b) || !(is_nan(a) || is_nan(b)) {
-            self.status |= flag::INVALID;
-        }
+    /// A NaN result. Whatever gives a NaN, or is given one, is invalid.
+    pub(super) fn nan(&mut self) -> u32 {
+        self.status |= flag::INVALID;
         NAN_32
     }
 
@@ -165,9 +163,9 @@ impl Fpu {
         match (is_nan(a), is_nan(b)) {
             (false, false) if (rank(a) > rank(b)) == greatest => a,
             (false, false) => b,
-            (true, true) => self.nan(a, b),
+            (true, true) => self.nan(),
             (is_first_nan, _) => {
-                self.nan(a, b);
+                self.status |= flag::INVALID;
                 if is_first_nan { b } else { a }
             }
         }
@@ -194,16 +192,16 @@ impl Fpu {
     #[inline]
     pub fn clamp32(&mut self, x: u32, low: u32, high: u32) -> u32 {
         if is_nan(x) {
-            return self.nan(x, x);
+            return self.nan();
         }
         let raised = self.max32(x, low);
         self.min32(raised, high)
     }
 
-    /// Guess: only a signalling NaN makes a comparison invalid.
+    /// Any NaN makes a comparison invalid.
     #[inline]
     pub fn compare32(&mut self, op: CompareOp, a: u32, b: u32) -> bool {
-        if is_signalling(a) || is_signalling(b) {
+        if is_nan(a) || is_nan(b) {
             self.status |= flag::INVALID;
         }
         holds(op, value(a), value(b))
@@ -213,7 +211,7 @@ impl Fpu {
     #[inline]
     pub fn round32(&mut self, a: u32, mode: Rounding) -> u32 {
         if is_nan(a) {
-            return self.nan(a, a);
+            return self.nan();
         }
         let x = value(a);
         match mode {

@@ -31,7 +31,7 @@ pub enum WordOp {
 }
 
 impl WordOp {
-    /// Guess: shift counts are taken modulo 32, and the least integer is its own absolute value.
+    /// Guess: shift counts are taken modulo 32.
     #[inline(always)]
     pub fn apply(self, a: u32, b: u32) -> u32 {
         match self {
@@ -53,7 +53,7 @@ impl WordOp {
             WordOp::Xor => a ^ b,
             WordOp::Xnor => !(a ^ b),
             WordOp::Permute(permute) => permute.apply(a, b),
-            WordOp::Abs => (a as i32).unsigned_abs(),
+            WordOp::Abs => (a as i32).checked_abs().unwrap_or(0) as u32,
             WordOp::LeadingZeros => a.leading_zeros(),
             WordOp::LeadingSigns => (a ^ (a as i32 >> 31) as u32).leading_zeros() - 1,
             WordOp::CountOnes => a.count_ones(),
@@ -65,7 +65,6 @@ impl WordOp {
     pub fn fold(self, a: u32, b: u32) -> Option<u32> {
         match self {
             WordOp::ShiftLeft | WordOp::ShiftRight | WordOp::ShiftRightSigned if b >= 32 => None,
-            WordOp::Abs if a as i32 == i32::MIN => None,
             WordOp::Permute(permute::SORT8 | permute::SORT8X8HI) => None,
             _ => Some(self.apply(a, b)),
         }

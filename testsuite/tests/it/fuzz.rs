@@ -141,7 +141,7 @@ fn loop_ir_past_a_limit_is_refused() {
         (kernel("loop { ".repeat(100_000)), "line 4: nested more than 400 deep"),
         (" ".repeat(17 << 20), "longer than 16 MiB"),
         (kernel(String::new()).replace("var", record), "`a` lies outside a record of `x`"),
-        ("codelet_loops 3".into(), "this is Loop IR version 2"),
+        ("codelet_loops 3".into(), "this is Loop IR version 3"),
     ] {
         let error = loops::parse(&text).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");

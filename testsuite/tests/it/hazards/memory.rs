@@ -45,7 +45,7 @@ fn a_bank_test_allows_for_the_read_ahead() {
 
 #[test]
 fn what_lies_past_the_end_never_traps() {
-    let traps = Settings { traps: true, ..Settings::default() };
+    let traps = Settings { traps: codelet_ir::arith::flag::ALL, ..Settings::default() };
     for (ty, body) in
         [("f16", "ln(x[i])"), ("f32", "ln(x[i])"), ("f32", "1.0 / x[i] - sqrt(x[i])"), ("f16", "x[i] * x[i] - x[i]")]
     {

@@ -26,7 +26,7 @@ fn every_half_widens() {
         let half = f16::from_bits(bits);
         let expected = match half.is_finite() {
             true => ((exact(bits) as f32).to_bits(), 0),
-            false => (NAN_32, if bits & 0x200 == 0 { flag::INVALID } else { 0 }),
+            false => (NAN_32, flag::INVALID),
         };
         assert_eq!(fresh(0, |fpu| fpu.widen(bits)), expected, "{bits:#x}");
         assert!(!half.is_finite() || half.to_f32_const().to_bits() == expected.0);
@@ -54,9 +54,10 @@ fn narrowing_overflows_as_the_mode_says() {
         assert_eq!(narrow(65520f32.to_bits() - 1), (MAX_16, 0));
         for large in [65520.0, 1e9, f32::MAX, f32::INFINITY].map(f32::to_bits) {
             let expected = if control == 0 { [MAX_16, MAX_16 | 0x8000] } else { [NAN_16; 2] };
-            assert_eq!([narrow(large), narrow(large | SIGN)], expected.map(|half| (half, flag::OVERFLOW)));
+            let raised = if control == 0 { flag::OVERFLOW } else { flag::OVERFLOW | flag::INVALID };
+            assert_eq!([narrow(large), narrow(large | SIGN)], expected.map(|half| (half, raised)));
         }
-        assert_eq!([narrow(0x7FC0_0000), narrow(0xFF80_0001)], [(NAN_16, 0), (NAN_16, flag::INVALID)]);
+        assert_eq!([narrow(0x7FC0_0000), narrow(0xFF80_0001)], [(NAN_16, flag::INVALID); 2]);
     }
 }
 
@@ -114,7 +115,7 @@ fn nans_and_zeros_in_min_max_and_clamp() {
     let (one, quiet, signalling) = (1f32.to_bits(), 0x7FC0_0000, 0x7F80_0001);
     assert_eq!(
         fresh(0, |fpu| [fpu.min32(quiet, one), fpu.max32(one, quiet), fpu.min32(quiet, quiet)]),
-        ([one, one, NAN_32], 0)
+        ([one, one, NAN_32], flag::INVALID)
     );
     assert_eq!(fresh(0, |fpu| fpu.max32(one, signalling)), (one, flag::INVALID));
     assert_eq!(

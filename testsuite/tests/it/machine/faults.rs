@@ -73,7 +73,7 @@ fn exceptions_trap_when_asked_to() {
     assert_fault("f32ln $a0, $a0", [0; 3], "trap: division by zero");
     assert_fault("or $a0, $a0, 0x47800000; f32tof16 $a0, $a0", [0; 3], "trap: overflow");
     assert_fault("setzi $a0, 0x7C01; f16v2cmpeq $a0, $a0, $a1", [0; 3], "trap: invalid operation");
-    assert_eq!(fault("setzi $a0, 0x7E00; f16v2add $a0, $a0, $a1", [0; 3]), None);
+    assert_fault("setzi $a0, 0x7E00; f16v2add $a0, $a0, $a1", [0; 3], "trap: invalid operation");
     assert_eq!(fault("uput $FP_CTL, $azero; f32div $a0, $a0, $a0", [0; 3]), None);
 }
 

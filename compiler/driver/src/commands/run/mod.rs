@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use codelet_backend_ipu::simulator::{Profile, Trace};
 use codelet_ir::arguments::{self, Data, Fault, FaultKind};
+use codelet_ir::arith::flag;
 use codelet_ir::signature::Signature;
 use codelet_runtime::engine::{Engine, Failure, Launch, Output, Settings};
 use codelet_runtime::program::{Program, RACE_TRIPS};
@@ -139,7 +140,11 @@ impl Args {
         mut fields: Vec<Data>,
     ) -> std::result::Result<Output, Failure> {
         let (kernel, launch) = (program.kernel(index), Launch::seeded(self.seed));
-        let settings = Settings { traps: self.traps, lenient: self.lenient, ..self.execution.settings() };
+        let settings = Settings {
+            traps: if self.traps { flag::ALL } else { 0 },
+            lenient: self.lenient,
+            ..self.execution.settings()
+        };
         if !engine.is_on_tile() || original.is_none() && kernel.body.is_none() {
             if engine == Engine::Host && !program.rule_out_races(index, &fields, &launch, &settings)? {
                 let checked = format!("races were looked for in only the first {RACE_TRIPS} loop trips of each worker");
