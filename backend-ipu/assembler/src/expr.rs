@@ -6,6 +6,8 @@
 use crate::error::excerpt;
 use crate::limits::check_depth;
 use crate::preprocess::quoted_length;
+use crate::suffix::Suffix;
+use codelet_ir::target::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -45,6 +47,11 @@ pub enum Term {
 pub trait Scope {
     /// `name` is a symbol, `.`, a control register or a local label such as `1f`.
     fn term(&mut self, name: &str) -> Result<Term, String>;
+
+    /// `None` where there are no addresses.
+    fn target(&self) -> Option<Target> {
+        None
+    }
 }
 
 /// The scope of `#if`, where any name left after expansion is 0.
@@ -61,6 +68,8 @@ impl Scope for NoSymbols {
 pub enum Unknown {
     /// It needs a symbol that is not defined so far, or the address of a section.
     NotYet,
+    /// No file defines this symbol.
+    Undefined(String),
     Never(String),
 }
 
@@ -69,6 +78,8 @@ pub enum Unknown {
 pub struct Expr {
     terms: Vec<Term>,
     dialect: Dialect,
+    /// Applies to the whole value, whichever term it was written after.
+    suffix: Option<Suffix>,
 }
 
 /// Each operator, longest first, with its precedence in C and in assembly. 0 means that it does not exist there.
@@ -106,12 +117,12 @@ pub fn split_name(text: &str) -> (&str, &str) {
 
 impl Expr {
     pub fn parse(text: &str, dialect: Dialect, scope: &mut dyn Scope) -> Result<Expr, String> {
-        let mut parser = Parser { rest: text.trim(), dialect, scope, terms: Vec::new() };
+        let mut parser = Parser { rest: text.trim(), dialect, scope, terms: Vec::new(), suffix: None };
         parser.conditional(0)?;
         if !parser.rest.is_empty() {
             return Err(format!("unexpected `{}` after an expression", excerpt(parser.rest)));
         }
-        Ok(Expr { terms: parser.terms, dialect })
+        Ok(Expr { terms: parser.terms, dialect, suffix: parser.suffix })
     }
 
     pub fn size(&self) -> usize {
@@ -123,7 +134,7 @@ impl Expr {
         match self.evaluate(&mut |_| Err(Unknown::NotYet), &mut |value| value) {
             Ok(value) => Ok(value.offset),
             Err(Unknown::Never(message)) => Err(message),
-            Err(Unknown::NotYet) => Err("the expression is not constant".into()),
+            Err(_) => Err("the expression is not constant".into()),
         }
     }
 
@@ -159,7 +170,11 @@ impl Expr {
             };
             stack.push(value);
         }
-        stack.pop().expect("an expression has a term")
+        let value = stack.pop().expect("an expression has a term");
+        match self.suffix {
+            Some(suffix) => suffix.apply(number(value)?).map(Value::number).map_err(Unknown::Never),
+            None => value,
+        }
     }
 
     fn binary(&self, operator: &str, left: Value, right: Value) -> Result<Value, Unknown> {
@@ -205,6 +220,7 @@ struct Parser<'a> {
     dialect: Dialect,
     scope: &'a mut dyn Scope,
     terms: Vec<Term>,
+    suffix: Option<Suffix>,
 }
 
 impl Parser<'_> {
@@ -229,6 +245,7 @@ impl Parser<'_> {
 
     fn binary(&mut self, least: u8, depth: usize) -> Result<(), String> {
         self.operand(depth)?;
+        self.suffix()?;
         while let Some(&(operator, in_c, in_gnu)) = OPERATORS.iter().find(|operator| self.rest.starts_with(operator.0))
         {
             let precedence = if self.dialect == Dialect::C { in_c } else { in_gnu };
@@ -239,6 +256,16 @@ impl Parser<'_> {
             self.binary(precedence + 1, depth)?;
             self.terms.push(Term::Binary(operator));
         }
+        Ok(())
+    }
+
+    fn suffix(&mut self) -> Result<(), String> {
+        let (true, Some(target)) = (self.rest.starts_with('@'), self.scope.target()) else { return Ok(()) };
+        let length = self.rest.find(|c| c != '@' && !is_name_char(c)).unwrap_or(self.rest.len());
+        if self.suffix.replace(Suffix::parse(&self.rest[..length], target)?).is_some() {
+            return Err("an expression takes one suffix".into());
+        }
+        self.rest = self.rest[length..].trim_start();
         Ok(())
     }
 

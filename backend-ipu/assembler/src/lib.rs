@@ -4,7 +4,8 @@
 //! Out: a linked [`Image`], or the first refusal with its line and the macros and includes that led there.
 //!
 //! Each file goes through the C preprocessor (`preprocess`), then the GNU macro language and directives (`gnu`), which
-//! leave an `object` of sections with open references. `link` places the sections and closes those.
+//! leave an `object` of sections with open references. `runtime` adds what they need of Poplar's run-time, and `link`
+//! places the sections and closes the references.
 
 #![forbid(unsafe_code)]
 
@@ -18,7 +19,9 @@ mod lint;
 mod listing;
 mod object;
 mod preprocess;
+mod runtime;
 mod source;
+mod suffix;
 
 pub use error::{Diagnostic, Error};
 pub use source::Source;
@@ -73,6 +76,13 @@ impl Assembly {
             }
             objects.push(object?);
         }
-        link::link(objects, files.into_names(), options)
+        let stack_bytes = runtime::default_stack_bytes(&objects);
+        let for_stand_ins = runtime::options(stack_bytes, options.target);
+        for source in runtime::stand_ins(&objects) {
+            objects.push(gnu::run(preprocess::run(&source, &for_stand_ins, &mut files)?, options.target)?);
+        }
+        let mut assembly = link::link(objects, files.into_names(), options)?;
+        assembly.image.default_stack_bytes = stack_bytes;
+        Ok(assembly)
     }
 }

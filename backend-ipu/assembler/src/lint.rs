@@ -3,8 +3,8 @@
 //! Each warning is certain. Where control goes somewhere unknown, as at a return or a call, every register counts as
 //! needed.
 
-use crate::Assembly;
 use crate::error::Diagnostic;
+use crate::{Assembly, runtime};
 use codelet_ir::isa::{Class, Instr, Lane, RegSet, Role, State};
 use codelet_ir::types::Position;
 use codelet_ir::vliw::{Bundle, Op};
@@ -42,7 +42,8 @@ impl Assembly {
             }
         }
         let mut seen = FxHashSet::default();
-        found.retain(|warning| seen.insert(warning.clone()));
+        let is_own = |at: Position| !self.image.files[at.file as usize].starts_with(runtime::FOLDER);
+        found.retain(|warning| is_own(warning.0) && seen.insert(warning.clone()));
         let warning = |(at, message): (Position, String)| Diagnostic {
             file: self.image.files[at.file as usize].clone(),
             line: at.line,

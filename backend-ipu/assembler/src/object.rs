@@ -19,6 +19,8 @@ pub struct Object {
 pub struct Section {
     pub name: String,
     pub is_code: bool,
+    /// False for what only tools read, such as debugging information.
+    pub is_loaded: bool,
     pub align: u32,
     pub size: u32,
     pub slots: Vec<Slot>,
@@ -36,6 +38,7 @@ pub struct Slot {
     pub open: Vec<OpenOperand>,
     pub origin: Origin,
     pub is_padding: bool,
+    pub is_supervisor: bool,
     /// Whether the rules of `rpt` hold here.
     pub is_checked: bool,
 }
@@ -64,10 +67,7 @@ pub enum Binding {
 }
 
 pub enum Definition {
-    Label {
-        at: Value,
-        is_supervisor: bool,
-    },
+    Label(Value),
     Value(Value),
     /// An assignment whose value was not known where it stood.
     Later(Expr),
@@ -103,11 +103,16 @@ impl Symbols {
         self.current.get(name).copied().filter(|&index| self.all[index].definition.is_some())
     }
 
+    /// Whether this file uses `name` without defining it.
+    pub fn lacks(&self, name: &str) -> bool {
+        self.current.get(name).is_some_and(|&index| self.all[index].definition.is_none())
+    }
+
     /// Labels cannot be defined again; assigned names can, by another assignment.
     pub fn define(&mut self, name: &str, definition: Definition, at: &Origin) -> Result<(), String> {
         let mut index = self.named(name);
         if let Some((old, first)) = &self.all[index].definition {
-            if [old, &definition].iter().any(|definition| matches!(definition, Definition::Label { .. })) {
+            if [old, &definition].iter().any(|definition| matches!(definition, Definition::Label(_))) {
                 return Err(format!("`{}` is already defined, at {first}", excerpt(name)));
             }
             index = self.fresh(name);
@@ -120,7 +125,7 @@ impl Symbols {
     pub fn evaluate(&self, expr: &Expr, budget: &Budget, depth: usize) -> Result<Value, Unknown> {
         enter(expr, budget, depth)?;
         let mut symbol = |index: usize| match &self.all[index].definition {
-            Some((Definition::Label { at: value, .. } | Definition::Value(value), _)) => Ok(*value),
+            Some((Definition::Label(value) | Definition::Value(value), _)) => Ok(*value),
             Some((Definition::Later(expr), _)) => self.evaluate(expr, budget, depth + 1),
             None => Err(Unknown::NotYet),
         };

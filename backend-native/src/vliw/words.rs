@@ -182,6 +182,10 @@ impl Datapath for Emitter<'_> {
             }
             (AccessKind::LoadSigned, 1) => self.b.ins().sload8(I32, flags, host, 0),
             (AccessKind::LoadSigned, _) => self.b.ins().sload16(I32, flags, host, 0),
+            (AccessKind::LoadBroadcast, 1) => {
+                let byte = self.b.ins().uload8(I32, flags, host, 0);
+                self.with_constant(WordOp::Mul, byte, 0x0101_0101)
+            }
             (AccessKind::LoadBroadcast, _) => {
                 let half = self.b.ins().uload16(I32, flags, host, 0);
                 self.with_constant(WordOp::Mul, half, 0x1_0001)

@@ -24,9 +24,6 @@ use crate::placement::{Footprint, Map};
 const GUARD_BYTES: u32 = 32;
 const STATE: &str = "the vertex state";
 
-/// For assembly that does not declare its stack.
-const DEFAULT_STACK_BYTES: u32 = 1024;
-
 thread_local! {
     /// A tile is too large to make anew for each of many short launches.
     static TILES: RefCell<[Option<Tile>; 3]> = RefCell::default();
@@ -112,12 +109,14 @@ impl Code {
         let target = self.image().target;
         let symbol = self.image().symbols.get(&vliw::symbol(signature));
         let symbol = symbol.ok_or_else(|| Failure::Setup(self.missing(signature)))?;
-        let stack = symbol.stack_bytes.filter(|_| !symbol.is_supervisor).unwrap_or(DEFAULT_STACK_BYTES);
-        let footprint = Footprint { image_end: self.image().end(), stack_bytes: stack };
+        let stack = symbol.stack_bytes.filter(|_| !symbol.is_supervisor).unwrap_or(self.image().default_stack_bytes);
+        let supervisor_base = self.image().symbols.get(Image::SUPERVISOR_BASE).map(|base| base.address);
+        let footprint =
+            Footprint { image_end: self.image().end().max(supervisor_base.unwrap_or(0)), stack_bytes: stack };
         let map = Map::new(signature, fields, &launch.arrangement, target, footprint).map_err(Failure::Setup)?;
         let contents = Contents::new(signature, fields, &map, target).map_err(Failure::Setup)?;
         let mode = match &signature.kind {
-            _ if symbol.is_supervisor => Mode::Supervisor { stack: map.supervisor_stack },
+            _ if symbol.is_supervisor => Mode::Supervisor { stack: supervisor_base.unwrap_or(map.supervisor_stack) },
             Kind::Vertex => Mode::Vertex,
             Kind::MultiVertex => Mode::MultiVertex,
             Kind::Function(convention) => {

@@ -7,7 +7,7 @@ use super::{DataMap, Fault, FaultKind};
 use crate::image::Image;
 use codelet_ir::arith::Rounding;
 use codelet_ir::arith::permute::Permute;
-use codelet_ir::isa::{self, Broadcast, Class, Instr, Lane, Meaning, Opcode, Operand, Reg, RegSet, WordOp};
+use codelet_ir::isa::{self, Broadcast, Class, Instr, Lane, Meaning, Opcode, Operand, Reg, RegSet, WordOp, csr};
 use codelet_ir::target::Target;
 use codelet_ir::vliw::Bundle;
 
@@ -162,6 +162,7 @@ impl Operands<'_> {
             Br => Main::Control(Control::Jump(first)),
             Rpt => Main::Control(self.repeat(image, next)?),
             Get => Main::Get { to: first, index },
+            Put if index == csr::SYSTEM_TRAP => return Err(FaultKind::Invalid("`strap` stops the context")),
             Put => Main::Put { index, from: second },
             Run | Runall => {
                 Main::Run { entry: first, base: second, offset: 4 * self.number(), all: self.0.opcode == Runall }

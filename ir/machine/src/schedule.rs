@@ -118,7 +118,8 @@ impl Run<'_> {
         for reg in RegSet::GENERAL.iter() {
             context.set(Register::of(reg), junk(&mut self.junk));
         }
-        context.registers[Register::WORKER_BASE.index()] = self.launch.worker_bases[id % WORKERS];
+        // Code for both kinds of context tells them apart by the supervisor's 0 here.
+        context.registers[Register::WORKER_BASE.index()] = self.launch.worker_bases.get(id).copied().unwrap_or(0);
         context.registers[Register::VERTEX_BASE.index()] = vertex_base;
         context.status_junk = junk(&mut self.junk);
         (context.repeat_count, context.repeat_first, context.repeat_end) = (0, 0, 0);

@@ -223,6 +223,7 @@ impl Access {
         let spare = 32 - 8 * u32::from(self.bytes.min(4));
         match self.kind {
             AccessKind::LoadSigned => ((loaded << spare) as i32 >> spare) as u32,
+            AccessKind::LoadBroadcast if self.bytes == 1 => loaded * 0x0101_0101,
             AccessKind::LoadBroadcast => loaded << 16 | loaded,
             AccessKind::Load | AccessKind::Store => loaded,
         }

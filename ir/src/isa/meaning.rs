@@ -37,7 +37,7 @@ pub struct Access {
 pub enum AccessKind {
     Load,
     LoadSigned,
-    /// A half, into both halves of the register.
+    /// A half or a byte, into every such lane of the register.
     LoadBroadcast,
     Store,
 }

@@ -29,12 +29,13 @@ pub struct Reg {
     pub width: u8,
 }
 
-const ALIASES: [(&str, Reg); 9] = [
+const ALIASES: [(&str, Reg); 10] = [
     ("mworker_base", Reg::WORKER_BASE),
     ("mvertex_base", Reg::VERTEX_BASE),
     ("mzero", Reg::MZERO),
     ("azero", Reg::AZERO),
     ("azeros", Reg::AZEROS),
+    ("apzero", Reg::AZEROS),
     ("bp", Reg::m(8)),
     ("fp", Reg::m(9)),
     ("lr", Reg::LR),
@@ -81,17 +82,23 @@ impl Reg {
         RegSet::from(self).intersects(other.into())
     }
 
-    /// Reads a name without its `$`, such as `m3`, `a4:7` or `sp`. The group may be one that does not exist.
+    /// Reads a name without its `$`, such as `m3`, `a4:7`, `ap1` or `sp`. The group may be one that does not exist.
     pub fn from_name(name: &str) -> Option<Reg> {
         if let Some((_, reg)) = ALIASES.iter().find(|alias| alias.0 == name) {
             return Some(*reg);
+        }
+        let number = |text: &str| text.parse::<u8>().ok().filter(|&n| n < 16 && !text.starts_with('+'));
+        for (prefix, width) in [("ap", 2), ("aq", 4)] {
+            if let Some(index) = name.strip_prefix(prefix) {
+                // Graphcore's assembler encodes every pair or quad past the file as its last.
+                return Some(Reg::new(RegFile::Aux, (number(index)? * width).min(16 - width), width));
+            }
         }
         let (file, numbers) = match name.split_at_checked(1)? {
             ("m", numbers) => (RegFile::Main, numbers),
             ("a", numbers) => (RegFile::Aux, numbers),
             _ => return None,
         };
-        let number = |text: &str| text.parse::<u8>().ok().filter(|&n| n < 16 && !text.starts_with('+'));
         let Some((first, last)) = numbers.split_once(':') else { return Some(Reg::new(file, number(numbers)?, 1)) };
         let (first, last) = (number(first)?, number(last)?);
         (last > first).then(|| Reg::new(file, first, last - first + 1))

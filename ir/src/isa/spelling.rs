@@ -2,7 +2,7 @@
 //!
 //! The assembler and the parser of VLIW text both come through here. Refusals are messages for the user.
 
-use super::{Broadcast, Form, Immediate, Instr, Lane, Opcode, Operand, OperandForm, Reg, RegFile};
+use super::{Broadcast, Form, Immediate, Instr, Lane, Opcode, Operand, OperandForm, Reg, RegFile, csr};
 use crate::target::Target;
 
 /// An operand with the suffix, such as `+=`, that was written after it.
@@ -137,7 +137,7 @@ fn expand_alias(mnemonic: &str, operands: &[Operand]) -> Result<Instr, String> {
     let instr = match (mnemonic, operands) {
         ("nop", []) => Some(Instr::nop(Lane::Main)),
         ("fnop", []) => Some(Instr::nop(Lane::Aux)),
-        ("strap", []) => Some(Instr::new(Opcode::Trap, [1.into()])),
+        ("strap", []) => Some(Instr::new(Opcode::Put, [csr::operand(csr::SYSTEM_TRAP).into(), Reg::MZERO.into()])),
         ("mov", &[Operand::Reg(to), Operand::Reg(from)]) => Instr::mov(to, from),
         ("swap16", &[to, from]) => Some(Instr::new(Opcode::Roll16, [to, from, from])),
         ("zero", &[Operand::Reg(reg)]) => match (reg.file, reg.width) {

@@ -134,6 +134,8 @@ table! {
     // Loads and stores: data, base, delta, then an offset or a stride in units of the access
     LOAD "=m m m m|u12": Ldz8(Load 1) Lds8(LoadSigned 1) Ldz16(Load 2) Lds16(LoadSigned 2);
     LOAD "=m m m+= m|s8": Ldz8step(steps Ldz8) Lds8step(steps Lds8) Ldz16step(steps Ldz16) Lds16step(steps Lds16);
+    LOAD "ipu21: =a m m m|u12": Ldb8(LoadBroadcast 1);
+    LOAD "ipu21: =a m m+= m|s8": Ldb8step(steps Ldb8);
     LOAD "=a m m m|u12": Ldb16(LoadBroadcast 2);
     LOAD "=a m m+= m|s8": Ldb16step(steps Ldb16);
     LOAD "=m|=a m m m|u12": Ld32(Load 4);
@@ -240,7 +242,7 @@ table! {
     ACCUMULATE "=a2 a2 a2 u6": F16v4sisoamp(matrix) F16v4sisoslic(matrix);
     ACCUMULATE "=a a2 a2 u6": F16v4sihoamp(matrix) F16v4sihoslic(matrix);
     ACCUMULATE "=a a2 a u6": F16v4hihoamp(matrix) F16v4hihoslic(matrix);
-    ACCUMULATE "ipu2: =a2 a a2 u6": F32sisov2amp(matrix);
+    ACCUMULATE "ipu2: =a2 a a2 u6": F32sisov2amp(matrix) F32sisov2slic(matrix);
     ACCUMULATE "ipu2: =a2 a2 a2 u6": F16v4hihov4amp(matrix) F16v4hihov4slic(matrix);
     ACCUMULATE "ipu21: =a2 a2 a2 u6": F8v8hihov4amp(matrix) F8v8hihov4slic(matrix);
 
@@ -260,8 +262,9 @@ static DECODED: LazyLock<Vec<(String, Vec<Form>)>> = LazyLock::new(|| {
 });
 
 static BY_MNEMONIC: LazyLock<FxHashMap<&str, Opcode>> = LazyLock::new(|| {
-    // `movz` is the older and misleading name of the same instruction.
-    Opcode::ALL.iter().map(|&opcode| (opcode.mnemonic(), opcode)).chain([("movz", Opcode::Movnz)]).collect()
+    let other_names =
+        [("movz", Opcode::Movnz), ("f16v4sisov2amp", Opcode::F16v4sisoamp), ("f16v4sisov2slic", Opcode::F16v4sisoslic)];
+    Opcode::ALL.iter().map(|&opcode| (opcode.mnemonic(), opcode)).chain(other_names).collect()
 });
 
 /// The two forms of a load or store whose operands are `data, base, delta, offset or stride`.

@@ -12,6 +12,11 @@
 #define TFPU_FP32_FALSE 0
 #define TFPU_FP16_TRUE 0xFFFF
 #define TFPU_FP16_FALSE 0
+#define TFPU_ROUND_EVEN 0
+#define TFPU_ROUND_POSINF 1
+#define TFPU_ROUND_NEGINF 2
+#define TFPU_ROUND_ZERO 3
+#define TFPU_ROUND_AWAY 4
 
 #define CSR_W_WSR__INDEX 1
 #define CSR_W_WSR__CTXTID_M1__SHIFT 0
@@ -62,6 +67,15 @@
 #define CSR_S_FP_ICTL__ESR__MASK 1
 #define CSR_S_FP_ICTL__NANOO__SHIFT 20
 #define CSR_S_FP_ICTL__NANOO__MASK 1
+
+#define CSR_S_CCCSLOAD__INDEX 80
+
+#if __IPU_ARCH_VERSION__ >= 21
+#define CSR_W_FP_NFMT__INDEX 265
+#define CSR_W_FP_SCL__INDEX 266
+#define CSR_S_FP_INFMT__INDEX 49
+#define CSR_S_FP_ISCL__INDEX 51
+#endif
 
 // The values below are not public. They are distinct and in range, so that code that names them assembles.
 #define TSTACC_P0 0

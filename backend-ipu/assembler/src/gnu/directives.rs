@@ -87,13 +87,7 @@ impl Assembler {
                 if name == ".pushsection" {
                     self.section_stack.push(self.section);
                 }
-                let section = unquoted(section);
-                let has_flag = rest.first().is_some_and(|flags| flags.starts_with('"') && flags.contains('x'));
-                self.enter_section(
-                    section,
-                    has_flag || section == ".text" || section.starts_with(".text."),
-                    &line.origin,
-                );
+                self.named_section(unquoted(section), rest.first().copied(), line);
             }
             (".comm" | ".lcomm", [symbol, size, boundary @ ..]) if boundary.len() <= 1 => {
                 let (size, boundary) = (self.constant(size)?, self.optional(boundary.first())?);
@@ -130,6 +124,18 @@ impl Assembler {
         Ok(())
     }
 
+    fn named_section(&mut self, name: &str, flags: Option<&str>, line: &Line) {
+        let flags = flags.filter(|flags| flags.starts_with('"'));
+        let has_flag = |flag| flags.is_some_and(|flags| flags.contains(flag));
+        let is_of = |family| name.strip_prefix(family).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        let is_new = !self.sections_by_name.contains_key(name);
+        let is_code = has_flag('x') || is_of(".text");
+        self.enter_section(name, is_code, &line.origin);
+        if is_new && flags.is_some() {
+            self.current().is_loaded = is_code || has_flag('a') || [".data", ".rodata", ".bss"].into_iter().any(is_of);
+        }
+    }
+
     fn data_directive(&mut self, name: &str, arguments: &[&str], line: &Line) -> Result<(), String> {
         if arguments.is_empty() {
             return Err(unknown(name));
@@ -140,6 +146,10 @@ impl Assembler {
                 ".short" | ".hword" | ".2byte" | ".half" => self.integer(2, text, line)?,
                 ".int" | ".long" | ".word" | ".4byte" => self.integer(4, text, line)?,
                 ".quad" | ".8byte" => self.integer(8, text, line)?,
+                ".uleb128" | ".sleb128" => {
+                    let value = self.constant(text)?;
+                    self.emit(&leb128(value, name == ".sleb128"), line)?;
+                }
                 ".float" | ".single" => {
                     let value: f32 = text.parse().map_err(|_| format!("`{}` is not a number", excerpt(text)))?;
                     self.emit(&value.to_le_bytes(), line)?;
@@ -216,11 +226,25 @@ impl Assembler {
                 open: Vec::new(),
                 origin,
                 is_padding: true,
+                is_supervisor: false,
                 is_checked: true,
             });
         }
         Ok(())
     }
+}
+
+/// Seven bits a byte, lowest first. The top bit says that more follow.
+fn leb128(value: i64, is_signed: bool) -> Vec<u8> {
+    let mut rest = if is_signed { i128::from(value) } else { i128::from(value as u64) };
+    let last = if is_signed { -64..64 } else { 0..128 };
+    let mut bytes = Vec::new();
+    while !last.contains(&rest) {
+        bytes.push(rest as u8 | 0x80);
+        rest >>= 7;
+    }
+    bytes.push(rest as u8 & 0x7F);
+    bytes
 }
 
 fn unknown(name: &str) -> String {

@@ -3,10 +3,20 @@
 use super::text::comma_separated;
 use super::{Assembler, not_constant};
 use crate::error::{Line, Origin, excerpt};
-use crate::expr::Expr;
+use crate::expr::{Expr, split_name};
 use crate::object::{OpenOperand, Slot};
 use codelet_ir::isa::{Immediate, Instr, Lane, Opcode, Operand, OperandForm, Spelt, csr};
 use codelet_ir::vliw::{Bundle, Op};
+
+/// The operands whose values may wait for the linker, besides the size of an `rpt`.
+const RELOCATED: [Immediate; 6] = [
+    Immediate::Code,
+    Immediate::Address,
+    Immediate::Csr,
+    Immediate::Either16,
+    Immediate::Unsigned(16),
+    Immediate::Signed(16),
+];
 
 /// An instruction, and those of its operands that wait for the linker.
 type Half = (Op, Vec<OpenOperand>);
@@ -54,7 +64,8 @@ impl Assembler {
                 continue;
             }
             let takes = |range| forms.iter().any(|form| form.operands.get(position) == Some(&OperandForm::Imm(range)));
-            if text.starts_with('$') && !takes(Immediate::Code) && !names_csr(text) {
+            let takes_label = takes(Immediate::Code) || takes(Immediate::Address);
+            if text.starts_with('$') && !takes_label && !self.names_value(text) {
                 return Err(format!("`{}` is not a register", excerpt(text)));
             }
             let value = match half_literal(text) {
@@ -63,9 +74,7 @@ impl Assembler {
                     let expr = self.expression(text)?;
                     let known = self.number(&expr)?;
                     if known.is_none() {
-                        let is_size = matches!((mnemonic, position), ("rpt", 1) | ("run", 2));
-                        let relocated = [Immediate::Code, Immediate::Address, Immediate::Csr, Immediate::Either16];
-                        if !is_size && !relocated.into_iter().any(takes) {
+                        if (mnemonic, position) != ("rpt", 1) && !RELOCATED.into_iter().any(takes) {
                             return Err(not_constant(text));
                         }
                         waiting.push((position, expr));
@@ -82,6 +91,12 @@ impl Assembler {
         let open =
             waiting.into_iter().map(|(position, value)| OpenOperand { lane, position, value, line: line.clone() });
         self.issue(instr, open.collect(), line)
+    }
+
+    /// Whether `text`, which starts with `$`, starts with a control register or a symbol that is defined.
+    fn names_value(&self, text: &str) -> bool {
+        let (name, _) = split_name(text);
+        csr::from_name(&name[1..]).is_some() || self.object.symbols.find_defined(name).is_some()
     }
 
     /// `ldconst` is a `setzi` of the low 20 bits, and an `or` of the rest if there are any.
@@ -153,15 +168,11 @@ impl Assembler {
             return Err("an instruction must lie on a 4-byte boundary: add `.align 4` after the data".into());
         }
         let raises = self.switches.optimize && bundle.ops().any(|op| op.instr.opcode == Opcode::Rpt);
-        let is_checked = !self.switches.any_repeat;
+        let (is_checked, is_supervisor) = (!self.switches.any_repeat, self.switches.supervisor);
         let section = self.current();
-        section.is_code = true;
+        (section.is_code, section.is_loaded) = (true, true);
         section.align = section.align.max(if raises { 8 } else { 4 });
-        section.slots.push(Slot { offset, bundle, open, origin, is_padding: false, is_checked });
+        section.slots.push(Slot { offset, bundle, open, origin, is_padding: false, is_supervisor, is_checked });
         Ok(())
     }
-}
-
-fn names_csr(text: &str) -> bool {
-    csr::from_name(crate::expr::split_name(&text[1..]).0).is_some()
 }

@@ -113,7 +113,7 @@ impl Assembler {
     fn label(&mut self, name: &str, at: &Origin) -> Result<(), String> {
         self.budget.spend(64)?;
         self.outside_bundle("a label")?;
-        let definition = Definition::Label { at: self.here(), is_supervisor: self.switches.supervisor };
+        let definition = Definition::Label(self.here());
         let symbols = &mut self.object.symbols;
         if !name.starts_with(|c: char| c.is_ascii_digit()) {
             return symbols.define(name, definition, at);
@@ -156,6 +156,7 @@ impl Assembler {
             sections.push(Section {
                 name: name.into(),
                 is_code,
+                is_loaded: true,
                 align: 1,
                 size: 0,
                 slots,
@@ -190,7 +191,7 @@ impl Assembler {
     fn value(&self, expr: &Expr) -> Result<Option<Value>, String> {
         match self.object.symbols.evaluate(expr, &self.budget, 0) {
             Ok(value) => Ok(Some(value)),
-            Err(Unknown::NotYet) => Ok(None),
+            Err(Unknown::NotYet | Unknown::Undefined(_)) => Ok(None),
             Err(Unknown::Never(message)) => Err(message),
         }
     }
@@ -226,6 +227,9 @@ impl Scope for Assembler {
         }
         if let Some((index, mode)) = name.strip_prefix('$').and_then(csr::from_name) {
             self.check_mode(mode, || name.into())?;
+            if self.target < csr::since(index) {
+                return Err(format!("`{name}` does not exist on {}: it came with {}", self.target, csr::since(index)));
+            }
             return Ok(Term::Value(Value::number(csr::operand(index).into())));
         }
         let is_backward = name.starts_with(|c: char| c.is_ascii_digit()) && name.ends_with('b');
@@ -233,5 +237,9 @@ impl Scope for Assembler {
             return Err(format!("no label `{}:` comes before this line", excerpt(&name[..name.len() - 1])));
         }
         Ok(Term::Symbol(self.object.symbols.named(name)))
+    }
+
+    fn target(&self) -> Option<Target> {
+        Some(self.target)
     }
 }

@@ -67,12 +67,14 @@ fn generations_differ() {
         |text| Target::ALL.map(|target| assemble_with(text, &Options { target, ..Options::default() }).is_ok());
     assert_eq!(accepted("sort4x16hi $a0, $a1:BL, $a2"), [false, true, true]);
     assert_eq!(accepted("roll8l $a0, $a1, $a2"), [false, false, true]);
+    assert_eq!(accepted("uput $FP_SCL, $a0"), [false, false, true]);
+    assert_eq!(accepted(".supervisor; put $FP_INFMT, $m0"), [false, false, true]);
     assert_eq!(accepted("f8v4tof16 $a0:1, $a2"), [false, false, true]);
 }
 
 #[test]
 fn aliases_expand() {
-    let cases: [(&str, &[&str]); 18] = [
+    let cases: [(&str, &[&str]); 23] = [
         ("sub $m0, $m1, 5", &["add $m0, $m1, -5"]),
         ("subs $m0, -5, $m1", &["sub $m0, -5, $m1"]),
         ("maxz $m0, $m1, 65535", &["max $m0, $m1, 0xffff"]),
@@ -89,6 +91,11 @@ fn aliases_expand() {
         ("ldconst $m0, 0x12345", &["setzi $m0, 0x12345"]),
         ("ldconst $a0, -1", &["setzi $a0, 0xfffff", "or $a0, $a0, 0xfff00000"]),
         ("ldconst $a0, -2.0h; setzi $a1, infh", &["setzi $a0, 0xc000", "setzi $a1, 0x7c00"]),
+        ("f32v2add $ap1, $ap7, $apzero", &["f32v2add $a2:3, $azeros, $azeros"]),
+        ("ld128 $aq1, $m0, 0; ld128 $aq15, $m0, 0", &["ld128 $a4:7, $m0, 0", "ld128 $a12:15, $m0, 0"]),
+        ("strap", &["put 255, $mzero"]),
+        ("f16v4sisov2slic $a0:1, $a2:3, $a4:5, 63", &["f16v4sisoslic $a0:1, $a2:3, $a4:5, 63"]),
+        (".set $n, 50; get $m1, $n; setzi $m0, $late; .set $late, 4", &["get $m1, 50", "setzi $m0, 4"]),
         ("bri 3", &["bri 12"]),
         ("ADD $m0, $m1, 'a'", &["add $m0, $m1, 97"]),
     ];
@@ -126,6 +133,8 @@ fn wrong_operands_are_refused() {
         ("ld64 $m0:1, $m2, 0", "expected $aN:N+1"),
         ("ld64 $a1:2, $m2, 0", "even number"),
         ("ld128 $a2:5, $m2, 0", "multiple of 4"),
+        ("ld64 $ap16, $m0, 0", "not a register"),
+        ("cmpult $m0, $m0, late; .set late, 65536", "0..=65535"),
         ("add $m16, $m0, 1", "not a register"),
         ("f32v2max $a0:1, $a2:B, $a4:5", "cannot take"),
         ("f32v2add $a0:1, $a2:3, $a4:B", "cannot take"),

@@ -2,7 +2,7 @@
 
 use crate::support::{ENGINES, Folder};
 
-fn folder() -> Folder {
+pub fn folder() -> Folder {
     let folder = Folder::new();
     for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../testsuite/faults")).unwrap() {
         let entry = entry.unwrap();

@@ -25,6 +25,8 @@ pub struct Image {
     /// In order of address: code from the start of memory, then data in memory elements of its own.
     pub sections: Vec<Section>,
     pub symbols: BTreeMap<String, Symbol>,
+    /// The stack for an entry point that declares none.
+    pub default_stack_bytes: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -45,7 +47,7 @@ pub struct Symbol {
     /// An index into `Image::sections`.
     pub section: usize,
     pub is_global: bool,
-    /// Whether it was defined under `.supervisor`.
+    /// Whether the code there stands under `.supervisor`.
     pub is_supervisor: bool,
     /// The stack usage declared for the symbol or for its section.
     pub stack_bytes: Option<u32>,
@@ -62,6 +64,9 @@ pub enum LinkError {
 }
 
 impl Image {
+    /// If this symbol is defined, the supervisor's stack must end there: `popc`'s stack check measures from it.
+    pub const SUPERVISOR_BASE: &str = "__supervisor_base";
+
     /// Links a module without printing it. The layout is the one that the assembler gives to its text.
     pub fn from_module(module: &Module) -> Result<Image, LinkError> {
         let mut image = Image { target: module.target, files: module.files.clone(), ..Image::default() };
@@ -118,17 +123,20 @@ impl Image {
 
     /// The sizes of the sections that any of `symbols` reaches, padding included. `None` if one is not defined.
     pub fn reached_bytes(&self, symbols: &[&str]) -> Option<u32> {
-        let mut pending =
-            symbols.iter().map(|&name| Some(self.symbols.get(name)?.section)).collect::<Option<Vec<_>>>()?;
-        let mut reached = vec![false; self.sections.len()];
-        let mut bytes = 0;
+        let roots = symbols.iter().map(|&name| Some(self.symbols.get(name)?.section)).collect::<Option<_>>()?;
+        let sections = self.sections.iter().zip(self.reached_sections(roots));
+        Some(sections.filter(|&(_, is_reached)| is_reached).map(|(section, _)| section.size).sum())
+    }
+
+    /// For each section, whether it is one of `roots` or one that they lead to.
+    pub fn reached_sections(&self, roots: Vec<usize>) -> Vec<bool> {
+        let (mut pending, mut reached) = (roots, vec![false; self.sections.len()]);
         while let Some(index) = pending.pop() {
             if !std::mem::replace(&mut reached[index], true) {
-                bytes += self.sections[index].size;
                 pending.extend(&self.sections[index].references);
             }
         }
-        Some(bytes)
+        reached
     }
 
     /// `file:line`, for a message.
