@@ -1,18 +1,21 @@
 //! The vertex classes from which `popc` learns the fields, their layouts and their constraints.
 
-use super::CppError;
 use super::name::{Argument, ClassName, Path, identifier};
+use super::{CppError, compute, is_plain_scalar};
+use codelet_ir::loops::Kernel;
 use codelet_ir::signature::{Access, Field, FieldId, Kind, Layout, Shape, Signature};
 use codelet_ir::types::Type;
+use codelet_ir::vliw::canonical_class;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub fn declare_all(vertices: &[&Signature]) -> Result<String, CppError> {
+pub fn declare_all(vertices: &[&Kernel]) -> Result<String, CppError> {
+    let exports: Vec<String> = vertices.iter().map(|vertex| canonical_class(&vertex.signature.export)).collect();
     let mut enumerations: BTreeMap<Path, BTreeSet<&str>> = BTreeMap::new();
     let mut templates: BTreeMap<Path, Vec<String>> = BTreeMap::new();
     let mut classes = String::new();
-    for vertex in vertices {
-        let error = |message| CppError { message, at: vertex.at };
-        let name = ClassName::parse(&vertex.export).map_err(error)?;
+    for (vertex, export) in vertices.iter().zip(&exports) {
+        let error = |message| CppError { message, at: vertex.signature.at };
+        let name = ClassName::parse(export).map_err(error)?;
         for argument in &name.arguments {
             match argument {
                 Argument::Enumerator(path, name) => _ = enumerations.entry(path.clone()).or_default().insert(name),
@@ -42,7 +45,8 @@ pub fn declare_all(vertices: &[&Signature]) -> Result<String, CppError> {
     Ok(enumerations.into_iter().map(enumeration).collect::<String>() + &classes)
 }
 
-fn declare(vertex: &Signature, name: &ClassName) -> Result<String, CppError> {
+fn declare(kernel: &Kernel, name: &ClassName) -> Result<String, CppError> {
+    let vertex = &kernel.signature;
     let (base, parameter) = if vertex.kind == Kind::MultiVertex { ("MultiVertex", "unsigned") } else { ("Vertex", "") };
     let is_template = !name.arguments.is_empty();
     let mut text = String::from(if is_template { "template <>\n" } else { "" });
@@ -50,13 +54,13 @@ fn declare(vertex: &Signature, name: &ClassName) -> Result<String, CppError> {
     for field in &vertex.fields {
         text += &format!("  {};\n", member(field).map_err(|message| CppError { message, at: field.at })?);
     }
-    text += "\n  static const bool isExternalCodelet = true;\n";
-    text += "  // Only a target without the assembly, such as the IPU Model, runs this, and fails.\n";
-    text += &format!("  bool compute({parameter}) {{ return false; }}\n}};\n");
-    if is_template {
-        text += &format!("template class {};\n", name.local());
-    }
-    Ok(text)
+    let failing = format!("  bool compute({parameter}) {{ return false; }}\n");
+    let portable = match kernel.body {
+        Some(_) => compute::define(kernel),
+        None => format!("  // The source only declares this vertex.\n{failing}"),
+    };
+    text += &format!("\n#ifdef __IPU__\n  static const bool isExternalCodelet = true;\n{failing}");
+    Ok(text + &format!("#else\n  static const bool isExternalCodelet = false;\n{portable}#endif\n}};\n"))
 }
 
 fn constraints(vertex: &Signature) -> String {
@@ -85,11 +89,10 @@ fn member(field: &Field) -> Result<String, String> {
         let kind = if layout == Layout::DeltaElements { "VectorList" } else { "Vector" };
         Ok(format!("{edge}<poplar::{kind}<{element}, {}, {placement}>>", layout_name(layout)))
     };
-    let is_plain = field.units() == 1 && field.align <= field.ty.size() && !field.interleaved;
     let ty = match &field.shape {
         Shape::Member if field.record.is_some() => return Ok(format!("{element} {name}[{}]", field.units())),
         Shape::Member => element.into(),
-        Shape::Scalar if is_plain => format!("{edge}<{element}>"),
+        Shape::Scalar if is_plain_scalar(field) => format!("{edge}<{element}>"),
         Shape::Scalar => vector(Layout::OnePtr)?,
         Shape::Vector(dimension) => vector(dimension.layout)?,
         Shape::Rows { inner, .. } if inner.layout == Layout::DeltaElements => vector(inner.layout)?,

@@ -263,7 +263,7 @@ fn expression(op: WordOp, has_second_source: bool) -> Option<String> {
         WordOp::Less => "S(x) < S(y)",
         WordOp::Min => "S(x) < S(y) ? x : y",
         WordOp::Max => "S(x) < S(y) ? y : x",
-        WordOp::Abs => "(S(x) < 0 ? 0 - x : x) & 0x7FFFFFFF",
+        WordOp::Abs => "(S(x) < 0 ? 0 - x : x) & 2147483647",
         WordOp::LeadingZeros => "LEAD(x)",
         WordOp::CountOnes => "ONE(x)",
         WordOp::Permute(order) if has_second_source => &format!("PICK(x, y, {}u)", u32::from_le_bytes(order.0)),

@@ -1,12 +1,26 @@
 use crate::cxx::run_cpp;
 use crate::*;
-use codelet_backend_ipu::print_cpp;
+use codelet_backend_ipu::CppError;
 use codelet_backend_ipu::simulator::Simulator;
 use codelet_ir::layout::StateLayout;
+use codelet_ir::loops::Kernel;
 use codelet_ir::signature::*;
 use codelet_ir::types::{Position, Type};
 use codelet_machine::image::Image;
 use codelet_machine::{Launch, Mode, Tile};
+
+/// For declarations with no body.
+fn print_cpp(vertices: &[&Signature], module: &Module) -> Result<String, CppError> {
+    let declared = |&vertex: &&Signature| Kernel {
+        signature: vertex.clone(),
+        vars: Vec::new(),
+        locals: Vec::new(),
+        body: None,
+        result: None,
+        traps: false,
+    };
+    codelet_backend_ipu::print_cpp(&Vec::from_iter(vertices.iter().map(declared)), module)
+}
 
 fn field(name: &str, ty: Type, shape: Shape) -> Field {
     let (access, at) = (Access::In, Position::default());
@@ -66,7 +80,7 @@ fn the_class_has_the_fields_of_the_vertex_state() {
         assert_eq!(StateLayout::of(&first).offset(id), offset);
         text += &format!("static_assert(offsetof(V, {}) == {offset}, \"\");\n", first.field(id).name);
     }
-    run_cpp(&text, &["-D__POPC__"]);
+    run_cpp(&text, &["-D__POPC__", "-D__IPU__"]);
 }
 
 #[test]

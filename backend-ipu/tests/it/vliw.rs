@@ -66,6 +66,30 @@ fn class_names_are_mangled() {
     assert_eq!(mangle("poprand::Normal<float>"), "__runCodelet_poprand__Normal___float");
     assert_eq!(mangle("a::B<half, unsigned, unsigned short>"), "__runCodelet_a__B___half_unsigned_int_unsigned_short");
     assert_eq!(mangle("R<a::K::STRIDED_REDUCE,false>"), "__runCodelet_R___a__K__STRIDED___REDUCE_false");
+    assert_eq!(mangle("scaled_add"), "__runCodelet_scaled_add");
+    assert_eq!(mangle("poplar_rt::my_fill<a_b::C>"), "__runCodelet_poplar_rt__my_fill___a___b__C");
+}
+
+#[test]
+fn template_arguments_are_mangled_as_cpp_spells_them() {
+    for (written, canonical) in [
+        ("short int", "short"),
+        ("signed", "int"),
+        ("signed int", "int"),
+        ("int signed short", "short"),
+        ("int unsigned", "unsigned_int"),
+        ("unsigned short int", "unsigned_short"),
+        ("char signed", "signed_char"),
+        ("char", "char"),
+        ("long int long unsigned", "unsigned_long_long"),
+        ("std::uint8_t", "unsigned_char"),
+        ("0x10u", "16"),
+        ("010", "8"),
+        ("0", "0"),
+        ("::ns::Add", "ns__Add"),
+    ] {
+        assert_eq!(mangle(&format!("V<{written}, {written}>")), format!("__runCodelet_V___{canonical}_{canonical}"));
+    }
 }
 
 #[test]

@@ -120,7 +120,7 @@ impl Compiled {
         }
         options.generators = generators;
         match status.checked_sub(1) {
-            None => Ok(Outcome { result: self.program.kernel.result.map(|_| frame.result), unspecified: None }),
+            None => Ok(Outcome { result: self.program.kernel.result.map(|_| frame.result), ..Outcome::default() }),
             Some(site) => Err(detailed(code.sites.faults[site as usize].clone(), frame.details, step_limit)),
         }
     }

@@ -102,7 +102,7 @@ impl Datapath for Emitter<'_> {
             WordOp::Abs => {
                 let magnitude = ins.iabs(a);
                 // That of the least integer is 0.
-                self.b.ins().band_imm(magnitude, i64::from(i32::MAX))
+                self.b.ins().band_imm_u(magnitude, i64::from(i32::MAX))
             }
             WordOp::LeadingZeros => ins.clz(a),
             WordOp::CountOnes => ins.popcnt(a),

@@ -28,15 +28,18 @@ fn target_parser() -> impl TypedValueParser<Value = Target> {
 }
 
 #[derive(Clone, Debug, clap::Args)]
-pub struct SizeOption {
+pub struct CodeOptions {
     /// -Os makes tile code small rather than fast
     #[arg(short = 'O', value_name = "s", value_parser = ["s"], hide_possible_values = true)]
     optimise: Option<String>,
+    /// Tile code raises no floating-point exception that the source would not, and runs with traps on
+    #[arg(long)]
+    pub traps: bool,
 }
 
-impl SizeOption {
+impl CodeOptions {
     pub fn for_target(&self, target: Target) -> tile::Options {
-        tile::Options { target, optimise_for_size: self.optimise.is_some() }
+        tile::Options { target, optimise_for_size: self.optimise.is_some(), traps: self.traps }
     }
 }
 
@@ -83,9 +86,9 @@ pub struct Execution {
 }
 
 impl Execution {
-    pub fn settings(&self) -> Settings {
+    pub fn settings(&self, program: &Program) -> Settings {
         let (limit, nan_on_overflow) = (self.step_limit, self.nan_on_overflow);
-        Settings { trip_limit: limit, slot_limit: limit, nan_on_overflow, ..Settings::default() }
+        Settings { trip_limit: limit, slot_limit: limit, nan_on_overflow, ..program.settings() }
     }
 }
 

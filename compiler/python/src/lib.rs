@@ -65,8 +65,10 @@ impl Borrow<'_> {
 #[pymethods]
 impl Module {
     #[new]
-    fn new(py: Python, name: &str, source: Option<&str>, target: &str, optimise_for_size: bool) -> PyResult<Module> {
-        let options = Options::new().target(target.parse().map_err(raise)?).optimise_for_size(optimise_for_size);
+    fn new(py: Python, name: &str, source: Option<&str>, options: (String, bool, bool)) -> PyResult<Module> {
+        let (target, optimise_for_size, traps) = options;
+        let options =
+            Options::new().target(target.parse().map_err(raise)?).optimise_for_size(optimise_for_size).traps(traps);
         let compile = || source.map_or_else(|| options.compile_file(name), |source| options.compile(name, source));
         py.detach(compile).map(Module).map_err(raise)
     }

@@ -162,3 +162,13 @@ def test_the_examples_in_the_manual(monkeypatch: pytest.MonkeyPatch, tmp_path: P
     examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     assert examples
     exec("\n".join(examples), {})
+
+
+def test_traps_change_the_code_and_not_the_result() -> None:
+    source = """vertex Square(x: inout [f32] align 8) {
+        for i in 0..x.len { x[i] = if abs(x[i]) < 1e9 { x[i] * x[i] } else { 0.0 }; }
+    }"""
+    careful, x = codelet.compile(source, traps=True), np.array([3, 1e30], np.float32)
+    careful.Square.on("sim")(x=x)
+    assert x.tolist() == [9, 0]
+    assert careful.asm() != codelet.compile(source).asm()

@@ -55,6 +55,13 @@ pub struct Settings {
     pub allows_any_read: bool,
 }
 
+impl Settings {
+    /// With no trap for an exception that the source itself raises, as `interpreted` shows.
+    pub fn sparing(&self, interpreted: &Output) -> Settings {
+        Settings { traps: self.traps & !interpreted.raised, ..*self }
+    }
+}
+
 /// What differs between the launches of one input.
 #[derive(Clone, Debug)]
 pub struct Launch {
@@ -91,11 +98,14 @@ pub struct Output {
     pub failed: bool,
     /// The first place after which engines may differ. Only the interpreter looks for one.
     pub unspecified: Option<(Unspecified, Position)>,
+    /// The floating-point exceptions of the source, as `arith::flag`s. Only the interpreter gives them.
+    pub raised: u32,
 }
 
 impl Output {
     pub fn new(fields: Vec<Data>, outcome: Outcome) -> Output {
-        Output { fields, result: outcome.result, unspecified: outcome.unspecified, ..Output::default() }
+        let Outcome { result, unspecified, raised } = outcome;
+        Output { fields, result, unspecified, raised, ..Output::default() }
     }
 }
 

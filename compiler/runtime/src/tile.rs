@@ -152,7 +152,7 @@ impl Code {
                 }
                 _ => None,
             };
-            Ok(Output { fields, result, slots: Some(outcome.slots()), failed: !outcome.success, unspecified: None })
+            Ok(Output { fields, result, slots: Some(outcome.slots()), failed: !outcome.success, ..Output::default() })
         })
     }
 }

@@ -43,12 +43,17 @@ pub fn has_long_division(expr: &Expr) -> bool {
     expr.any(&mut |part| hazard(part) == Some(Hazard::Division))
 }
 
+/// Whether traps are on, and something in `expr` can raise an exception.
+pub fn may_trap(kernel: &Kernel, expr: &Expr) -> bool {
+    kernel.traps && expr.any(&mut Expr::can_raise)
+}
+
 /// Whether `expr` may be evaluated anywhere, whatever its variables hold.
 pub fn is_harmless(kernel: &Kernel, expr: &Expr) -> bool {
     let is_scalar =
         |array: Array| matches!(array, Array::Field(id) if kernel.signature.field(id).shape == Shape::Scalar);
     !expr.any(&mut |part| match &part.kind {
         ExprKind::Load(place) => !is_scalar(place.array) || place.index.as_const().is_none(),
-        _ => hazard(part).is_some(),
+        _ => hazard(part).is_some() || kernel.traps && part.can_raise(),
     })
 }

@@ -1,7 +1,7 @@
 //! Whether code is safe to run where the source would not, given what is known there.
 
 use super::affine::{Affine, Exact};
-use super::hazards::{Hazard, hazard};
+use super::hazards::{Hazard, hazard, may_trap};
 use super::known::{Known, gap};
 use codelet_ir::loops::{Array, CompareOp, Expr, ExprKind, Kernel, Place, Stmt, StmtKind};
 use codelet_ir::signature::{Access, Dimension, Extent, FieldId, Kind, Shape};
@@ -105,7 +105,13 @@ impl Known {
 
     /// Whether the outermost operation of `expr` may run here, although the source would not run it.
     pub fn can_speculate_operation(&self, kernel: &Kernel, expr: &Expr) -> bool {
+        !(kernel.traps && expr.can_raise()) && self.can_speculate_masked(kernel, expr)
+    }
+
+    /// The same, if float operations are masked under traps. An index would then be another.
+    pub fn can_speculate_masked(&self, kernel: &Kernel, expr: &Expr) -> bool {
         match (&expr.kind, hazard(expr)) {
+            (_, Some(Hazard::Access)) if may_trap(kernel, expr) => false,
             (ExprKind::Load(place), _) => {
                 let is_readable = access(kernel, place) == Access::In || self.is_own(kernel, place);
                 self.has_touched(place, false) || is_readable && self.is_in_range(kernel, place)

@@ -4,7 +4,8 @@
 //! paths store to gets its old value back on the others. What may run on a path that would not is the caller's to say.
 
 use super::edit::load;
-use crate::analysis::{Known, fold, gap};
+use super::masking::mask;
+use crate::analysis::{Known, fold, gap, may_trap};
 use codelet_ir::loops::build::Builder;
 use codelet_ir::loops::{BinaryOp, Block, Expr, ExprKind, Label, Place, Stmt, StmtKind, Var};
 use std::collections::{BTreeMap, BTreeSet};
@@ -93,9 +94,12 @@ impl Converter<'_, '_> {
             if let Some(own) = own {
                 *part = own.clone();
             } else if let Speculation::Proved(known) = self.speculation {
-                is_safe &= known.can_speculate_operation(self.builder.kernel, part);
+                is_safe &= known.can_speculate_masked(self.builder.kernel, part);
             }
         });
+        if self.builder.kernel.traps {
+            mask(&mut value, &path.taken);
+        }
         is_safe.then_some(value)
     }
 
@@ -139,6 +143,9 @@ impl Converter<'_, '_> {
     fn store(&mut self, place: &Place, value: &Expr) -> Option<()> {
         let mut place = place.clone();
         for expr in place.exprs_mut() {
+            if may_trap(self.builder.kernel, expr) {
+                return None;
+            }
             *expr = self.value(expr)?;
             // The store waits, and what its index loads may change meanwhile.
             if expr.any(

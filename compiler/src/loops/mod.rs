@@ -24,6 +24,7 @@ mod induction;
 pub mod interchange;
 pub mod jam;
 mod machine;
+mod masking;
 pub mod nest;
 mod promote;
 mod records;
@@ -48,6 +49,9 @@ use codelet_ir::loops::{Kernel, Stmt, Var};
 
 /// Brings every loop to the one form that all its spellings share.
 pub fn canonicalise(mut kernel: Kernel, machine: Machine) -> Optimiser {
+    if kernel.traps {
+        masking::mask_skipped_operands(&mut kernel);
+    }
     records::split_records(&mut kernel);
     let mut optimiser = Optimiser::new(kernel, machine);
     for _ in 0..2 {

@@ -10,7 +10,7 @@ use crate::analysis::forms::{as_fold, is_straight, is_unordered, mentions};
 use crate::analysis::{LoopFacts, Trip, assigned_in, reads_in};
 use codelet_ir::loops::BinaryOp::{self, *};
 use codelet_ir::loops::build::Builder;
-use codelet_ir::loops::{Block, Expr, ExprKind, ReduceOp, Stmt, StmtKind, UnaryOp, Var};
+use codelet_ir::loops::{Block, Expr, ExprKind, Reduce, ReduceOp, Stmt, StmtKind, UnaryOp, Var};
 use codelet_ir::types::Type;
 
 /// The built-in `min` and `max` of floats give the same in any order, so they are loops like those that authors write.
@@ -23,6 +23,9 @@ pub fn extreme_as_loop(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
     let (extreme, ty) = (var_like(builder, fold.result), fold.term.ty);
     let mut body = fold.body.clone();
     body.push(builder.assign(extreme, Expr::binary(fold.op.binary(), builder.read(extreme), fold.term.clone())));
+    if let Some(far_end) = fold.op.of_no_halves(ty).filter(|_| builder.kernel.traps && !saturates(&fold.term)) {
+        return Some(extreme_without_nan(builder, fold, far_end));
+    }
     // Where no term is infinite, the far end of the halves is as good a start as NaN, and needs no mending afterwards.
     let (start, result) = match fold.op.of_no_halves(ty).filter(|_| saturates(&fold.term)) {
         Some(far_end) => (far_end, builder.read(extreme)),
@@ -30,6 +33,22 @@ pub fn extreme_as_loop(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
     };
     let start = builder.assign(extreme, Expr::constant(ty, start));
     Some(vec![start, for_loop(builder, fold.range.clone(), body), builder.assign(fold.result, result)])
+}
+
+/// An extreme of halves that starts from infinity, since a NaN would trap. That stays only if some term is infinite too.
+fn extreme_without_nan(builder: &mut Builder, fold: &Reduce, far_end: u32) -> Block {
+    let (op, ty) = (fold.op.binary(), fold.term.ty);
+    let [extreme, bound] = [(); 2].map(|()| var_like(builder, fold.result));
+    let mut body = fold.body.clone();
+    for (var, op) in [(extreme, op), (bound, if op == Min { Max } else { Min })] {
+        body.push(builder.assign(var, Expr::binary(op, builder.read(var), fold.term.clone())));
+    }
+    vec![
+        builder.assign(extreme, Expr::constant(ty, far_end + 1)),
+        builder.assign(bound, Expr::constant(ty, far_end)),
+        for_loop(builder, fold.range.clone(), body),
+        builder.assign(fold.result, Expr::binary(op, builder.read(extreme), builder.read(bound))),
+    ]
 }
 
 /// Whether a half comes from arithmetic, which gives no infinity.

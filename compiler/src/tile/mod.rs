@@ -26,6 +26,8 @@ const MOST_VALUES_TO_RETRY: usize = 3000;
 pub struct Options {
     pub target: Target,
     pub optimise_for_size: bool,
+    /// Whether the code must raise no floating-point exception that the source would not.
+    pub traps: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -20,6 +20,7 @@ pub struct Shape {
     pub divergent: BTreeMap<Label, BTreeSet<Var>>,
     /// More lanes would break a dependence through memory.
     pub most_lanes: u32,
+    traps: bool,
 }
 
 impl Shape {
@@ -60,6 +61,7 @@ impl Shape {
             has_running_totals: !ordered.is_empty(),
             divergent: BTreeMap::new(),
             most_lanes,
+            traps: kernel.traps,
         };
         while shape.spread(body) {}
         shape.check(body).map(|()| shape)
@@ -135,8 +137,8 @@ impl Shape {
     /// Whether lanes that have left a loop may evaluate `expr` along with the rest.
     fn suits_idle_lanes(&self, expr: &Expr) -> bool {
         !expr.any(&mut |part| {
-            (matches!(part.kind, ExprKind::Load(_) | ExprKind::Len(..)) || is_guarded_operation(part))
-                && self.varies(part)
+            let is_read = matches!(part.kind, ExprKind::Load(_) | ExprKind::Len(..));
+            (is_read || is_guarded_operation(part) || self.traps && part.can_raise()) && self.varies(part)
         })
     }
 }

@@ -43,6 +43,8 @@ pub struct Outcome {
     pub result: Option<u32>,
     /// The first place where engines are free to differ. Only the interpreter looks for one.
     pub unspecified: Option<(Unspecified, Position)>,
+    /// The floating-point exceptions of the source, as `arith::flag`s. Only the interpreter gives them.
+    pub raised: u32,
 }
 
 /// Something that a kernel did, after which engines need not agree.

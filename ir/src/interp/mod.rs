@@ -9,9 +9,9 @@
 mod memory;
 
 use crate::arguments::{Argument, Fault, FaultKind, Options, Outcome, Unspecified, WORKERS, validate};
-use crate::arith::Fpu;
+use crate::arith::{Fpu, flag};
 use crate::loops::{BinaryOp, DrawKind, Expr, ExprKind, Kernel, Label, Place, Range, Reduce, Stmt, StmtKind, Var};
-use crate::loops::{fold, lockstep, reduce};
+use crate::loops::{ReduceOp, fold, lockstep, reduce};
 use crate::types::{Position, Type};
 use memory::{Element, Memory};
 
@@ -69,7 +69,7 @@ fn run_workers(
         }
     }
     let result = kernel.result.map(|var| machine.vars[var.0 as usize]);
-    Ok((Outcome { result, unspecified: machine.unspecified }, is_finished))
+    Ok((Outcome { result, unspecified: machine.unspecified, raised: machine.fpu.status }, is_finished))
 }
 
 /// Why a statement did not run to its end.
@@ -131,7 +131,8 @@ impl Machine<'_, '_, '_> {
             StmtKind::Assume(condition) => self.check(condition, || FaultKind::Assume)?,
             StmtKind::Assert(condition, message) => self.check(condition, || FaultKind::Assert(message.clone()))?,
             StmtKind::Print(parts) => {
-                let values = stmt.exprs().into_iter().map(|value| self.value(value)).collect::<Result<Vec<_>, _>>()?;
+                let values =
+                    stmt.exprs().into_iter().map(|value| self.off_tile(value)).collect::<Result<Vec<_>, _>>()?;
                 self.options.print_line(parts, &values);
             }
         }
@@ -139,7 +140,13 @@ impl Machine<'_, '_, '_> {
     }
 
     fn check(&mut self, condition: &Expr, fault: impl FnOnce() -> FaultKind) -> Result<(), Stop> {
-        if self.value(condition)? == 0 { Err(fault().into()) } else { Ok(()) }
+        if self.off_tile(condition)? == 0 { Err(fault().into()) } else { Ok(()) }
+    }
+
+    /// The value of an expression that makes no code on the tile, and so raises no exception.
+    fn off_tile(&mut self, expr: &Expr) -> Result<u32, Stop> {
+        let raised = self.fpu.status;
+        self.value(expr).inspect(|_| self.fpu.status = raised)
     }
 
     fn step(&mut self, at: Position) -> Result<(), Stop> {
@@ -185,15 +192,27 @@ impl Machine<'_, '_, '_> {
                 }
                 None => {}
             }
-            partials[lane] = this.binary(op, ty, partials[lane], term)?;
+            if fold.op != ReduceOp::Sum && ty.is_nan(term) {
+                this.fpu.status |= flag::INVALID;
+            }
+            partials[lane] = this.join(fold, partials[lane], term)?;
             Ok(())
         })?;
         if let Some((lane, term)) = held {
             partials[lane] = self.binary(op, ty, partials[lane], term)?;
         }
-        let result =
-            reduce::fold_by_halving(partials.into_iter().map(Ok).collect(), |a, b| self.binary(op, ty, a?, b?))?;
+        let result = reduce::fold_by_halving(partials.into_iter().map(Ok).collect(), |a, b| self.join(fold, a?, b?))?;
         Ok(fold.op.of_no_halves(ty).filter(|_| ty.is_nan(result)).unwrap_or(result))
+    }
+
+    /// The NaN from which an extreme of halves starts is not the source's, and raises nothing.
+    fn join(&mut self, fold: &Reduce, partial: u32, term: u32) -> Result<u32, Stop> {
+        let raised = self.fpu.status;
+        let joined = self.binary(fold.op.binary(), fold.term.ty, partial, term);
+        if fold.op != ReduceOp::Sum {
+            self.fpu.status = raised;
+        }
+        joined
     }
 
     fn draw(&mut self, kind: &DrawKind, vars: &[Var]) -> Result<(), Stop> {
@@ -246,14 +265,22 @@ impl Machine<'_, '_, '_> {
                 bits
             }
             ExprKind::WorkerId => self.worker,
-            ExprKind::Binary(op, a, b) => {
+            ExprKind::Binary(op, a, b) if expr.ty != Type::Bool => {
                 let (a, b) = (self.value(a)?, self.value(b)?);
                 self.binary(*op, expr.ty, a, b)?
             }
             kind => {
                 let (operands, mut values) = (expr.operands(), [0; 3]);
-                for (value, operand) in values.iter_mut().zip(&operands) {
-                    *value = self.value(operand)?;
+                for (position, operand) in operands.iter().enumerate() {
+                    let raised = self.fpu.status;
+                    values[position] = self.value(operand)?;
+                    let is_skipped = || expr.operand_needs(position) == Some(values[0] == 0);
+                    if self.fpu.status != raised && is_skipped() && operand.is_only_arithmetic() {
+                        self.fpu.status = raised;
+                    }
+                }
+                if let Some(tested) = expr.as_nan_test() {
+                    return Ok(tested.ty.is_nan(values[0]).into());
                 }
                 if matches!(kind, ExprKind::Bitcast(from) if from.ty.is_nan(values[0])) {
                     self.note(Unspecified::NanBits);

@@ -4,6 +4,7 @@
 //! Whatever order the source left open is written down here, so that every engine gives the same bits.
 
 pub mod build;
+mod exceptions;
 mod expr;
 pub mod fold;
 pub mod lockstep;
@@ -40,6 +41,9 @@ pub struct Kernel {
     pub body: Option<Block>,
     /// The variable whose last value a function returns.
     pub result: Option<Var>,
+    /// Whether it is being compiled to run with floating-point traps on, so that no pass may add an exception.
+    /// The text does not hold this.
+    pub traps: bool,
 }
 
 /// A variable. It is assigned on every path before it is read.

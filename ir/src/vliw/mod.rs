@@ -9,7 +9,7 @@ mod symbol;
 mod verify;
 
 pub use parse::{ParseError, parse, parse_verified};
-pub use symbol::{is_symbol, mangle, symbol};
+pub use symbol::{canonical_class, former_symbol, is_symbol, mangle, symbol};
 pub use verify::{VerifyError, verify};
 
 use crate::isa::{Instr, Label, Lane, Opcode, Operand};

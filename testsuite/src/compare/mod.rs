@@ -38,8 +38,9 @@ impl<'a> Original<'a> {
                 code.bytes(signature).map(|_| Original::Assembly(code)).ok_or_else(|| code.missing(signature))
             }
             (None, Some(golden)) => {
-                let entry = golden.entries.iter().find(|entry| entry.symbol == symbol);
-                entry
+                let find = |symbol: &str| golden.entries.iter().find(|entry| entry.symbol == symbol);
+                find(&symbol)
+                    .or_else(|| find(&codelet_ir::vliw::former_symbol(signature)))
                     .map(|entry| Original::Golden(golden, entry))
                     .ok_or(format!("the record has nothing on `{symbol}`"))
             }
@@ -75,13 +76,18 @@ impl Trial {
     fn expected(&self, launch: usize) -> Option<&Output> {
         self.expected.get(launch).or(self.expected.first())
     }
+
+    /// A trap is a difference only if the source would not raise that exception.
+    fn settings(&self, launch: usize, settings: &Settings) -> Settings {
+        self.expected(launch).map_or(*settings, |expected| settings.sparing(expected))
+    }
 }
 
 impl<'a> Comparison<'a> {
     /// Of all the engines, with no original.
     pub fn new(program: &'a Program, kernel: usize) -> Comparison<'a> {
         let (original, engines) = (Original::None, &Engine::ALL[1..]);
-        Comparison { program, kernel, original, tolerance: None, engines, settings: Settings::default(), seed: 0 }
+        Comparison { program, kernel, original, tolerance: None, engines, settings: program.settings(), seed: 0 }
     }
 
     fn signature(&self) -> &'a Signature {
@@ -177,7 +183,8 @@ impl<'a> Comparison<'a> {
         // Off the tile, only the generators tell launches apart.
         let count = if engine.is_on_tile() { trial.launches.len() } else { trial.expected.len() };
         let check = |(number, launch): (usize, &Launch)| {
-            let output = self.program.run(self.kernel, engine, &trial.fields, launch, &self.settings);
+            let output =
+                self.program.run(self.kernel, engine, &trial.fields, launch, &trial.settings(number, &self.settings));
             let output = output.map_err(|failure| self.failure_in(trial, number, &failure))?;
             match trial
                 .expected(number)

@@ -57,7 +57,9 @@ impl Comparison<'_> {
         let mut settings = self.settings;
         let mut outputs = Vec::new();
         for (number, launch) in trial.launches.iter().enumerate() {
-            let run = |settings: &Settings| code.run(self.signature(), Engine::Sim, &trial.fields, launch, settings);
+            let run = |settings: &Settings| {
+                code.run(self.signature(), Engine::Sim, &trial.fields, launch, &trial.settings(number, settings))
+            };
             let output = match run(&settings) {
                 Err(Failure::Contract(fault)) => {
                     settings.allows_any_read = true;

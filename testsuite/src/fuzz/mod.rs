@@ -111,7 +111,11 @@ fn stages(seed: u64) -> Stages {
     if dice.chance(50) {
         respelt.extend(host);
     }
-    Stages { generated: tile.into_iter().flatten().chain(host).collect(), respelt }
+    let traps = Stage::Traps { is_small: dice.chance(20) };
+    if dice.chance(25) {
+        respelt.push(traps);
+    }
+    Stages { generated: tile.into_iter().flatten().chain(host).chain([traps]).collect(), respelt }
 }
 
 /// Keeps only the spelling, the stage and the input that failed, and makes them smaller.

@@ -33,7 +33,10 @@ fn cases(sample: &Sample, inputs: &[Input]) -> Option<Vec<Case>> {
 pub fn filetest(seed: u64, sample: &Sample, Fault { at, detail }: &Fault) -> Vec<File> {
     let input = at.input.unwrap_or(sample.inputs[0]);
     let mut options = vec![sample.target.name()];
-    options.extend(matches!(at.stage, Stage::Tile { is_small: true, .. }).then_some("-Os"));
+    options.extend(
+        matches!(at.stage, Stage::Tile { is_small: true, .. } | Stage::Traps { is_small: true }).then_some("-Os"),
+    );
+    options.extend(matches!(at.stage, Stage::Traps { .. }).then_some("traps"));
     options.extend(input.nan_on_overflow.then_some("nan-on-overflow"));
     let case = cases(sample, &[input]).and_then(|cases| serde_json::to_string(&cases[0]).ok());
     let claim = case.map_or("test: compile".to_owned(), |case| format!("case: {case}"));

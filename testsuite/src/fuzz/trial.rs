@@ -43,6 +43,10 @@ pub enum Stage {
         engine: Engine,
         is_small: bool,
     },
+    /// The simulator, with a trap for each exception that the interpreter does not raise.
+    Traps {
+        is_small: bool,
+    },
 }
 
 impl fmt::Display for Stage {
@@ -51,6 +55,7 @@ impl fmt::Display for Stage {
             Stage::Front => f.write_str("the front end"),
             Stage::Host(cpu) => write!(f, "`host` for {cpu}"),
             Stage::Tile { engine, is_small } => write!(f, "`{engine}`{}", if *is_small { " with -Os" } else { "" }),
+            Stage::Traps { is_small } => write!(f, "`sim` with --traps{}", if *is_small { " -Os" } else { "" }),
         }
     }
 }
@@ -240,6 +245,13 @@ impl Trial<'_> {
                     program.set_cpu(Some(cpu));
                     self.compare(&program, Engine::Host, runs)?;
                 }
+                Stage::Traps { is_small: optimise_for_size } => {
+                    self.compare(
+                        &copy(tile::Options { optimise_for_size, traps: true, ..fast.options }),
+                        Engine::Sim,
+                        runs,
+                    )?;
+                }
                 // The same code would only do the same again.
                 Stage::Tile { is_small: true, .. }
                     if stages.len() > 1 && small.compiled()?.module == fast.compiled()?.module => {}
@@ -253,11 +265,12 @@ impl Trial<'_> {
     /// Gives the slots on the measured inputs, if the engine counts them.
     fn compare(&mut self, program: &Program, engine: Engine, runs: &[Run]) -> Result<Vec<u64>, Stop> {
         let (signature, mut slots) = (&program.kernel(0).signature, Vec::new());
-        let is_profiled = engine == Engine::Sim && self.at.spelling == 0;
+        let is_profiled = engine == Engine::Sim && self.at.spelling == 0 && !program.options.traps;
         let mut profiled =
             is_profiled.then(|| program.assembled()).transpose()?.map(|code| (code, Profile::new(code.image())));
         for run @ Run { input, fields, launch, settings, .. } in runs {
             self.at.input = Some(*input);
+            let settings = &Settings { traps: program.settings().traps, ..*settings }.sparing(&run.expected);
             let output = match &mut profiled {
                 Some((code, profile)) => code.observe(signature, fields, launch, settings, profile)?,
                 None => program.run(0, engine, fields, launch, settings)?,

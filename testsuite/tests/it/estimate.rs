@@ -75,7 +75,7 @@ fn check_offsets(program: &Program) {
             writeln!(text, "static_assert(offsetof(V{index}, {name}) == {offset}, \"\");").unwrap();
         }
     }
-    run_cpp(&text, &["-D__POPC__"]);
+    run_cpp(&text, &["-D__POPC__", "-D__IPU__"]);
 }
 
 /// One call of an estimate, and the clocks that the simulator counts for it.
@@ -137,7 +137,7 @@ fn check_estimates(programs: &[Program]) -> BTreeSet<String> {
 fn estimates_are_exact_unless_the_data_decides() {
     for_each(&[(Target::Ipu2, false), (Target::Ipu21, true), (Target::Ipu1, false)], |&(target, optimise_for_size)| {
         let source = format!("{KERNELS}{}", if target == Target::Ipu1 { "" } else { LIST });
-        let program = program_for(&source, Options { target, optimise_for_size });
+        let program = program_for(&source, Options { target, optimise_for_size, traps: false });
         check_offsets(&program);
         assert_eq!(Vec::from_iter(check_estimates(&[program])), ["Search"]);
     });

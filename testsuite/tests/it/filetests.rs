@@ -57,6 +57,7 @@ fn check(path: &Path, source: &str) {
         match Target::from_name(option) {
             Some(target) => options.target = target,
             None if option == "-Os" => options.optimise_for_size = true,
+            None if option == "traps" => (options.traps, settings.traps) = (true, codelet_ir::arith::flag::ALL),
             None if option == "nan-on-overflow" => settings.nan_on_overflow = true,
             None => panic!("{name}: unknown option `{option}`"),
         }

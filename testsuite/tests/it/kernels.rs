@@ -61,7 +61,7 @@ fn small_code_and_code_for_other_tiles_give_the_same_results() {
     ];
     for_each(&files("kernels", "vtx"), |file| {
         for (target, optimise_for_size) in [(Target::Ipu2, true), (Target::Ipu1, false), (Target::Ipu21, false)] {
-            match Program::read(file, Options { target, optimise_for_size }) {
+            match Program::read(file, Options { target, optimise_for_size, traps: false }) {
                 Ok(program) => compare(file, &program, &[Engine::Sim], &|name| CASES.contains(&name)),
                 // A layout that the first generation lacks.
                 Err(error) => assert!(target == Target::Ipu1 && error.contains("E0400"), "{error}"),

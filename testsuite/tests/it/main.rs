@@ -2,6 +2,7 @@
 
 mod baseline;
 mod cases;
+mod compute;
 mod contracts;
 #[path = "../../../backend-ipu/tests/it/cxx.rs"]
 mod cxx;
@@ -23,4 +24,5 @@ mod sharing;
 mod spellings;
 mod support;
 mod targets;
+mod traps;
 mod worklists;

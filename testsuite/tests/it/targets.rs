@@ -14,11 +14,12 @@ use serde_json::json;
 use crate::support::{agreed, case, for_each, program_for, run};
 
 fn compile(source: &str, target: Target) -> Program {
-    program_for(source, Options { target, optimise_for_size: false })
+    program_for(source, Options { target, optimise_for_size: false, traps: false })
 }
 
 fn refusal(source: &str, target: Target) -> String {
-    let refused = Program::from_source("test.vtx", source, Options { target, optimise_for_size: false }).err();
+    let refused =
+        Program::from_source("test.vtx", source, Options { target, optimise_for_size: false, traps: false }).err();
     refused.unwrap_or_else(|| panic!("{target} accepts {source}")).to_text(false)
 }
 
@@ -45,7 +46,7 @@ fn loops_longer_than_one_rpt_are_whole() {
     ];
     for_each(&kernels, |&(source, lanes, last)| {
         for optimise_for_size in [false, true] {
-            let program = program_for(source, Options { target: Target::Ipu1, optimise_for_size });
+            let program = program_for(source, Options { target: Target::Ipu1, optimise_for_size, traps: false });
             let limit = Target::Ipu1.max_repeat_count() * lanes;
             for len in (limit - 2..limit + 6 * lanes).step_by(lanes as usize / 2 + 1).chain([2 * limit + 7]) {
                 let x = &run(&program, json!({ "x": ramp(len) }))["x"];

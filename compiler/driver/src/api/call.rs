@@ -71,7 +71,7 @@ pub struct Outcome {
 impl<'m> Kernel<'m> {
     /// Starts to set up a run.
     pub fn call(&self) -> Call<'m> {
-        let (values, settings) = (Vec::new(), Settings::default());
+        let (values, settings) = (Vec::new(), self.program.settings());
         Call { kernel: *self, values, engine: Engine::Host, seed: 0, settings, print: None }
     }
 }

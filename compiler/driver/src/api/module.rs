@@ -69,6 +69,12 @@ impl Options {
         Options(tile::Options { optimise_for_size, ..self.0 })
     }
 
+    /// Makes tile code that raises no floating-point exception that the source would not, as `--traps` does. It then
+    /// runs on the simulated tile with traps on.
+    pub fn traps(self, traps: bool) -> Options {
+        Options(tile::Options { traps, ..self.0 })
+    }
+
     /// Checks `source`. Messages call it `name`, and its imports are found from the folder of `name`.
     pub fn compile(&self, name: &str, source: &str) -> Result<Module, Error> {
         let program = with_stack(|| Program::from_source(name, source, self.0));

@@ -11,7 +11,7 @@ use codelet_runtime::input::Form;
 use codelet_runtime::program::Program;
 
 use crate::error::{Error, Result};
-use crate::options::{self, CpuOption, SizeOption, fail};
+use crate::options::{self, CodeOptions, CpuOption, fail};
 use crate::output;
 
 const EXAMPLES: &str = "\
@@ -42,7 +42,7 @@ pub struct Args {
     #[arg(long, value_enum)]
     emit: Option<Emit>,
     #[command(flatten)]
-    size: SizeOption,
+    code: CodeOptions,
     #[command(flatten)]
     cpu: CpuOption,
     /// Also write the files that the output depends on, as a rule for Make or Ninja
@@ -80,7 +80,7 @@ impl Args {
         let target = self.target.as_deref().unwrap_or(Target::default().name());
         let tile = Target::from_name(target);
         let platform = self.platform(target, tile.is_some())?;
-        let mut program = options::load(&self.file, self.size.for_target(tile.unwrap_or_default()))?;
+        let mut program = options::load(&self.file, self.code.for_target(tile.unwrap_or_default()))?;
         if let ([index], Some(_)) = (&options::select(&program, self.vertex.as_deref())?[..], &self.vertex) {
             program = program.only(*index);
         }
@@ -96,9 +96,10 @@ impl Args {
         let name = self.file.display().to_string();
         let has_choices = self.vertex.is_some()
             || self.cpu.cpu.is_some()
-            || self.size.for_target(Target::default()).optimise_for_size;
+            || self.code.traps
+            || self.code.for_target(Target::default()).optimise_for_size;
         if has_choices || !matches!(self.emit, None | Some(Emit::Asm | Emit::Vliw)) {
-            let advice = "it takes no -Os, --cpu or --vertex, and gives only --emit asm or --emit vliw";
+            let advice = "it takes no -Os, --traps, --cpu or --vertex, and gives only --emit asm or --emit vliw";
             return Err(Error::Usage(format!("{name} is finished tile code: {advice}")));
         }
         let module = options::load_vliw(&self.file)?;
@@ -138,6 +139,7 @@ impl Args {
             Error::Usage(format!("{error}; the targets are ipu2, ipu1, ipu21, host and such triples"))
         })?;
         match self.emit {
+            _ if self.code.traps => usage("--traps needs --target ipu2, ipu1 or ipu21"),
             Some(Emit::Asm | Emit::Cpp | Emit::Loops | Emit::Mir | Emit::Vliw) => {
                 usage("this --emit needs --target ipu2, ipu1 or ipu21")
             }

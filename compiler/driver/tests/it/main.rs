@@ -10,6 +10,7 @@ mod ir_text;
 mod library;
 mod manual;
 mod npy;
+mod poplar;
 mod released;
 mod run;
 mod support;

@@ -111,11 +111,13 @@ def _missing(name: str, kernels: dict[str, Kernel]) -> str:
     return f"there is no kernel `{name}`; the source exports {', '.join(kernels) or 'nothing'}"
 
 
-def compile(source: str, *, target: Target = "ipu2", optimise_for_size: bool = False) -> Kernels:
+def compile(source: str, *, target: Target = "ipu2", optimise_for_size: bool = False, traps: bool = False) -> Kernels:
     """Compiles source text. Its imports are found from the current folder."""
-    return Kernels(_native.Module("<source>", source, target, optimise_for_size))
+    return Kernels(_native.Module("<source>", source, (target, optimise_for_size, traps)))
 
 
-def compile_file(path: str | os.PathLike[str], *, target: Target = "ipu2", optimise_for_size: bool = False) -> Kernels:
+def compile_file(
+    path: str | os.PathLike[str], *, target: Target = "ipu2", optimise_for_size: bool = False, traps: bool = False
+) -> Kernels:
     """Compiles a `.vtx` file."""
-    return Kernels(_native.Module(os.fspath(path), None, target, optimise_for_size))
+    return Kernels(_native.Module(os.fspath(path), None, (target, optimise_for_size, traps)))

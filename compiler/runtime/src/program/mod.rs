@@ -11,10 +11,12 @@ use std::sync::OnceLock;
 
 use codelet_compiler::diagnostics::{Diagnostic, Report};
 use codelet_compiler::{front, tile};
+use codelet_ir::arith::flag;
 use codelet_ir::loops::{Kernel, Module, lockstep};
 use codelet_ir::signature::Signature;
+use codelet_ir::vliw;
 
-use crate::engine::{Failure, cached};
+use crate::engine::{Failure, Settings, cached};
 use crate::input::{self, Form};
 
 pub struct Program {
@@ -67,6 +69,11 @@ impl Program {
         Program::from_file(path, &text, options).map_err(|report| report.to_text(false))
     }
 
+    /// Those for which the code is compiled: with traps on, or off.
+    pub fn settings(&self) -> Settings {
+        Settings { traps: if self.options.traps { flag::ALL } else { 0 }, ..Settings::default() }
+    }
+
     /// The files that were read, the main one first.
     pub fn inputs(&self) -> &[String] {
         self.ir_file.as_ref().map_or(&self.module.files, std::slice::from_ref)
@@ -104,8 +111,7 @@ impl Program {
     }
 
     pub fn cpp(&self) -> Result<String, Failure> {
-        let signatures: Vec<&Signature> = self.module.kernels.iter().map(|kernel| &kernel.signature).collect();
-        let printed = codelet_backend_ipu::print_cpp(&signatures, &self.compiled()?.module);
+        let printed = codelet_backend_ipu::print_cpp(&self.module.kernels, &self.compiled()?.module);
         printed.map_err(|error| tile::Error::Refused { at: error.at, message: error.message }.into())
     }
 
@@ -136,7 +142,9 @@ impl Program {
 }
 
 pub fn is_named(signature: &Signature, name: &str) -> bool {
-    signature.name == name || signature.export == name || codelet_ir::vliw::symbol(signature) == name
+    [&signature.name, &signature.export, &vliw::symbol(signature), &vliw::former_symbol(signature)]
+        .iter()
+        .any(|own| *own == name)
 }
 
 /// Whether the results depend on the workers' generators.

@@ -28,7 +28,7 @@ pub fn kernel(entry: &Entry, sources: &Sources) -> (Result<Kernel, Diagnostic>, 
         signature.kind = Kind::MultiVertex;
     }
     let Lowerer { vars, locals, error, steps, .. } = lowerer;
-    (error.map_or(Ok(Kernel { signature, vars, locals, body, result: result.flatten() }), Err), steps)
+    (error.map_or(Ok(Kernel { signature, vars, locals, body, result: result.flatten(), traps: false }), Err), steps)
 }
 
 /// Whether the workers differ in what they do.

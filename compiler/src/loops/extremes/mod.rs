@@ -32,7 +32,8 @@ pub fn fold_extremes(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
     let source = Source { each, facts: &facts, trip: &trip, inside: &inside };
 
     let (mut before, mut folds, mut after) = (Block::new(), Block::new(), Block::new());
-    let range = bind_bounds(&mut rewriter.builder, &mut before, &each.range);
+    let mut bounds = Block::new();
+    let range = bind_bounds(&mut rewriter.builder, &mut bounds, &each.range);
     let mut rest: Option<Block> = None;
     for (&var, update) in &updates {
         let found = Record::of(var, &updates).map(|record| (record, None)).or_else(|| {
@@ -71,7 +72,12 @@ pub fn fold_extremes(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
         }
     }
     let body = [folds, rest?].concat();
-    Some([before, vec![for_loop(&rewriter.builder, range, body)], after].concat())
+    let mut code = [before, vec![for_loop(&rewriter.builder, range.clone(), body)], after].concat();
+    // With no trips, the source would not compare a record that is NaN.
+    if rewriter.kernel().traps {
+        code = vec![if_any_trips(&rewriter.builder, &range, code)];
+    }
+    Some([bounds, code].concat())
 }
 
 /// The loop that a record is taken out of.
@@ -100,6 +106,10 @@ impl Source<'_> {
                 && !value
                     .any(&mut |part| !self.inside.can_speculate_operation(kernel, part) && !self.trip.evaluates(part))
         };
+        let is_nan = |part: &Expr| part.as_const().is_some_and(|bits| part.ty.is_nan(bits));
+        if kernel.traps && record.term.any(&mut |part| is_nan(part)) {
+            return false;
+        }
         let has_lanes = record.term.ty.is_float() || rewriter.machine.has_integer_lanes;
         let reads_first = || held.is_none() && dependence::nearest(self.facts, range, &rewriter.known.ranges).is_none();
         let may_rerun = rewriter.machine.may_copy_code
@@ -141,14 +151,14 @@ fn folded(rewriter: &mut Rewriter, record: &Record, range: &Range) -> Folded {
     if is_exact {
         return Folded { start, step, end: keep };
     }
-    let is_zero = Expr::compare(CompareOp::Eq, extreme, Expr::constant(best.ty, 0));
-    let condition = binary(BinaryOp::Or, is_zero, fold::compare(CompareOp::Ne, best.clone(), best.clone()));
+    let is_not_zero = Expr::compare(CompareOp::Ne, extreme, Expr::constant(best.ty, 0));
+    let condition = binary(BinaryOp::And, is_not_zero, fold::compare(CompareOp::Eq, best.clone(), best.clone()));
     let win =
         builder.when(record.wins(record.term.clone(), best), vec![builder.assign(record.best, record.term.clone())]);
-    let then = vec![for_loop(builder, range.clone(), vec![win])];
+    let otherwise = vec![for_loop(builder, range.clone(), vec![win])];
     Folded {
         start,
         step,
-        end: builder.stmt(StmtKind::If { condition, likely: Some(false), then, otherwise: vec![keep] }),
+        end: builder.stmt(StmtKind::If { condition, likely: Some(true), then: vec![keep], otherwise }),
     }
 }

@@ -65,6 +65,10 @@ impl Lowering<'_> {
                 let (a, b) = self.operands_in_order(a, b);
                 if ty.is_float() { self.float_binary(*op, &a, &b, ty) } else { self.logical(*op, &a, &b) }
             }
+            _ if let Some(tested) = expr.as_nan_test() => {
+                let value = self.expr_for(tested, Want::Packed);
+                self.is_nan(&value, tested.ty)
+            }
             ExprKind::Compare(op, a, b) => {
                 let (operand_type, (a, b)) = (a.ty, self.operands_in_order(a, b));
                 if operand_type.is_float() {

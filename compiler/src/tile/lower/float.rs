@@ -147,6 +147,30 @@ impl Lowering<'_> {
         }
     }
 
+    /// Comparing a NaN would trap, so two numbers are made from the bits, of which the first is larger just for a NaN.
+    pub(super) fn is_nan(&mut self, value: &Val, ty: Type) -> Val {
+        let is_scalar = value.as_same().is_some() || self.group.lanes == 1;
+        let parts = match value.as_same() {
+            Some(word) => smallvec![self.b.in_aux(word)],
+            None => self.packed(value, ty),
+        };
+        let (mut larger, mut smaller) = (List::new(), List::new());
+        for part in parts {
+            let class = self.b.class(part);
+            let masks =
+                if ty == Type::F16 { [0x03FF_03FF, 0x7C00_7C00, 0] } else { [0x3FFF_FFFF, 1 << 30, 0x3F80_0000] };
+            let [kept, inverted, added] = masks.map(|bits| self.b.constant(class, bits));
+            // A half: its fraction, against the complement of its exponent. A single, whose subnormals count as zero:
+            // all but the top bit of its exponent, against 1 if that bit is set and otherwise infinity.
+            larger.push(self.b.logic(And, part, kept));
+            let bound = self.b.logic(Andc, inverted, part);
+            smaller.push(self.b.logic(Or, bound, added));
+        }
+        let [larger, smaller] =
+            [larger, smaller].map(|parts| if is_scalar { Val::Same(parts[0]) } else { Val::Packed(parts) });
+        self.float_compare(CompareOp::Gt, &larger, &smaller, ty)
+    }
+
     pub(super) fn clamp(&mut self, x: &Val, low: &Val, high: &Val, ty: Type) -> Val {
         let clamped = |this: &mut Self, [x, low, high]: [Value; 3]| {
             let bounds = if ty == Type::F16 { this.b.permute(Sort4x16lo, low, high) } else { this.b.join(low, high) };

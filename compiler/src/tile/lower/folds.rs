@@ -105,12 +105,14 @@ impl Lowering<'_> {
     }
 
     fn new_partials(&mut self, var: Var, op: BinaryOp, term: &Expr, is_countable: bool) -> Option<Partials> {
+        let may_make_nans = !self.options.traps;
         let held = match op {
-            _ if magnitude(op, term).is_some() => Held::Magnitudes,
+            _ if may_make_nans && magnitude(op, term).is_some() => Held::Magnitudes,
             _ if term.ty.is_float() => Held::Extremes,
             _ if !compares_floats(term) => return None,
             BinaryOp::And | BinaryOp::Or if term.ty == Type::Bool => match tested(op, term) {
-                (truth, true) => finite(truth).map_or(Held::Undecided, |x| Held::Products(x.ty)),
+                (truth, true) if may_make_nans => finite(truth).map_or(Held::Undecided, |x| Held::Products(x.ty)),
+                (_, true) => Held::Undecided,
                 _ => Held::Decided,
             },
             BinaryOp::Add if counted(term).is_some() && is_countable => Held::Counts,

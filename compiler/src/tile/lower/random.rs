@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use super::lanes::{List, Val};
-use crate::tile::mir::Class;
+use crate::tile::mir::{Class, Value};
 use codelet_ir::isa::Opcode::*;
 use codelet_ir::loops::{DrawKind, Var};
 use codelet_ir::types::Type;
@@ -35,7 +35,9 @@ impl Lowering<'_> {
         }
         let parts = self.b.pairs(&words);
         let drawn = if ty == Type::Bool { Val::Mask(lane_type, parts) } else { Val::Packed(parts) };
-        if lanes > 1 {
+        if let Some(real) = self.group.real_lanes.filter(|_| self.options.traps) {
+            return vec![self.copy_to_idle_lanes(&drawn, ty, real)];
+        } else if lanes > 1 {
             return vec![drawn];
         }
         // The instruction's lanes are taken apart as if they were those of a group.
@@ -43,5 +45,16 @@ impl Lowering<'_> {
         let scalars = (0..vars.len() as u32).map(|lane| Val::Same(self.lane(&drawn, ty, lane))).collect();
         self.group.lanes = 1;
         scalars
+    }
+
+    /// Lanes that stand for no trip repeat the last real one. With draws of their own, they could trap.
+    fn copy_to_idle_lanes(&mut self, drawn: &Val, ty: Type, real: Value) -> Val {
+        let mut lanes = self.each(drawn, ty);
+        for lane in 1..lanes.len() {
+            let is_idle = Val::Same(self.b.op_with(Cmpult, real, lane as u32 + 1));
+            let chosen = self.select(&is_idle, &Val::Same(lanes[lane - 1]), &Val::Same(lanes[lane]), ty);
+            lanes[lane] = self.first_lane(&chosen, ty);
+        }
+        Val::Each(lanes)
     }
 }

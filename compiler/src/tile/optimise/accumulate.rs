@@ -101,6 +101,11 @@ fn best_plan(function: &Function, each: Loop, options: &Options) -> Option<Plan>
     if !options.optimise_for_size {
         plans.push(plan(block, |value| context.widened_macs(value)));
     }
+    // Zeros push the last results out, and an infinite scale times zero would trap.
+    let is_finite = |value: Value| matches!(each.analysis.definition(value), Some((Op::Const(bits), _)) if f32::from_bits(bits).is_finite());
+    plans.retain(|plan| {
+        !options.traps || plan.values().flat_map(|fused| &fused.scales).all(|scale| scale.value.is_none_or(is_finite))
+    });
     let bound = |plan: &Plan| {
         let slots = each.slots(function, options.target, plan);
         // In a long body, a scale in `$TAS` also frees a register.

@@ -6,6 +6,7 @@ use super::edit::Edits;
 use super::{Passes, Settings};
 use crate::tile::mir::{Arg, Args, BlockId, Class, Exit, Function, Graph, Inst, Op, Test, Value};
 use codelet_ir::isa::Opcode::Add;
+use codelet_ir::isa::State;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The trips that a hardware loop is taken to have.
@@ -70,7 +71,8 @@ pub fn hoist_invariants(function: &mut Function, settings: &Settings) {
                         !has_effect(&inst) && memory.regions & stored == 0 && (is_sure || memory.always_mapped)
                     }
                     (_, Op::Machine(opcode)) => {
-                        is_pure(&inst) && (is_sure || settings.options.target.slots(opcode) == 1)
+                        let may_trap = settings.options.traps && opcode.hidden_reads().intersects(State::FLOAT_CONTROL);
+                        is_pure(&inst) && (is_sure || settings.options.target.slots(opcode) == 1 && !may_trap)
                     }
                     _ => is_pure(&inst),
                 };

@@ -26,9 +26,12 @@ pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
         search_bytes: 32,
         generator: None,
     };
-    let mut optimiser = loops::canonicalise(kernel.clone(), machine);
+    let mut optimiser = loops::canonicalise(Kernel { traps: options.traps, ..kernel.clone() }, machine);
     if may_copy_code {
         optimiser.rewrite(unswitch::unswitch);
+    }
+    // It takes the reciprocal of a divisor that may be zero.
+    if may_copy_code && !options.traps {
         optimiser.rewrite(division::divide_by_invariants);
     }
     loops::recognise_idioms(&mut optimiser, &[]);

@@ -57,6 +57,7 @@ pub struct Scheduled {
 struct Prices {
     target: Target,
     is_for_size: bool,
+    traps: bool,
     /// What a byte of code is worth, in slots of one call.
     byte: f32,
 }
@@ -99,7 +100,7 @@ fn schedule_unchecked(
     options: &Options,
 ) -> Result<(Scheduled, Claims), Error> {
     let byte = if options.optimise_for_size { 1.0 } else { 0.004 };
-    let prices = Prices { target: options.target, is_for_size: options.optimise_for_size, byte };
+    let prices = Prices { target: options.target, is_for_size: options.optimise_for_size, traps: options.traps, byte };
     let mut plan = Plan { wants_stack: false, fuses: true, overlaps: true, branching: Vec::new() };
     loop {
         let budget = Budget::new();

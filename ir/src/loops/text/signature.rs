@@ -36,7 +36,7 @@ impl Parser<'_> {
         self.expect("}")?;
         let signature = Signature { name, export, kind, fields, requires, apart, at };
         let (vars, locals) = (std::mem::take(&mut self.vars), std::mem::take(&mut self.locals));
-        Ok(Kernel { signature, vars, locals, body, result })
+        Ok(Kernel { signature, vars, locals, body, result, traps: false })
     }
 
     fn repeated<T>(&mut self, word: &str, mut rule: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {

@@ -24,7 +24,7 @@ impl Example {
     fn new(name: &str) -> Example {
         let builds = [(Target::Ipu2, false), (Target::Ipu2, true), (Target::Ipu1, false)];
         Example(builds.map(|(target, optimise_for_size)| {
-            let program = kernel_file(&format!("examples/{name}"), Options { target, optimise_for_size });
+            let program = kernel_file(&format!("examples/{name}"), Options { target, optimise_for_size, traps: false });
             assert!(program.report.diagnostics.is_empty(), "{}", program.report.to_text(false));
             program
         }))

@@ -91,7 +91,7 @@ fn a_loop_may_outrun_the_count_of_one_rpt() {
     for target in Target::ALL {
         for optimise_for_size in [false, true] {
             let (program, limit) =
-                (program_for(source, Options { target, optimise_for_size }), target.max_repeat_count());
+                (program_for(source, Options { target, optimise_for_size, traps: false }), target.max_repeat_count());
             for n in [limit, limit + 1, limit + 2, 2 * limit + 2, 2 * limit + 7] {
                 let expected = (0..n).fold(1u32, |x, i| x.wrapping_mul(5) ^ i);
                 assert_eq!(run(&program, json!({ "n": n }))["y"], [f64::from(expected)]);

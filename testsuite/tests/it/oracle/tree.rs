@@ -40,10 +40,13 @@ pub enum Place {
     Member(Name, usize),
 }
 
+/// The two ends, and whether the second is included.
+pub type Cut = (Option<Expr>, Option<Expr>, bool);
+
 /// A field, a local array or a slice, perhaps cut further.
 pub struct View {
     pub base: Name,
-    pub cut: Option<Box<(Option<Expr>, Option<Expr>, bool)>>,
+    pub cut: Option<Box<Cut>>,
 }
 
 pub enum Argument {

@@ -13,7 +13,7 @@ use codelet_testsuite::golden::Golden;
 use codelet_testsuite::stored;
 
 use crate::error::{Error, Result};
-use crate::options::{self, CpuOption, Execution, Preprocessor, SizeOption, TargetOption, fail};
+use crate::options::{self, CodeOptions, CpuOption, Execution, Preprocessor, TargetOption, fail};
 use crate::output;
 
 const EXAMPLES: &str = "\
@@ -64,14 +64,14 @@ pub struct Args {
     #[command(flatten)]
     target: TargetOption,
     #[command(flatten)]
-    size: SizeOption,
+    code: CodeOptions,
     #[command(flatten)]
     cpu: CpuOption,
 }
 
 impl Args {
     pub fn run(self) -> Result {
-        let mut program = options::load(&self.file, self.size.for_target(self.target.target))?;
+        let mut program = options::load(&self.file, self.code.for_target(self.target.target))?;
         program.set_cpu(self.cpu.cpu);
         let kernels = options::select(&program, self.vertex.as_deref())?;
         program.assembled().map_err(|failure| fail(&program, failure))?;
@@ -87,7 +87,7 @@ impl Args {
             let original = original.map_err(|cause| {
                 Error::file(self.golden.iter().chain(&self.against).next().unwrap_or(&self.file), cause)
             })?;
-            let settings = self.execution.settings();
+            let settings = self.execution.settings(&program);
             Ok(Comparison { original, settings, seed: self.seed, ..Comparison::new(&program, kernel) })
         };
         let mut comparisons = kernels.into_iter().map(comparison).collect::<Result<Vec<_>>>()?;
@@ -167,7 +167,8 @@ impl Args {
         add("--cpu", self.cpu.cpu.iter().map(ToString::to_string).collect());
         add("--vertex", vec![kernel.into()]);
         add("--case", vec![case.into()]);
-        words.extend(self.size.for_target(self.target.target).optimise_for_size.then(|| "-Os".into()));
+        words.extend(self.code.for_target(self.target.target).optimise_for_size.then(|| "-Os".into()));
+        words.extend(self.code.traps.then(|| "--traps".into()));
         words.extend(self.execution.nan_on_overflow.then(|| "--nan-on-overflow".into()));
         words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
     }

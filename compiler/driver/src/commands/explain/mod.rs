@@ -12,7 +12,7 @@ use codelet_compiler::tile::{KernelReport, LoopReport};
 use codelet_ir::types::Position;
 
 use crate::error::Result;
-use crate::options::{self, SizeOption, TargetOption, fail};
+use crate::options::{self, CodeOptions, TargetOption, fail};
 use crate::output;
 
 /// Show how each loop was compiled, what limits it, and what would make it faster
@@ -31,7 +31,7 @@ pub struct Args {
     #[command(flatten)]
     target: TargetOption,
     #[command(flatten)]
-    size: SizeOption,
+    code: CodeOptions,
 }
 
 struct Explanation<'a> {
@@ -50,7 +50,7 @@ impl Explanation<'_> {
 
 impl Args {
     pub fn run(self) -> Result {
-        let program = options::load(&self.file, self.size.for_target(self.target.target))?;
+        let program = options::load(&self.file, self.code.for_target(self.target.target))?;
         let kernels = options::select(&program, self.vertex.as_deref())?;
         let reports = &program.compiled().map_err(|failure| fail(&program, failure))?.reports;
         let explain = |index: usize| {

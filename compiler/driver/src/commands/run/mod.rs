@@ -8,14 +8,13 @@ use std::path::PathBuf;
 
 use codelet_backend_ipu::simulator::{Profile, Trace};
 use codelet_ir::arguments::{self, Data, Fault, FaultKind};
-use codelet_ir::arith::flag;
 use codelet_ir::signature::Signature;
 use codelet_runtime::engine::{Engine, Failure, Launch, Output, Settings};
 use codelet_runtime::program::{Program, RACE_TRIPS};
 use codelet_runtime::tile::Code;
 
 use crate::error::{Error, Result};
-use crate::options::{self, CpuOption, Execution, Preprocessor, SizeOption, TargetOption, fail};
+use crate::options::{self, CodeOptions, CpuOption, Execution, Preprocessor, TargetOption, fail};
 use crate::output;
 use inputs::Inputs;
 
@@ -62,9 +61,6 @@ pub struct Args {
     /// Write the listing to standard error, with slots per line and the idle lanes of each loop
     #[arg(long)]
     profile: bool,
-    /// Stop the simulator at an invalid float operation, a division by zero or an overflow
-    #[arg(long)]
-    traps: bool,
     /// Let assembly do whatever hardware would: no checks of over-reads, unset values or races
     #[arg(long, requires = "asm")]
     lenient: bool,
@@ -73,7 +69,7 @@ pub struct Args {
     #[command(flatten)]
     target: TargetOption,
     #[command(flatten)]
-    size: SizeOption,
+    code: CodeOptions,
     #[command(flatten)]
     cpu: CpuOption,
 }
@@ -93,7 +89,7 @@ enum On {
 impl Args {
     pub fn run(self) -> Result {
         let engine = self.engine()?;
-        let mut program = options::load(&self.file, self.size.for_target(self.target.target))?;
+        let mut program = options::load(&self.file, self.code.for_target(self.target.target))?;
         program.set_cpu(self.cpu.cpu);
         let [index] = options::select(&program, self.vertex.as_deref())?[..] else {
             return Err(Error::Usage(format!("choose a kernel with --vertex: {}", program.names())));
@@ -118,7 +114,7 @@ impl Args {
     }
 
     fn engine(&self) -> Result<Engine> {
-        let needs_simulator = self.trace || self.profile || self.traps;
+        let needs_simulator = self.trace || self.profile || self.code.traps;
         match self.on.map(|on| Engine::ALL[on as usize]) {
             None => Ok(if needs_simulator || !self.asm.is_empty() { Engine::Sim } else { Engine::Host }),
             Some(engine) if needs_simulator && engine != Engine::Sim => {
@@ -140,11 +136,7 @@ impl Args {
         mut fields: Vec<Data>,
     ) -> std::result::Result<Output, Failure> {
         let (kernel, launch) = (program.kernel(index), Launch::seeded(self.seed));
-        let settings = Settings {
-            traps: if self.traps { flag::ALL } else { 0 },
-            lenient: self.lenient,
-            ..self.execution.settings()
-        };
+        let settings = Settings { lenient: self.lenient, ..self.execution.settings(program) };
         if !engine.is_on_tile() || original.is_none() && kernel.body.is_none() {
             if engine == Engine::Host && !program.rule_out_races(index, &fields, &launch, &settings)? {
                 let checked = format!("races were looked for in only the first {RACE_TRIPS} loop trips of each worker");

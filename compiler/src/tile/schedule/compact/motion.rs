@@ -80,7 +80,7 @@ fn is_harmless(routine: &Routine, op: &Op) -> bool {
     !op.has_effect()
         && op.opcode != Opcode::Uget
         && op.memory.is_none_or(|memory| memory.always_mapped)
-        && !(op.is_float() && op.may_see_junk)
+        && !(op.is_float() && (op.may_see_junk || routine.prices.traps))
         && !op.hidden().0.intersects(State::ACCUMULATORS)
         && routine.prices.target.slots(op.opcode) == 1
 }

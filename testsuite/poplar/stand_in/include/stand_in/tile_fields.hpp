@@ -1,9 +1,7 @@
-// A stand-in for the Poplar SDK's header of this name: each field has the size and alignment that it has on the tile.
+// Fields that only take up the room that they have on the tile.
 #pragma once
-namespace poplar {
-enum class VectorLayout { ONE_PTR, SPAN, SHORT_SPAN, SCALED_PTR32, SCALED_PTR64, SCALED_PTR128 };
-enum class VectorListLayout { DELTANELEMENTS };
 
+namespace poplar {
 template <VectorLayout> struct Descriptor { unsigned short scaled; };
 template <> struct Descriptor<VectorLayout::ONE_PTR> { unsigned address; };
 template <> struct Descriptor<VectorLayout::SHORT_SPAN> { unsigned packed; };
@@ -20,7 +18,4 @@ template <class T, VectorListLayout L, unsigned A, bool I> struct Edge<VectorLis
 template <class T> struct Input : Edge<T> {};
 template <class T> struct Output : Edge<T> {};
 template <class T> struct InOut : Edge<T> {};
-
-struct Vertex {};
-struct MultiVertex {};
 } // namespace poplar

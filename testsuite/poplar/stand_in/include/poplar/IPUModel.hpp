@@ -1,0 +1,3 @@
+// A stand-in for the Poplar SDK's header of this name.
+#pragma once
+#include <poplar/Engine.hpp>
