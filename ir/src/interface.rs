@@ -97,6 +97,7 @@ fn verify_field(field: &Field, signature: &Signature, target: Target) -> Result<
     if deltas == 1 {
         return Err("`delta_elements` is the layout of both levels of a vector of vectors".into());
     }
+    field.sides.iter().try_for_each(|side| verify_at_launch(side, signature))?;
     dimensions.into_iter().try_for_each(|dimension| verify_dimension(dimension, signature, target))
 }
 

@@ -4,6 +4,8 @@ use crate::loops::Expr;
 pub use crate::types::FieldId;
 use crate::types::{Position, Type};
 
+pub const MOST_SIDES: usize = 4;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Signature {
     /// The name off the tile, such as `ScaledAdd2D_f16`.
@@ -65,6 +67,8 @@ pub struct Field {
     pub record: Option<Record>,
     pub access: Access,
     pub shape: Shape,
+    /// Of a vector that is an array with several sides: `u32`s like its extent, which is their product. Otherwise empty.
+    pub sides: Vec<Expr>,
     /// The least alignment of the data (of every row), in bytes.
     pub align: u32,
     /// Whether the data lies in the interleaved memory region.

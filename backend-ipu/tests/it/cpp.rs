@@ -24,7 +24,17 @@ fn print_cpp(vertices: &[&Signature], module: &Module) -> Result<String, CppErro
 
 fn field(name: &str, ty: Type, shape: Shape) -> Field {
     let (access, at) = (Access::In, Position::default());
-    Field { name: name.into(), ty, record: None, access, shape, align: ty.size(), interleaved: false, at }
+    Field {
+        name: name.into(),
+        ty,
+        record: None,
+        access,
+        shape,
+        sides: Vec::new(),
+        align: ty.size(),
+        interleaved: false,
+        at,
+    }
 }
 
 fn dimension(layout: Layout) -> Dimension {

@@ -12,6 +12,7 @@ use codelet_ir::signature::{Field, Shape};
 use codelet_ir::types::Type;
 use codelet_runtime::fields;
 use codelet_runtime::number::{Number, value};
+use codelet_runtime::shapes::show;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
 
 /// NumPy itself refuses a longer header.
@@ -138,11 +139,6 @@ fn read_header(file: &mut impl Read) -> Result<NpyHeader, String> {
         Err(_) if !dtype.is_empty() => format!("expected booleans, integers or floats, found the dtype `{dtype:.40}`"),
         _ => format!("the header is damaged: {:.200}", cause.to_string()),
     })
-}
-
-fn show(shape: &[u64]) -> String {
-    let sides: Vec<String> = shape.iter().map(u64::to_string).collect();
-    format!("({}{})", sides.join(", "), if shape.len() == 1 { "," } else { "" })
 }
 
 /// The file for a field. A vector takes the shape that it was read in, if it was.

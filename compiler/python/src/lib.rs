@@ -31,6 +31,7 @@ struct Field {
     element_size: usize,
     dimensions: usize,
     is_written: bool,
+    is_implied: bool,
 }
 
 /// A number, or blocks of bytes, each of which holds so many rows of one length.
@@ -97,24 +98,28 @@ impl Module {
             element_size: field.element_size(),
             dimensions: field.shape() as usize,
             is_written: field.is_written(),
+            is_implied: field.is_implied(),
         };
         let result = |kernel: codelet::Kernel| kernel.result_type().map(|ty| ty.to_string());
         self.0.kernels().map(|kernel| (kernel.name(), kernel.fields().map(field).collect(), result(kernel))).collect()
     }
 
-    /// Takes a value for each field, in order. Returns the slots and the result.
+    /// Takes a value and a shape for each field, in order. Returns the slots and the result.
     fn run(
         &self,
         py: Python,
         kernel: &str,
-        values: Vec<Given>,
+        values: Vec<(Option<Given>, Vec<usize>)>,
         options: (String, u64, Option<u64>),
         print: Py<PyAny>,
     ) -> PyResult<(Option<u64>, Option<f64>)> {
         let (engine, seed, step_limit) = options;
         let kernel = self.0.kernel(kernel).map_err(raise)?;
-        let mut borrows =
-            kernel.fields().zip(&values).map(|(field, given)| borrow(field, given)).collect::<PyResult<Vec<_>>>()?;
+        let mut borrows = kernel
+            .fields()
+            .zip(&values)
+            .map(|(field, given)| borrow(field, given.0.as_ref()))
+            .collect::<PyResult<Vec<_>>>()?;
         let mut failure = None;
         let mut call = kernel.call().on(engine.parse().map_err(raise)?).seed(seed).on_print(|line| {
             if failure.is_none() {
@@ -124,13 +129,14 @@ impl Module {
         if let Some(steps) = step_limit {
             call = call.step_limit(steps);
         }
-        for ((field, given), blocks) in kernel.fields().zip(&values).zip(&mut borrows) {
+        for ((field, (given, shape)), blocks) in kernel.fields().zip(&values).zip(&mut borrows) {
+            let Some(given) = given else { continue };
             let blocks = blocks.iter_mut().map(|(block, rows)| block.split(*rows)).collect::<PyResult<Vec<_>>>()?;
             let mut rows = blocks.into_iter().flatten();
             let value = match given {
                 Given::Number(number) => Value::from(*number),
                 Given::Blocks(_) if field.shape() == codelet::Shape::Rows => Value::rows(rows),
-                Given::Blocks(_) => rows.next().unwrap_or(Value::bytes(&[])),
+                Given::Blocks(_) => Value::shaped(rows.next().unwrap_or(Value::bytes(&[])), shape),
             };
             call = call.with(field.name(), value);
         }
@@ -139,8 +145,8 @@ impl Module {
     }
 }
 
-fn borrow<'py>(field: codelet::Field, given: &Given<'py>) -> PyResult<Vec<(Borrow<'py>, usize)>> {
-    let Given::Blocks(blocks) = given else { return Ok(Vec::new()) };
+fn borrow<'py>(field: codelet::Field, given: Option<&Given<'py>>) -> PyResult<Vec<(Borrow<'py>, usize)>> {
+    let Some(Given::Blocks(blocks)) = given else { return Ok(Vec::new()) };
     let block = |(array, rows): &(Bound<'py, PyArray1<u8>>, usize)| {
         let borrow = if field.is_written() {
             array.try_readwrite().map(Borrow::Exclusive)

@@ -172,3 +172,17 @@ def test_traps_change_the_code_and_not_the_result() -> None:
     careful.Square.on("sim")(x=x)
     assert x.tolist() == [9, 0]
     assert careful.asm() != codelet.compile(source).asm()
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_arrays_give_their_sides(engine: codelet._kernels.Engine) -> None:
+    source = """vertex Flip(r#in: in [f32; rows, cols], y: out [f32; cols, rows], rows: u32, cols: u32) {
+        for r in 0..rows { for c in 0..cols { y[c, r] = r#in[r, c]; } }
+    }"""
+    flip, x, y = codelet.compile(source).Flip.on(engine), floats(6).reshape(2, 3), np.zeros((3, 2), np.float32)
+    flip(in_=x, y=y)
+    assert y.tolist() == x.T.tolist()
+    with pytest.raises(ValueError, match=re.escape("`y` has the shape (2, 3), but its declaration asks for (3, 2)")):
+        flip(in_=x, y=x.copy())
+    with pytest.raises(ValueError, match=re.escape("shape (6,), but its declaration asks for (rows, cols)")):
+        flip(**{"in": floats(6), "y": y})

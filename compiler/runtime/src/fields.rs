@@ -76,7 +76,7 @@ pub fn scalars<'a>(field: &Field, parts: &'a [Part], data: &'a Data) -> impl Ite
 
 /// Finds a field, or says which there are.
 pub fn find(signature: &Signature, name: &str) -> Result<usize, String> {
-    signature.fields.iter().position(|field| field.name == name).ok_or_else(|| {
+    signature.fields.iter().position(|field| field.name == name.trim_start_matches("r#")).ok_or_else(|| {
         let names: Vec<String> = signature.fields.iter().map(|field| format!("`{}`", field.name)).collect();
         format!("`{}` has no field `{name:.60}`; its fields are {}", signature.name, names.join(", "))
     })

@@ -12,4 +12,5 @@ pub mod number;
 pub mod placement;
 pub mod program;
 #[cfg(feature = "engines")]
+pub mod shapes;
 pub mod tile;

@@ -196,7 +196,12 @@ impl Test<'_, '_> {
 
     fn cannot_wrap(&self, gap: &Affine, accesses: [&Access; 2], ranges: &Ranges) -> bool {
         let loops = accesses.into_iter().flat_map(|access| &access.within).copied().chain([self.range]);
-        let sizes: Vec<Affine> = loops.map(|range| Affine::from(&range.end)).collect();
+        // A row that a loop is promised to end within is a size too.
+        let rows = self.facts.promises.iter().filter_map(|promise| match &promise.kind {
+            ExprKind::Compare(CompareOp::Le, end, row) if **end == self.range.end => Some(&**row),
+            _ => None,
+        });
+        let sizes: Vec<Affine> = loops.map(|range| &range.end).chain(rows).map(Affine::from).collect();
         let is_size = |factor: &Expr| sizes.iter().flat_map(Affine::factors).any(|size| size == factor);
         let is_modest = gap.terms.iter().all(|term| term.1.unsigned_abs() <= LARGEST_STEP)
             && gap.factors().all(|factor| self.is_index(factor) || is_size(factor));

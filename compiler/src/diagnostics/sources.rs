@@ -11,6 +11,13 @@ pub struct Span {
 }
 
 impl Span {
+    /// The number of the prelude's text, which is none of the user's files.
+    pub const PRELUDE: u32 = 512;
+
+    pub fn is_in_prelude(self) -> bool {
+        self.file == Span::PRELUDE
+    }
+
     /// From the start of this span to the end of `last`.
     pub fn to(self, last: Span) -> Span {
         Span { end: last.end.max(self.start), ..self }
@@ -45,18 +52,29 @@ pub struct SourceFile {
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     pub files: Vec<SourceFile>,
+    prelude: Option<Box<SourceFile>>,
+}
+
+impl SourceFile {
+    fn new(name: &str, text: &str) -> SourceFile {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect();
+        SourceFile { name: name.to_owned(), is_ascii: text.is_ascii(), text, line_starts }
+    }
 }
 
 impl Sources {
     pub fn add(&mut self, name: &str, text: &str) -> u32 {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect();
-        self.files.push(SourceFile { name: name.to_owned(), is_ascii: text.is_ascii(), text, line_starts });
+        self.files.push(SourceFile::new(name, text));
         self.files.len() as u32 - 1
     }
 
+    pub(crate) fn set_prelude(&mut self, text: &str) {
+        self.prelude = Some(Box::new(SourceFile::new("<prelude>", text)));
+    }
+
     pub fn file(&self, file: u32) -> &SourceFile {
-        &self.files[file as usize]
+        self.prelude.as_deref().filter(|_| file == Span::PRELUDE).unwrap_or_else(|| &self.files[file as usize])
     }
 
     pub fn text(&self, span: Span) -> &str {
@@ -103,7 +121,8 @@ impl Sources {
     /// The span of the name at `at`.
     pub fn word(&self, at: Position) -> Span {
         let span = self.span(at);
-        let len = self.text(span).bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
+        let len =
+            self.text(span).bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"_#".contains(byte)).count();
         Span { end: span.start + len as u32, ..span }
     }
 

@@ -17,6 +17,10 @@ pub const KERNEL_STEPS: u32 = 200_000;
 pub const KERNEL_NODES: usize = 10_000;
 /// Bytes in a local array, constant table or record.
 pub const VALUE_BYTES: u32 = 1 << 16;
+/// Variables of one item that are declared with no value.
+pub const DEFERRED: usize = 256;
+/// The length of a tuple's type, written out.
+pub const TUPLE_TEXT: usize = 4096;
 pub const FIELDS: usize = 256;
 
 pub fn kernel_too_large(at: Span) -> Diagnostic {

@@ -7,6 +7,7 @@
 //! works on what the one before could make sense of, so one run reports the mistakes of every item.
 
 mod check;
+mod columns;
 mod format;
 mod limits;
 mod lint;
@@ -73,6 +74,7 @@ fn run_passes(program: &Program, target: Target, report: &mut Report) -> Module 
             report.add(Diagnostic::error(Code::Limit, report.sources.word(kernel.signature.at), message));
         }
         order::fix_orders(kernel, *body_at, report);
+        kernel.body.iter_mut().for_each(columns::promise_columns);
     }
     let kernels = kernels.into_iter().map(|(kernel, _)| kernel).collect();
     Module { files: report.sources.files.iter().map(|file| file.name.clone()).collect(), kernels }

@@ -64,9 +64,18 @@ fn arithmetic(op: BinaryOp, left: Expr, right: Expr) -> Expr {
         BinaryOp::Div if ty == Type::F16 => {
             fold::convert(binary(op, fold::convert(left, Type::F32), fold::convert(right, Type::F32)), ty)
         }
+        BinaryOp::Rem if ty.is_float() => constant_remainder(left, right),
         BinaryOp::Shl | BinaryOp::Shr => binary(op, left, fold::convert(right, ty)),
         _ => binary(op, left, right),
     }
+}
+
+/// The prelude's is a loop, which no constant can hold. Both are exact, so they agree.
+fn constant_remainder(left: Expr, right: Expr) -> Expr {
+    let ty = left.ty;
+    let flushed = |value: Expr| binary(BinaryOp::Mul, fold::convert(value, Type::F32), fold::float(Type::F32, 1.0));
+    let [x, y] = [left, right].map(|operand| f32::from_bits(flushed(operand).as_const().expect("it is constant")));
+    fold::convert(flushed(fold::float(Type::F32, x % y)), ty)
 }
 
 fn convert(value: Expr, ty: Type) -> Expr {

@@ -54,6 +54,8 @@ pub(super) fn add_source(name: &str, text: &str, sources: &mut Sources) -> Resul
 #[derive(Default)]
 pub struct Program {
     pub items: Vec<Item>,
+    /// The maths library, which has names of its own.
+    pub prelude: Vec<Item>,
     by_name: FxHashMap<String, usize>,
     /// Names whose definition has a syntax error, or that have two.
     broken: FxHashSet<String>,
@@ -64,7 +66,8 @@ pub struct Program {
 
 impl Program {
     pub fn load(name: &str, text: &str, loader: Loader, report: &mut Report) -> Program {
-        let mut program = Program::default();
+        report.sources.set_prelude(include_str!("prelude.vtx"));
+        let mut program = Program { prelude: parse(Span::PRELUDE, report).items, ..Program::default() };
         let mut seen = vec![identity(Path::new(name))];
         if let Err(error) = add_source(name, text, &mut report.sources) {
             report.add(error);
@@ -96,6 +99,10 @@ impl Program {
 
     pub fn item(&self, name: &str) -> Option<&Item> {
         self.by_name.get(name).map(|&index| &self.items[index])
+    }
+
+    pub fn prelude_item(&self, name: &str) -> Option<&Item> {
+        self.prelude.iter().find(|item| item.name().is_some_and(|own| own.text == name))
     }
 
     /// The main file's definitions and exports.

@@ -7,16 +7,25 @@ use super::rewriter::Rewriter;
 use crate::analysis::fold::{truth, with};
 use crate::analysis::forms::{has_loop, mentions};
 use crate::analysis::{Effects, LoopFacts, can_fault, size};
-use codelet_ir::loops::{BinaryOp, Block, CompareOp, Expr, ExprKind, For, Range, Stmt, walk_exprs};
+use codelet_ir::loops::{BinaryOp, Block, CompareOp, Expr, ExprKind, For, Range, Stmt, StmtKind, walk};
 
 /// The most expression nodes in a body that is copied.
 const LARGEST_BODY: usize = 120;
+
+/// Visits the expressions of a body, but for its checks, which hold in every trip.
+fn walk_tests<'a>(body: &'a [Stmt], visit: &mut impl FnMut(&'a Expr)) {
+    walk(body, &mut |stmt| {
+        if !matches!(stmt.kind, StmtKind::Assert(..) | StmtKind::Assume(_)) {
+            stmt.exprs().into_iter().for_each(|expr| expr.walk(visit));
+        }
+    });
+}
 
 pub fn peel_boundaries(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
     let each = as_for(stmt).filter(|each| each.range.grain.is_none())?;
     let Range { index, start, end, .. } = &each.range;
     let mut tests = Vec::new();
-    walk_exprs(&each.body, &mut |expr| match &expr.kind {
+    walk_tests(&each.body, &mut |expr| match &expr.kind {
         ExprKind::Compare(op, a, b) if a.ty.is_integer() && mentions(expr, *index) && !can_fault(expr) => {
             tests.push((*op, a, b))
         }
@@ -55,7 +64,7 @@ pub fn split_at_bound(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
     let (index, facts) = (rewriter.builder.read(each.range.index), LoopFacts::new(each.range.index, &each.body, None));
     // The test, its bound, whether it holds below the bound, and whether the bound itself goes with the trips below.
     let mut found = None;
-    walk_exprs(&each.body, &mut |expr| {
+    walk_tests(&each.body, &mut |expr| {
         let ExprKind::Compare(op @ (CompareOp::Lt | CompareOp::Le), a, b) = &expr.kind else { return };
         let holds_below = **a == index;
         let (own, bound) = if holds_below { (a, b) } else { (b, a) };

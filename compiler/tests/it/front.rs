@@ -291,11 +291,11 @@ fn damaged_source_never_panics() {
     let items: Vec<&str> = texts.iter().flat_map(|(_, text)| text.split("\n\n")).collect();
     let split = |text| str::split_inclusive(text, |c: char| !c.is_alphanumeric() && c != '_');
     let words: Vec<&str> = items.iter().flat_map(|item| split(item)).collect();
-    let shared: String = items
-        .iter()
-        .filter(|item| !item.contains("vertex") && lower(item).module.is_some())
-        .map(|item| format!("\n{item}"))
-        .collect();
+    let mut shared = String::new();
+    for item in items.iter().filter(|item| !item.contains("vertex") && lower(item).module.is_some()) {
+        let more = format!("{shared}\n{item}");
+        shared = if lower(&more).module.is_some() { more } else { shared };
+    }
     let mut state = 1u64;
     let mut below = |bound: usize| {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
@@ -320,4 +320,15 @@ fn damaged_source_never_panics() {
         }
     }
     assert!(accepted > rounds / 20, "only {accepted} were accepted");
+}
+
+#[test]
+fn a_program_and_the_prelude_keep_their_own_names() {
+    let text = "fn abs(x: f32) -> f32 { x + 100.0 }
+                fn nearest() -> f32 { abs(0.0) }
+                fn sin(x: f32) -> f32 { x + nearest() }
+                const PI = 3;
+                vertex V(n: u32) { let cos = f32(n - PI); assert(sin(1.0) == 101.0 && cos(cos) == 1.0); }";
+    assert_eq!(run(&kernels(text)[0]), Ok(()));
+    assert!(lower("vertex V() { print(parity(1.0)); }").report.to_text(false).contains("unknown function `parity`"));
 }

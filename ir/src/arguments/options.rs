@@ -16,6 +16,8 @@ pub struct Options<'a> {
     pub step_limit: Option<u64>,
     /// Takes each line of `print`, without a line break. `None` drops them.
     pub print: Option<&'a mut dyn FnMut(&str)>,
+    /// The start of a line that has not ended yet.
+    pub line: String,
 }
 
 impl Default for Options<'_> {
@@ -26,7 +28,13 @@ impl Default for Options<'_> {
 
 impl Options<'_> {
     pub fn seeded(seed: u64) -> Self {
-        Options { generators: Generator::for_workers(seed), nan_on_overflow: false, step_limit: None, print: None }
+        Options {
+            generators: Generator::for_workers(seed),
+            nan_on_overflow: false,
+            step_limit: None,
+            print: None,
+            line: String::new(),
+        }
     }
 
     pub fn control(&self) -> FpControl {
@@ -41,15 +49,19 @@ impl Options<'_> {
         })
     }
 
-    /// Prints one line, given the bits of its values in order.
+    /// Prints one line or a part of one, given the bits of its values in order.
     pub fn print_line(&mut self, parts: &[PrintPart], values: &[u32]) {
         let Some(print) = &mut self.print else { return };
         let mut values = values.iter();
         let show = |part: &PrintPart| match part {
             PrintPart::Text(text) => text.clone(),
             PrintPart::Value(value) => values.next().map(|&bits| value.ty.show(bits)).unwrap_or_default(),
+            PrintPart::More => String::new(),
         };
-        print(&parts.iter().map(show).collect::<String>());
+        self.line.extend(parts.iter().map(show));
+        if !parts.contains(&PrintPart::More) {
+            print(&std::mem::take(&mut self.line));
+        }
     }
 }
 

@@ -121,12 +121,27 @@ impl Given<'_, '_> {
     fn check_lengths(&self, id: FieldId) -> Result<(), FaultKind> {
         match &self.signature.field(id).shape {
             Shape::Member | Shape::Scalar => Ok(()),
+            Shape::Vector(_) if !self.signature.field(id).sides.is_empty() => self.check_sides(id),
             Shape::Vector(only) => self.check_length(id, None, only, "elements"),
             Shape::Rows { outer, inner } => {
                 self.check_length(id, None, outer, "rows")?;
                 (0..self.length(id, None)?).try_for_each(|row| self.check_length(id, Some(row), inner, "elements"))
             }
         }
+    }
+
+    /// Unlike the extent, this product does not wrap.
+    fn check_sides(&self, id: FieldId) -> Result<(), FaultKind> {
+        let (field, found) = (self.signature.field(id), self.length(id, None)?);
+        let sides = field.sides.iter().map(|side| self.evaluate(side)).collect::<Result<Vec<u32>, _>>()?;
+        if sides.iter().map(|&side| u128::from(side)).product::<u128>() != found.into() {
+            let sides: Vec<String> = sides.iter().map(u32::to_string).collect();
+            return Err(wrong(
+                field,
+                format!("has {found} elements, but its declaration asks for {}", sides.join(" x ")),
+            ));
+        }
+        self.check_length(id, None, field.shape.dimensions()[0], "elements")
     }
 
     fn check_length(&self, id: FieldId, row: Option<u32>, dimension: &Dimension, what: &str) -> Result<(), FaultKind> {

@@ -116,4 +116,6 @@ pub enum DrawKind {
 pub enum PrintPart {
     Text(String),
     Value(Expr),
+    /// The next `Print` goes on with this line.
+    More,
 }

@@ -42,7 +42,7 @@ macro_rules! accessors {
                         .into_iter()
                         .filter_map(|part| match part {
                             PrintPart::Value(value) => Some(value),
-                            PrintPart::Text(_) => None,
+                            PrintPart::Text(_) | PrintPart::More => None,
                         })
                         .collect(),
                     Loop(_) | Scope(..) | Leave(_) | Draw(..) => smallvec![],

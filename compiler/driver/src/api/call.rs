@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use codelet_ir::arguments::{self, Argument, Data};
 use codelet_runtime::engine::{self, Failure, Launch, Settings};
-use codelet_runtime::{fields, number};
+use codelet_runtime::{fields, number, shapes};
 
 use super::with_stack;
 use crate::{Error, Kernel, Value};
@@ -34,7 +34,7 @@ impl FromStr for Engine {
     }
 }
 
-/// One run of a kernel, being set up. Every field must be given.
+/// One run of a kernel, being set up. Every field must be given, but for the members that the arrays imply.
 ///
 /// ```
 /// use codelet::{Engine, ErrorKind};
@@ -142,11 +142,26 @@ fn arrange<'a>(
             return Err(format!("`{name}` is given twice"));
         }
     }
-    let arguments = signature.fields.iter().zip(given).zip(homes).map(|((field, value), home)| {
-        let value = value.ok_or_else(|| format!("`{}` needs a value for `{}`", signature.name, field.name))?;
-        value.into_argument(field, home).map_err(|cause| format!("`{}`: {cause}", field.name))
+    let (mut arguments, mut arrays) = (Vec::new(), Vec::new());
+    for ((field, value), home) in signature.fields.iter().zip(given).zip(homes) {
+        let shape = value.as_ref().and_then(Value::shape);
+        shape.iter().try_for_each(|shape| shapes::check_rank(signature, field, shape))?;
+        let argument = value.map(|value| value.into_argument(field, home)).transpose();
+        let argument = argument.map_err(|cause| format!("`{}`: {cause}", field.name))?;
+        arrays.push(match &argument {
+            Some(Argument::Vector(bytes)) => {
+                Some(shapes::Given { len: bytes.as_slice().len() as u64 / u64::from(field.element_size()), shape })
+            }
+            _ => None,
+        });
+        arguments.push(argument);
+    }
+    let arguments = signature.field_ids().zip(arguments).map(|(id, argument)| {
+        let argument = argument.or_else(|| shapes::implied(signature, &arrays, id).map(Argument::Member));
+        argument.ok_or_else(|| format!("`{}` needs a value for `{}`", signature.name, signature.field(id).name))
     });
-    arguments.collect()
+    let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
+    shapes::check(signature, &arrays, &arguments).map(|()| arguments)
 }
 
 /// Copies the fields to a tile and the outputs back. Returns any result, and the slots.

@@ -5,6 +5,7 @@ use std::fmt;
 use codelet_ir::signature::{self, Signature};
 use codelet_ir::types;
 use codelet_runtime::program::Program;
+use codelet_runtime::shapes;
 
 /// One exported vertex or function of a [`Module`](crate::Module).
 #[derive(Clone, Copy)]
@@ -26,7 +27,8 @@ impl<'m> Kernel<'m> {
 
     /// The fields, in the order of the vertex state.
     pub fn fields(&self) -> impl Iterator<Item = Field<'m>> + use<'m> {
-        self.signature().fields.iter().map(Field)
+        let signature = self.signature();
+        signature.field_ids().map(|id| Field(signature.field(id), shapes::is_implied(signature, id)))
     }
 
     /// The type that a function returns, if it returns anything.
@@ -47,7 +49,7 @@ impl fmt::Debug for Kernel<'_> {
 
 /// One field of a [`Kernel`].
 #[derive(Clone, Copy)]
-pub struct Field<'m>(&'m signature::Field);
+pub struct Field<'m>(&'m signature::Field, bool);
 
 impl<'m> Field<'m> {
     /// As declared.
@@ -83,6 +85,16 @@ impl<'m> Field<'m> {
             signature::Shape::Vector(_) => Shape::Vector,
             signature::Shape::Rows { .. } => Shape::Rows,
         }
+    }
+
+    /// The number of sides of an array such as `[f32; rows, cols]`, whose shape is [`Shape::Vector`]. Otherwise `None`.
+    pub fn sides(&self) -> Option<usize> {
+        Some(self.0.sides.len()).filter(|&sides| sides > 0)
+    }
+
+    /// Whether it is a member that needs no value, since the shape of some array gives it.
+    pub fn is_implied(&self) -> bool {
+        self.1
     }
 
     /// Whether it is `out` or `inout`.

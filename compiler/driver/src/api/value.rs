@@ -46,12 +46,37 @@ enum Form<'a> {
     /// With no type, the bytes suit any field.
     Elements(Option<Type>, Bytes<'a>),
     Rows(Vec<Value<'a>>),
+    Shaped(Box<Form<'a>>, Vec<u64>),
 }
 
 impl<'a> Value<'a> {
     /// A vector of vectors.
     pub fn rows(rows: impl IntoIterator<Item = impl Into<Value<'a>>>) -> Value<'a> {
         Value(Form::Rows(rows.into_iter().map(Into::into).collect()))
+    }
+
+    /// The elements of an array with several sides, in row-major order. The members that its shape implies need no
+    /// value. A plain slice suits such a field too, if they have one.
+    ///
+    /// ```
+    /// use codelet::Value;
+    ///
+    /// let module = codelet::compile(
+    ///     "vertex Totals(x: in [i32; rows, cols], y: out [i32; rows], rows: u32, cols: u32) {
+    ///          for r in 0..rows { y[r] = sum(x[r]); }
+    ///      }",
+    /// )?;
+    /// let (x, mut y) = ([1, 2, 3, 4, 5, 6], [0; 2]);
+    /// module.kernel("Totals")?.call().with("x", Value::shaped(&x, &[2, 3])).with("y", &mut y).run()?;
+    /// assert_eq!(y, [6, 15]);
+    /// # Ok::<(), codelet::Error>(())
+    /// ```
+    pub fn shaped(elements: impl Into<Value<'a>>, shape: &[usize]) -> Value<'a> {
+        Value(Form::Shaped(Box::new(elements.into().0), shape.iter().map(|&side| side as u64).collect()))
+    }
+
+    pub(crate) fn shape(&self) -> Option<Vec<u64>> {
+        if let Form::Shaped(_, shape) = &self.0 { Some(shape.clone()) } else { None }
     }
 
     /// Elements of any type, records included, as their little-endian bytes.
@@ -85,6 +110,7 @@ impl<'a> Form<'a> {
     fn elements(self, field: &Field) -> Result<Bytes<'a>, String> {
         let wanted = Type::of(field.ty);
         match self {
+            Form::Shaped(elements, _) => elements.elements(field),
             Form::Elements(None, bytes) => Ok(bytes),
             Form::Elements(..) if field.record.is_some() => Err("expected the bytes of records".into()),
             Form::Elements(Some(ty), bytes) if ty == wanted || (ty, wanted) == (Type::U8, Type::Bool) => Ok(bytes),

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::Folder;
+use crate::support::{ENGINES, Folder};
 
 fn npy(dtype: &str, is_fortran: bool, shape: &str, data: &[u8]) -> Vec<u8> {
     let order = if is_fortran { "True" } else { "False" };
@@ -103,4 +103,35 @@ fn a_damaged_header_never_crashes() {
             "{printed:?}"
         );
     }
+}
+
+#[test]
+fn arrays_give_their_sides_and_outputs_are_saved_in_theirs() {
+    let folder = Folder::new();
+    let source = "vertex V(r#in: in [u8; h + 1, w], bias: in [u8; n], y: out [u8; w, h], h: u32, w: u16, n: u32) {
+        for i in 0..h { for j in 0..w { y[j, i] = r#in[i + 1, j] + u8(n); } }
+        print(y, bias, (h, w));
+    }";
+    folder.write("k.vtx", source);
+    folder.write("x.npy", npy("'|u1'", false, "(3, 3)", &[0, 0, 0, 1, 2, 3, 4, 5, 6]));
+    for engine in ENGINES {
+        let outputs = folder.json(&format!("run k.vtx --on {engine} in=@x.npy bias=[9]"));
+        assert_eq!(outputs["outputs"]["y"], json!([[2, 5], [3, 6], [4, 7]]));
+    }
+    folder.succeeds("compile k.vtx --emit ir -o k.ir");
+    for file in ["k.vtx", "k.ir --on interp"] {
+        folder.fails(&format!("run {file} in=[[0,0],[1,2]] bias=[]"), 0, &["y = [[1], [2]]", "[[1], [2]] [] (1, 2)\n"]);
+    }
+    folder.succeeds("run k.vtx r#in=[0,0,1,2] h=1 w=2 bias=[] --save y=y.npy");
+    assert!(String::from_utf8_lossy(&std::fs::read(folder.path("y.npy")).unwrap()).contains("(2, 1"));
+
+    folder.fails(
+        "run k.vtx in=@x.npy bias=[] w=4",
+        2,
+        &["`in` has the shape (3, 3), but its declaration asks for (3, 4)"],
+    );
+    folder.fails("run k.vtx in=[[[1]]] bias=[]", 2, &["shape (1, 1, 1), but its declaration asks for (_, w)"]);
+    folder.fails("run k.vtx in=[[1],[2,3]] bias=[]", 2, &["its rows differ in length"]);
+    folder.fails("run k.vtx in=[1,2,3] h=1 w=2 bias=[]", 2, &["has 3 elements, but its declaration asks for 2 x 2"]);
+    folder.fails("run k.vtx in=[1,2] bias=[]", 2, &["needs a value for `h`"]);
 }

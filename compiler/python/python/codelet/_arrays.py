@@ -25,6 +25,7 @@ class Field:
         self.name = field.name
         self.dimensions = field.dimensions
         self.is_written = field.is_written
+        self.is_implied = field.is_implied
         self.dtype = _record(field) if field.element_type is None else DTYPES[field.element_type]
 
     def accept(self, value: object) -> float | Blocks:
@@ -72,7 +73,7 @@ def _record(field: _native.Field) -> np.dtype[Any]:
     )
 
 
-def refuse_overlaps(fields: Iterable[Field], values: Iterable[float | Blocks]) -> None:
+def refuse_overlaps(fields: Iterable[Field], values: Iterable[float | Blocks | None]) -> None:
     """A written field overlaps no other, and its rows not each other."""
     spans = [
         (block.__array_interface__["data"][0], block.nbytes, field)

@@ -1,6 +1,7 @@
 """Compiled source, and the kernels in it."""
 
 import copy
+import keyword
 import os
 import warnings
 from collections.abc import Iterator
@@ -56,14 +57,21 @@ class Kernel:
         """Runs the kernel, without the GIL. Its outputs are written in place."""
         if unnamed:
             raise TypeError(f"`{self.name}` takes its fields by keyword: {', '.join(self._fields)}")
-        if given.keys() != self._fields.keys():
-            stray = [f"has no field `{name}`" for name in given if name not in self._fields]
-            missing = [f"needs a value for `{name}`" for name in self._fields if name not in given]
+        given = {self._field_name(name): value for name, value in given.items()}
+        stray = [f"has no field `{name}`" for name in given if name not in self._fields]
+        needed = (name for name, field in self._fields.items() if not field.is_implied)
+        missing = [f"needs a value for `{name}`" for name in needed if name not in given]
+        if stray or missing:
             raise TypeError(f"`{self.name}` {(stray + missing)[0]}; its fields are {', '.join(self._fields)}")
-        values = [field.accept(given[name]) for name, field in self._fields.items()]
+        values = [field.accept(given[name]) if name in given else None for name, field in self._fields.items()]
         _arrays.refuse_overlaps(self._fields.values(), values)
-        slots, result = self._module.run(self.name, values, self._options, print)
+        shapes = [getattr(given.get(name), "shape", ()) for name in self._fields]
+        slots, result = self._module.run(self.name, list(zip(values, shapes, strict=True)), self._options, print)
         return Outcome(slots, None if self._result is None else _arrays.DTYPES[self._result].type(result).item())
+
+    def _field_name(self, name: str) -> str:
+        """`in_` stands for `in`, which Python reserves."""
+        return name[:-1] if name not in self._fields and name.endswith("_") and keyword.iskeyword(name[:-1]) else name
 
     def __repr__(self) -> str:
         return f"<kernel {self.name}({', '.join(self._fields)}) on {self._options[0]}>"

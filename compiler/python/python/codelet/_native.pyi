@@ -14,6 +14,7 @@ class Field:
     element_size: int
     dimensions: int
     is_written: bool
+    is_implied: bool
 
 class Module:
     def __init__(self, name: str, source: str | None, options: tuple[str, bool, bool]) -> None: ...
@@ -24,7 +25,7 @@ class Module:
     def run(
         self,
         kernel: str,
-        values: Sequence[float | list[tuple[NDArray[np.uint8], int]]],
+        values: Sequence[tuple[float | list[tuple[NDArray[np.uint8], int]] | None, tuple[int, ...]]],
         options: tuple[str, int, int | None],
         print: Callable[[str], object],
     ) -> tuple[int | None, float | None]: ...

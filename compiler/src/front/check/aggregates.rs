@@ -24,23 +24,49 @@ fn bytes_of(value: &Checked) -> Option<Vec<u8>> {
     Some(table.whole.bytes.get(table.offset as usize..)?.get(..size)?.to_vec())
 }
 
+/// A tuple has no memory to write to until a variable holds it.
+fn of_temporary(ty: &Ty) -> Permission {
+    if ty.as_tuple().is_some() { Permission::NoPlace } else { Permission::Writable }
+}
+
 impl<'a> Checker<'a> {
     /// An array, a record, or a slice of constant length as an array; and its type.
     pub(super) fn sized(&mut self, value: Checked) -> Check<(Checked, Ty)> {
-        match (value.ty().clone(), value.known.len().and_then(Term::as_const)) {
+        let sides = value.known.len().into_iter().chain(value.known.inner_sides()).map(Term::as_const);
+        match (value.ty().clone(), sides.collect::<Option<Vec<u32>>>().filter(|sides| !sides.is_empty())) {
             (ExprType::Data(ty), _) if ty.as_scalar().is_none() => Ok((value, ty)),
-            (ExprType::Slice(element), Some(len)) => {
-                let (ty, at, whole) = (self.array_type(element, len, value.at)?, value.at, value.expr.at);
+            (ExprType::Slice(element) | ExprType::Shaped(element, _), Some(sides)) => {
+                let (at, whole) = (value.at, value.expr.at);
+                let ty = sides.into_iter().rev().try_fold(element, |element, len| self.array_type(element, len, at))?;
                 let mut array = Checked { at, ..value.wrap(whole, ExprKind::AsArray) };
                 array.expr.ty = ExprType::Data(ty.clone());
                 Ok((array, ty))
             }
-            (ty @ (ExprType::Slice(_) | ExprType::Rows(_)), _) => {
+            (ty @ (ExprType::Slice(_) | ExprType::Shaped(..) | ExprType::Rows(_)), _) => {
                 let error = Diagnostic::error(Code::Type, value.at, format!("{ty} has no constant length"));
-                self.fail_unless_speculative(error.help("copy its elements in a `for` loop"))
+                self.fail_unless_speculative(error.help("`copy(to, from)` copies its elements"))
             }
             (ty, _) => self.error(Code::Type, value.at, format!("expected an array or a record, found {ty}")),
         }
+    }
+
+    /// A value that a variable or a member can hold, and its type.
+    pub(super) fn storable(&mut self, value: Checked, want: Option<Type>) -> Check<(Checked, Ty)> {
+        if value.known.memory().is_some() {
+            return self.sized(value);
+        }
+        let value = self.scalar(value, want)?;
+        let ty = Ty::Scalar(value.scalar_type());
+        Ok((value, ty))
+    }
+
+    /// A new value of which only the type is known.
+    pub(super) fn unknown_value(&mut self, kind: ExprKind, ty: Ty, at: Span) -> Checked {
+        if let Ty::Scalar(ty) = ty {
+            return Checked::scalar(kind, self.pass.symbols.fresh(ty), at);
+        }
+        let (known, permission) = (Known::object(&ty, self.pass.symbols.fresh(Type::U32), None), of_temporary(&ty));
+        Checked { permission, ..Checked::new(kind, ExprType::Data(ty), known, at) }
     }
 
     /// A new array or record, which is a table if its `bytes` are known.
@@ -50,7 +76,7 @@ impl<'a> Checker<'a> {
             Permission::read_only(&self.sources.excerpt(at), at, Cause::Constant)
         } else {
             self.count_statement();
-            Permission::Writable
+            of_temporary(&ty)
         };
         let table = bytes.map(|bytes| Table { whole: Rc::new(TableData { at, ty: ty.clone(), bytes }), offset: 0 });
         let known = Known::object(&ty, self.pass.symbols.fresh(Type::U32), table);
@@ -58,7 +84,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Puts parts together, each at its offset.
-    fn assemble(&mut self, ty: Ty, parts: Vec<(Checked, u32)>, at: Span) -> Check<Checked> {
+    pub(super) fn assemble(&mut self, ty: Ty, parts: Vec<(Checked, u32)>, at: Span) -> Check<Checked> {
         let bytes = parts.iter().try_fold(vec![0; ty.size() as usize], |mut bytes, (part, offset)| {
             let own = bytes_of(part)?;
             bytes[*offset as usize..][..own.len()].copy_from_slice(&own);
@@ -104,13 +130,7 @@ impl<'a> Checker<'a> {
         at: Span,
     ) -> Check<Checked> {
         let value = self.operand(element, want)?;
-        let (value, element) = if value.ty().is_scalar() {
-            let value = self.scalar(value, want)?;
-            let ty = Ty::Scalar(value.scalar_type());
-            (value, ty)
-        } else {
-            self.sized(value)?
-        };
+        let (value, element) = self.storable(value, want)?;
         let count = self.constant_u32(count)?;
         let ty = self.array_type(element, count, at)?;
         // A large array is filled by a loop, unless it has to be a constant.

@@ -4,11 +4,11 @@ use super::checked::{Cause, Checked, Permission};
 use super::known::{Known, Term};
 use super::predefined::Builtin;
 use super::resolve::Meaning;
-use super::tree::{Binding, Definition, Expr, ExprKind};
+use super::tree::{Binding, Definition, ExprKind, Stmt};
 use super::types::{ExprType, Ty};
 use super::{Check, Checker, Failed, Outcome, Pass};
 use crate::diagnostics::{Code, Diagnostic, Span};
-use crate::front::syntax::ast::{self, Item, Length, Name, TypeKind};
+use crate::front::syntax::ast::{self, Item, Length, Name, TypeExpr, TypeKind};
 use crate::front::{fold, limits};
 use codelet_ir::target::Target;
 use codelet_ir::types::Type;
@@ -23,7 +23,7 @@ pub fn type_value(ty: Ty, at: Span) -> Checked {
 }
 
 /// `value`, as given by the name that `definition` defines.
-fn named(definition: &Rc<Definition>, value: &Checked) -> Checked {
+pub fn named(definition: &Rc<Definition>, value: &Checked) -> Checked {
     value.given_by(ExprKind::Name(definition.clone()), definition.at)
 }
 
@@ -129,7 +129,8 @@ impl<'a> Checker<'a> {
 
     fn constant(&mut self, binding: &'a ast::Binding) -> Check<Checked> {
         let (name, at) = (&binding.name, binding.value.at);
-        let mut value = self.statically("a constant", at, |this| this.initial_value(binding))?;
+        let mut value =
+            self.statically("a constant", at, |this| this.initial_value(binding.ty.as_ref(), &binding.value))?;
         if let (ExprType::Data(ty), Some(table)) = (value.ty().clone(), value.known.table().cloned()) {
             value.permission = Permission::read_only(&name.text, name.at, Cause::Constant);
             // A symbol would mean nothing in another instance.
@@ -159,39 +160,45 @@ impl<'a> Checker<'a> {
     }
 
     /// The value of a binding, checked against its type.
-    fn initial_value(&mut self, binding: &'a ast::Binding) -> Check<Checked> {
-        let Some(declared) = &binding.ty else { return self.operand(&binding.value, None) };
+    pub(super) fn initial_value(&mut self, declared: Option<&'a TypeExpr>, source: &'a ast::Expr) -> Check<Checked> {
+        let Some(declared) = declared else { return self.operand(source, None) };
         if matches!(declared.kind, TypeKind::Vector(_, Length::Stored | Length::Unknown)) {
-            let element = self.named_type(declared.peel().1)?;
-            let value = self.operand(&binding.value, element.as_scalar())?;
+            let element = self.element_type(declared)?;
+            let value = self.operand(source, element.as_scalar())?;
             self.check_elements(&value, declared)?;
             return Ok(value);
         }
         let ty = self.sized_type(declared)?;
-        let value = self.operand(&binding.value, ty.innermost_scalar())?;
+        let value = self.operand(source, ty.innermost_scalar())?;
         self.coerce_to(value, &ty)
     }
 
     /// Checks a `const` in a block, and binds its name.
-    pub(super) fn local_constant(&mut self, binding: &'a ast::Binding) -> Check<(Rc<Definition>, Expr)> {
+    pub(super) fn local_constant(&mut self, binding: &'a ast::Binding) -> Check<Stmt> {
         let value = self.constant(binding)?;
-        Ok((self.bind(&binding.name, Binding::Constant, &value), value.expr))
+        Ok(Stmt::Let(self.bind(&binding.name, Binding::Constant, &value), value.expr))
     }
 
     /// Checks a `let`, and binds its name.
-    pub(super) fn variable(&mut self, binding: &'a ast::Binding) -> Check<(Rc<Definition>, Expr)> {
-        if let ast::ExprKind::Borrow(place) = &binding.value.kind {
+    pub(super) fn variable(
+        &mut self,
+        name: &Name,
+        is_mutable: bool,
+        declared: Option<&'a TypeExpr>,
+        source: &'a ast::Expr,
+    ) -> Check<Stmt> {
+        if let ast::ExprKind::Borrow(place) = &source.kind {
             let place = self.expr(place, None)?;
-            return Ok((self.alias(&binding.name, &place), place.expr));
+            return Ok(Stmt::Let(self.alias(name, &place), place.expr));
         }
-        let mut value = self.initial_value(binding)?;
+        let mut value = self.initial_value(declared, source)?;
         if let ExprType::Unit | ExprType::Type(_) = value.ty() {
             return self.error(Code::Type, value.at, format!("expected a value, found {}", value.ty()));
         }
-        if binding.is_mutable && value.literal.is_some() {
-            value = self.scalar(Checked { at: binding.name.at, ..value }, None)?;
+        if is_mutable && value.literal.is_some() {
+            value = self.scalar(Checked { at: name.at, ..value }, None)?;
         }
-        Ok((self.declare(&binding.name, binding.is_mutable, &value), value.expr))
+        Ok(Stmt::Let(self.declare(name, is_mutable, &value), value.expr))
     }
 
     pub(super) fn bind(&mut self, name: &Name, binding: Binding, value: &Checked) -> Rc<Definition> {

@@ -89,7 +89,7 @@ impl<'a> Checker<'a> {
     pub(super) fn builtin(&mut self, builtin: Builtin, call: &'a Call, want: Option<Type>, at: Span) -> Check<Checked> {
         let name = &call.name;
         if let Some(given) = call.generics.first()
-            && !matches!(builtin, Builtin::Draw(_) | Builtin::Bitcast | Builtin::SizeOf)
+            && !matches!(builtin, Builtin::Draw(_) | Builtin::Maths(_) | Builtin::Bitcast | Builtin::SizeOf)
         {
             return self.error(Code::Arguments, given.at, format!("`{}` takes no type", name.text));
         }
@@ -106,6 +106,7 @@ impl<'a> Checker<'a> {
             }
             Builtin::Reduction(reducer) => self.reduction(reducer, call, want, at),
             Builtin::Float(op) => self.of_floats::<1>(Operation::Float(op), call, want, at),
+            Builtin::Maths(operands) => self.maths(operands, call, want, at),
             Builtin::CopySign => self.of_floats::<2>(Operation::CopySign, call, want, at),
             Builtin::IsNan => Ok(self.of_floats::<1>(Operation::IsNan, call, None, at)?.with_loose(Loose::default())),
             Builtin::Abs => self.of_numbers::<1>(Operation::Abs, call, want, at),
@@ -133,6 +134,8 @@ impl<'a> Checker<'a> {
             }
             Builtin::Assert => self.assert(call, at),
             Builtin::Swap => self.swap(call, at),
+            Builtin::Fill => self.fill(call, at),
+            Builtin::Copy => self.copy(call, at),
             Builtin::Print => self.print(&call.arguments, at),
             Builtin::Adapter => self.fail(misplaced("it applies only to the range of a `for`")),
             Builtin::Apart => self.fail(misplaced("it is a condition of its own after `requires`")),
@@ -238,11 +241,24 @@ impl<'a> Checker<'a> {
         Ok(Checked::statement(ExprKind::Swap(Box::new(a.expr), Box::new(b.expr), ty), ExprType::Unit, at))
     }
 
+    /// Any value, but for a bare pointer.
+    fn printable(&mut self, argument: &'a ast::Expr) -> Check<Expr> {
+        let value = self.operand(argument, None)?;
+        if value.known.memory().is_none() {
+            return Ok(self.scalar(value, None)?.expr);
+        }
+        let mut part = value.given_by(ExprKind::Atom, value.at);
+        while !matches!(part.ty(), ExprType::Data(_)) {
+            part = self.any_element(&part)?;
+        }
+        Ok(value.expr)
+    }
+
     /// Values fill the `{}`s of a first string; the remaining arguments follow, with spaces between.
     fn print(&mut self, arguments: &'a [ast::Expr], at: Span) -> Check<Checked> {
         let printed = |argument| match string(argument) {
             Some(text) => Ok(Printed::Text(text.clone())),
-            None => Ok(Printed::Value(self.any_scalar(argument, None)?.expr)),
+            None => Ok(Printed::Value(self.printable(argument)?)),
         };
         let mut given = arguments.iter().map(printed).collect::<Check<Vec<_>>>()?.into_iter();
         let mut parts = Vec::new();

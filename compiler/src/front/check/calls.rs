@@ -1,6 +1,6 @@
 //! Calls, as the caller sees them: conversions, type and constant parameters, and arguments.
 
-use super::checked::{Checked, LiteralKind, Permission};
+use super::checked::{Checked, LiteralKind};
 use super::guesses::Loose;
 use super::infer::as_half;
 use super::instances::{GenericArgument, Summary};
@@ -8,21 +8,40 @@ use super::known::{Known, Term};
 use super::operators::exprs;
 use super::predefined::Builtin;
 use super::resolve::Meaning;
+use super::sides::sides_of;
 use super::tree::ExprKind;
 use super::types::{ExprType, Ty};
 use super::{Check, Checker, Failed};
 use crate::diagnostics::{Code, Diagnostic, Span};
 use crate::front::fold;
 use crate::front::operation::Operation;
-use crate::front::syntax::ast::{self, Call, Function, FunctionKind, Generic, Item, TypeExpr};
+use crate::front::syntax::ast::{self, Call, Function, FunctionKind, Generic, Item, TypeExpr, TypeKind};
 use codelet_ir::types::Type;
+
+/// Whether the elements of `ty` are of the type `generic`.
+fn is_generic(generic: &Generic, ty: &TypeExpr) -> bool {
+    ty.peel().1.as_name().is_some_and(|name| name.text == generic.name.text)
+}
+
+/// Lists the types that stand in `found` where `generic` does in `declared`, each with whether it is certain.
+fn stand_ins(generic: &Generic, declared: &TypeExpr, found: &Ty, loose: &Loose, into: &mut Vec<(Ty, bool)>) {
+    let found = found.peel().1;
+    if let (TypeKind::Tuple(declared), Some(members)) = (&declared.peel().1.kind, found.as_tuple()) {
+        for (position, (declared, member)) in declared.iter().zip(members).enumerate() {
+            stand_ins(generic, declared, &member.ty, &loose.member(position), into);
+        }
+    } else if is_generic(generic, declared) {
+        into.push((found.clone(), loose.is_firm()));
+    }
+}
 
 impl<'a> Checker<'a> {
     pub(super) fn call(&mut self, call: &'a Call, want: Option<Type>, at: Span) -> Check<Checked> {
         let name = &call.name;
         let meaning = self.names.meaning(name);
-        if call.is_parallel && !matches!(meaning, Meaning::Builtin(Builtin::Reduction(_)) | Meaning::Unresolved) {
-            return self.error(Code::Control, at, "`parallel` goes before `for` or a reduction");
+        let is_loop = matches!(meaning, Meaning::Builtin(Builtin::Reduction(_) | Builtin::Fill | Builtin::Copy));
+        if call.is_parallel && !is_loop && !matches!(meaning, Meaning::Unresolved) {
+            return self.error(Code::Control, at, "`parallel` goes before `for`, a reduction, `fill` or `copy`");
         }
         match meaning {
             Meaning::Scalar(_) | Meaning::TypeParameter(_) => {
@@ -73,7 +92,7 @@ impl<'a> Checker<'a> {
         let mut generics = self.given_generics(function, &call.generics)?;
         let mut arguments = Vec::new();
         for (param, argument) in function.params.iter().zip(&call.arguments) {
-            let want = Type::from_name(&param.ty.peel().1.text);
+            let want = param.ty.peel().1.as_name().and_then(|name| Type::from_name(&name.text));
             arguments.push(if param.is_written() { self.place(argument)? } else { self.operand(argument, want)? });
         }
         let mut loose = Loose::default();
@@ -90,22 +109,27 @@ impl<'a> Checker<'a> {
         let arguments = function.params.iter().zip(arguments).map(|(param, value)| self.pass_argument(param, value));
         let arguments = arguments.collect::<Check<Vec<_>>>()?;
         let (summary, inputs) = self.instantiate(function, generics, &arguments, at)?;
-        self.check_lengths(function, &summary, &arguments)?;
-        let value = self.result_of(&summary, &inputs, ExprKind::Call(summary.instance.clone(), exprs(arguments)), at);
+        for (param, value) in summary.instance.params.iter().zip(&arguments) {
+            self.check_sides(&param.definition.name, &param.sides, value)?;
+        }
+        let value = self.result_of(&summary, &inputs, arguments, at);
         Ok(if value.ty().is_scalar() { value.with_loose(loose) } else { value })
     }
 
-    fn result_of(&mut self, summary: &Summary, inputs: &[Term], call: ExprKind, at: Span) -> Checked {
+    pub(super) fn result_of(
+        &mut self,
+        summary: &Summary,
+        inputs: &[Term],
+        arguments: Vec<Checked>,
+        at: Span,
+    ) -> Checked {
+        let call = ExprKind::Call(summary.instance.clone(), exprs(arguments));
         let symbols = &mut self.pass.symbols;
         symbols.statements += u32::from(summary.has_statements);
         match (summary.instance.body.result.clone(), &summary.result) {
             (None, _) => Checked::statement(call, ExprType::Unit, at),
             (Some(Ty::Scalar(_)), Some(term)) => Checked::scalar(call, symbols.substitute(term, inputs), at),
-            (Some(Ty::Scalar(ty)), None) => Checked::scalar(call, symbols.fresh(ty), at),
-            (Some(ty), _) => {
-                let known = Known::object(&ty, symbols.fresh(Type::U32), None);
-                Checked { permission: Permission::Writable, ..Checked::new(call, ExprType::Data(ty), known, at) }
-            }
+            (Some(ty), _) => self.unknown_value(call, ty, at),
         }
     }
 
@@ -175,11 +199,16 @@ impl<'a> Checker<'a> {
         at: Span,
     ) -> Check<GenericArgument> {
         for (param, value) in function.params.iter().zip(arguments) {
-            if param.ty.given_len().and_then(ast::Expr::as_name).is_some_and(|len| len.text == generic.name.text)
-                && value.ty().element().is_some()
-                && let Some(len) = value.known.len().and_then(Term::as_const)
+            let (declared, found) = (param.ty.sides(), sides_of(value));
+            let is_this = |side: &Option<&ast::Expr>| {
+                side.and_then(ast::Expr::as_name).is_some_and(|it| it.text == generic.name.text)
+            };
+            if let Some(position) = declared.iter().position(is_this)
+                && value.ty().is_contiguous()
+                && declared.len() <= found.len()
+                && let Some(len) = found[position].as_ref().and_then(Term::as_const)
             {
-                let ty = self.scalar_type(ty.peel().1)?;
+                let ty = self.constant_parameter_type(generic, ty)?;
                 if let Some(bits) = fold::convert(fold::number(len), ty).as_const() {
                     return Ok(GenericArgument::Constant(ty, bits));
                 }
@@ -198,16 +227,22 @@ impl<'a> Checker<'a> {
         loose: &mut Loose,
         at: Span,
     ) -> Check<GenericArgument> {
-        let is_this = |ty: &TypeExpr| ty.peel().1.text == generic.name.text;
-        let mut guessed = None;
-        for (_, value) in function.params.iter().zip(arguments).filter(|(param, _)| is_this(&param.ty)) {
-            match value.ty().peel() {
-                Some((_, ty)) if value.loose.is_firm() => return Ok(GenericArgument::Type(ty.clone())),
-                Some((_, ty)) => guessed = guessed.max(ty.as_scalar()),
-                None => guessed = guessed.max(value.literal.as_ref().map(|literal| literal.default)),
+        let (mut guessed, mut found) = (None, Vec::new());
+        for (param, value) in function.params.iter().zip(arguments) {
+            let literal = value.literal.as_ref().map(|literal| Ty::Scalar(literal.default));
+            match (value.ty().peel(), &literal) {
+                (Some((_, ty)), _) => stand_ins(generic, &param.ty, ty, &value.loose, &mut found),
+                (_, Some(ty)) if is_generic(generic, &param.ty) => guessed = guessed.max(ty.as_scalar()),
+                _ => {}
             }
         }
-        let is_result = function.result.as_ref().is_some_and(is_this);
+        for (ty, is_firm) in found {
+            match ty {
+                Ty::Scalar(ty) if !is_firm => guessed = guessed.max(Some(ty)),
+                ty => return Ok(GenericArgument::Type(ty)),
+            }
+        }
+        let is_result = function.result.as_ref().is_some_and(|result| is_generic(generic, result));
         let ty = match (want, guessed) {
             (Some(want), _) if is_result => want,
             (_, Some(default)) if is_result => {
@@ -223,23 +258,30 @@ impl<'a> Checker<'a> {
 
     /// Checks the brackets and the element type of an argument, though not its lengths.
     pub(super) fn check_elements(&mut self, value: &Checked, declared: &'a TypeExpr) -> Check<()> {
-        let (depth, name) = declared.peel();
-        let needed = self.named_type(name)?;
+        let (depth, needed) = (declared.peel().0, self.element_type(declared)?);
+        let sides = declared.sides();
         if let Some((found_depth, found)) = value.ty().peel() {
-            self.settle(&value.loose, found.unit(), needed.unit());
-            if (found_depth, found) == (depth, &needed) {
-                return Ok(());
+            self.settle_parts(&value.loose, found, &needed);
+            // A plain slice takes the sides that are declared, if all are.
+            let is_reshaped = declared.is_shaped() && found_depth == 1 && sides.iter().all(Option::is_some);
+            let has_sides = !declared.is_shaped() || value.ty().is_contiguous();
+            if (found_depth == depth || is_reshaped) && has_sides && *found == needed {
+                return if matches!(sides.first(), Some(None)) { self.length(value).map(drop) } else { Ok(()) };
             }
         }
         let (open, close) = ("[".repeat(depth), "]".repeat(depth));
-        let message = format!("expected `{open}{needed}{close}`, found {}", value.ty());
+        let expected = if declared.is_shaped() {
+            ExprType::Shaped(needed, depth).to_string()
+        } else {
+            format!("`{open}{needed}{close}`")
+        };
+        let message = format!("expected {expected}, found {}", value.ty());
         self.fail(Diagnostic::error(Code::Type, value.at, message).label(declared.at, "declared here"))
     }
 
     /// Checks an argument against its parameter, and leaves in it what the function may know of it.
     fn pass_argument(&mut self, param: &'a ast::Param, mut value: Checked) -> Check<Checked> {
-        let (depth, name) = param.ty.peel();
-        if let (0, Ty::Scalar(ty), false) = (depth, self.named_type(name)?, param.is_written()) {
+        if let (0, Ty::Scalar(ty), false) = (param.ty.peel().0, self.element_type(&param.ty)?, param.is_written()) {
             value = self.coerce(value, ty)?;
             value.known = Known::Scalar(self.hold(value.term()));
             return Ok(value);
@@ -249,16 +291,5 @@ impl<'a> Checker<'a> {
             value.known = Known::Variable { in_memory: fold::can_fault(term) };
         }
         Ok(value)
-    }
-
-    fn check_lengths(&mut self, function: &Function, summary: &Summary, arguments: &[Checked]) -> Check<()> {
-        for ((param, declared), value) in function.params.iter().zip(&summary.instance.params).zip(arguments) {
-            let declared = declared.len.as_ref().and_then(|len| len.constant);
-            if declared.zip(value.known.len().and_then(Term::as_const)).is_some_and(|(least, len)| len < least) {
-                let message = format!("this is shorter than `{}` is declared to be", param.name.text);
-                return self.error(Code::OutOfRange, value.at, message);
-            }
-        }
-        Ok(())
     }
 }

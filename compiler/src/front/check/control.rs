@@ -1,13 +1,13 @@
-//! Blocks, `if`, `while` and `loop`, and the ways out of them and of a function.
+//! Blocks and `if`, and the body of a function with the ways out of it.
 
-use super::checked::{Checked, Permission};
+use super::checked::Checked;
 use super::known::{Known, Term};
-use super::tree::{Body, Expr, ExprKind, LoopId, Stmt};
+use super::tree::{Body, Expr, ExprKind, Stmt};
 use super::types::{ExprType, Ty};
 use super::{Check, Checker, Failed, both};
 use crate::diagnostics::{Code, Diagnostic, Span};
 use crate::front::fold;
-use crate::front::syntax::ast::{self, Function, FunctionKind, Name};
+use crate::front::syntax::ast::{self, Function, FunctionKind};
 use codelet_ir::types::Type;
 
 /// The ways out of the function that is being checked.
@@ -17,23 +17,8 @@ pub struct Exits {
     values: Vec<Option<Term>>,
 }
 
-pub struct OpenLoop<'a> {
-    id: LoopId,
-    name: Option<&'a Name>,
-    /// The header and the kind of a loop that cannot be left early.
-    unordered: Option<(Span, &'static str)>,
-    pub is_broken: bool,
-    pub is_continued: bool,
-}
-
-impl<'a> OpenLoop<'a> {
-    pub fn new(id: LoopId, name: Option<&'a Name>, unordered: Option<(Span, &'static str)>) -> Self {
-        OpenLoop { id, name, unordered, is_broken: false, is_continued: false }
-    }
-}
-
 /// The author's guess at a condition.
-fn likelihood(condition: &ast::Expr) -> Option<bool> {
+pub fn likelihood(condition: &ast::Expr) -> Option<bool> {
     match &condition.kind {
         ast::ExprKind::Not(inner) => likelihood(inner).map(|likely| !likely),
         _ if condition.as_call("likely").is_some() => Some(true),
@@ -55,19 +40,20 @@ struct Joined {
 impl<'a> Checker<'a> {
     pub(super) fn block(&mut self, block: &'a ast::Block, want: Option<Type>) -> Check<Checked> {
         let (mut stmts, mut outcome) = (Vec::new(), Ok(()));
-        for (stmt, next) in block.stmts.iter().zip(block.exprs().skip(1).map(Some).chain([None])) {
-            match self.as_statement(stmt.value(), |this| this.statement(stmt, next)) {
-                Ok(stmt) => {
-                    let (Stmt::Let(_, value) | Stmt::Expr(value)) = &stmt;
-                    let diverges = value.ty == ExprType::Never;
-                    stmts.push(stmt);
-                    if diverges {
-                        outcome?;
-                        return Ok(Checked::statement(ExprKind::Block(stmts, None), ExprType::Never, block.at));
-                    }
-                }
-                Err(failed) => outcome = both::<_, ()>(outcome, Err(failed)).map(drop),
+        for (number, stmt) in block.stmts.iter().enumerate() {
+            let next = block.stmts.get(number + 1).map_or(block.tail.as_deref(), ast::Stmt::value);
+            let mut check = |this: &mut Self| this.statement(stmt, next, &mut stmts);
+            let checked = match stmt.value() {
+                Some(value) => self.as_statement(value, check),
+                None => check(self),
+            };
+            if checked.is_ok()
+                && matches!(stmts.last(), Some(Stmt::Let(_, value) | Stmt::Expr(value)) if value.ty == ExprType::Never)
+            {
+                outcome?;
+                return Ok(Checked::statement(ExprKind::Block(stmts, None), ExprType::Never, block.at));
             }
+            outcome = both(outcome, checked).map(drop);
         }
         let Some(tail) = &block.tail else {
             outcome?;
@@ -89,20 +75,26 @@ impl<'a> Checker<'a> {
         result
     }
 
-    fn statement(&mut self, stmt: &'a ast::Stmt, next: Option<&ast::Expr>) -> Check<Stmt> {
-        let (binding, bound) = match stmt {
+    fn statement(&mut self, stmt: &'a ast::Stmt, next: Option<&ast::Expr>, into: &mut Vec<Stmt>) -> Check<()> {
+        let (names, bound) = match stmt {
             ast::Stmt::Expr(expr) => {
                 let value = self.expr(expr, None)?;
-                self.discard_statement(&value, expr, next)?;
-                return Ok(Stmt::Expr(value.expr));
+                return self.discard_statement(&value, expr, next).map(|()| into.push(Stmt::Expr(value.expr)));
             }
-            ast::Stmt::Let(binding) => (binding, self.variable(binding)),
-            ast::Stmt::Const(binding) => (binding, self.local_constant(binding)),
+            ast::Stmt::Let(ast::Binding { name, is_mutable, ty, value }) => (
+                vec![(name, *is_mutable)],
+                self.variable(name, *is_mutable, ty.as_ref(), value).map(|it| into.push(it)),
+            ),
+            ast::Stmt::Const(binding) => {
+                (vec![(&binding.name, false)], self.local_constant(binding).map(|it| into.push(it)))
+            }
+            ast::Stmt::Unpack(pattern, ty, value) => (pattern.names(), self.unpack(pattern, ty.as_ref(), value, into)),
+            ast::Stmt::Declare(pattern, ty) => {
+                let ty = ty.as_ref().map(|ty| self.sized_type(ty)).transpose();
+                (pattern.names(), ty.and_then(|ty| self.defer(pattern, ty, into)))
+            }
         };
-        if let Err(failed) = bound {
-            self.pass.bound.insert(binding.name.at, Err(failed));
-        }
-        bound.map(|(definition, value)| Stmt::Let(definition, value))
+        bound.inspect_err(|failed| self.pass.bound.extend(names.iter().map(|(name, _)| (name.at, Err(*failed)))))
     }
 
     /// Checks code that may not run.
@@ -215,67 +207,17 @@ impl<'a> Checker<'a> {
                 let term = self.pass.symbols.fresh(then.scalar_type());
                 Ok(Joined { value: Checked::scalar(ExprKind::Atom, term, then.at).with_loose(loose), then, otherwise })
             }
+            (ty, _) if ty.as_tuple().is_some() => {
+                let loose = self.same_tuples(&otherwise, &then)?;
+                let value = self.unknown_value(ExprKind::Atom, then.expr.data_type().clone(), then.at);
+                Ok(Joined { value: value.with_loose(loose), then, otherwise })
+            }
             _ => {
                 let (then, ty) = self.sized(then)?;
                 let (then, otherwise) = (self.coerce_to(then, &ty)?, self.coerce_to(otherwise, &ty)?);
-                let known = Known::object(&ty, self.pass.symbols.fresh(Type::U32), None);
-                let copy = Checked::new(ExprKind::Atom, ExprType::Data(ty), known, then.at);
-                Ok(Joined { value: Checked { permission: Permission::Writable, ..copy }, then, otherwise })
+                Ok(Joined { value: self.unknown_value(ExprKind::Atom, ty, then.at), then, otherwise })
             }
         }
-    }
-
-    /// Checks one trip of a loop. Gives the loop back, which then knows how its trips end.
-    pub(super) fn trip<T>(&mut self, open: OpenLoop<'a>, body: impl FnOnce(&mut Self) -> T) -> (T, OpenLoop<'a>) {
-        self.count_statement();
-        self.pass.loops.push(open);
-        let result = self.in_branch(body);
-        (result, self.pass.loops.pop().expect("pushed above"))
-    }
-
-    pub(super) fn while_loop(
-        &mut self,
-        name: Option<&'a Name>,
-        test: Option<&'a ast::Expr>,
-        source: &'a ast::Block,
-        at: Span,
-    ) -> Check<Checked> {
-        self.count_statement();
-        let id = LoopId(source.at);
-        let condition = test.map(|test| self.in_branch(|this| this.typed(test, Type::Bool))).transpose();
-        let (body, open) = self.trip(OpenLoop::new(id, name, None), |this| this.block(source, None));
-        let (condition, body) = both(condition, body)?;
-        self.discard(&body, source.tail.as_deref());
-        let is_endless = !open.is_broken && condition.as_ref().is_none_or(|it| it.expr.constant == Some(1));
-        let (condition, likely) = (condition.map(boxed), test.and_then(likelihood));
-        let kind = ExprKind::While { id, condition, likely, body: boxed(body) };
-        Ok(Checked::statement(kind, if is_endless { ExprType::Never } else { ExprType::Unit }, at))
-    }
-
-    /// Refuses to leave the innermost `count` loops early if one of them cannot be.
-    fn check_leaving(&mut self, count: usize, word: &str, at: Span) -> Check<()> {
-        let Some((header, what)) = self.pass.loops.iter().rev().take(count).find_map(|open| open.unordered) else {
-            return Ok(());
-        };
-        let error = Diagnostic::error(Code::Control, at, format!("`{word}` cannot end {what}"));
-        self.fail(error.label(header, "its trips run in no fixed order").help("skip the work with `if`"))
-    }
-
-    pub(super) fn leave_loop(&mut self, name: Option<&Name>, is_break: bool, at: Span) -> Check<Checked> {
-        let word = if is_break { "break" } else { "continue" };
-        let is_named = |open: &OpenLoop| name.is_none_or(|name| open.name.is_some_and(|own| own.text == name.text));
-        let Some(position) = self.pass.loops.iter().rposition(is_named) else {
-            return match name {
-                Some(name) => self.error(Code::UnknownName, name.at, format!("no loop here is called `{}`", name.text)),
-                None => self.error(Code::Control, at, format!("`{word}` is outside any loop")),
-            };
-        };
-        self.check_leaving(self.pass.loops.len() - position - usize::from(!is_break), word, at)?;
-        let open = &mut self.pass.loops[position];
-        open.is_broken |= is_break;
-        open.is_continued |= !is_break;
-        let kind = if is_break { ExprKind::Break(open.id) } else { ExprKind::Continue(open.id) };
-        Ok(Checked::statement(kind, ExprType::Never, at))
     }
 
     pub(super) fn leave_function(&mut self, value: Option<&'a ast::Expr>, at: Span) -> Check<Checked> {

@@ -32,6 +32,8 @@ struct Side {
     given: Option<Rc<tree::Expr>>,
     /// `None` for a bare pointer.
     len: Option<Term>,
+    /// The further sides of an array that has several.
+    inner: Vec<(Rc<tree::Expr>, Term)>,
 }
 
 /// The fields of one instance while they are worked out.
@@ -92,7 +94,11 @@ impl<'a> Checker<'a> {
 
     fn field(&mut self, fields: &mut Fields<'a>, id: FieldId) -> Check<Vec<Side>> {
         let param = &fields.params[id.0 as usize];
-        let (levels, element) = (param.ty.levels(), self.named_type(param.ty.peel().1)?);
+        let (levels, element) = (param.ty.levels(), self.element_type(&param.ty)?);
+        if element.as_tuple().is_some() {
+            let error = Diagnostic::error(Code::Layout, param.ty.at, "a field cannot hold tuples");
+            return self.fail(error.help("declare a `struct`"));
+        }
         let mut declared = self.scalar_field(param, &element)?;
         let (mut sides, mut dimensions) = (Vec::new(), Vec::new());
         for level in 0..levels.len() - 1 {
@@ -116,7 +122,8 @@ impl<'a> Checker<'a> {
         let is_copied = param.is_mutable && param.access.is_none();
         let definition = self.bind(&param.name, if is_copied { Binding::Mutable } else { Binding::Alias }, &value);
         let lengths = sides.iter().map(|side| side.given.clone()).collect();
-        fields.done.push(tree::Field { id, definition, element, declared, lengths });
+        let inner_sides = sides.iter().flat_map(|side| &side.inner).map(|(given, _)| given.clone()).collect();
+        fields.done.push(tree::Field { id, definition, element, declared, lengths, inner_sides });
         Ok(sides)
     }
 
@@ -126,8 +133,9 @@ impl<'a> Checker<'a> {
         let depth = levels.len() - 1;
         let error = |message: &str| Diagnostic::error(Code::Layout, param.ty.at, message);
         if depth > 2 {
-            return self
-                .fail(error("a field has at most two levels of vectors").help("flatten one, or use a `struct`"));
+            return self.fail(
+                error("a field has at most two levels of vectors").help("give it sides, as in `[f32; a, b, c]`"),
+            );
         }
         if is_plain && (depth > 0 || element.as_scalar().is_none()) {
             let help = format!("write `{name}: in {}`, or `out` or `inout`", self.sources.excerpt(param.ty.at));
@@ -140,6 +148,7 @@ impl<'a> Checker<'a> {
             record: self.record_layout(element, param.ty.at)?,
             access: param.access.unwrap_or(Access::In),
             shape: if is_plain { Shape::Member } else { Shape::Scalar },
+            sides: Vec::new(),
             align: self.alignment(&levels, element.unit().size())?,
             interleaved: levels.iter().any(|level| level.word("interleaved").is_some()),
             at: self.sources.position(param.name.at),
@@ -160,6 +169,10 @@ impl<'a> Checker<'a> {
             }
             ([], Ty::Scalar(ty)) => ((*ty).into(), Known::Variable { in_memory: true }),
             ([], _) => (ExprType::Data(element.clone()), Known::object(&element, address, None)),
+            ([only], _) if !only.inner.is_empty() => {
+                let sides: Vec<Term> = only.len.iter().chain(only.inner.iter().map(|side| &side.1)).cloned().collect();
+                (ExprType::Shaped(element, sides.len()), Known::view(address, sides))
+            }
             ([only], _) => (ExprType::Slice(element), Known::slice(address, None, only.len.clone())),
             ([outer, inner, ..], _) => {
                 let row_len = match (&inner.len, &inner.given) {
@@ -230,17 +243,34 @@ impl<'a> Checker<'a> {
             (_, Some(name)) if levels[level].like.is_some() => {
                 self.error(Code::Layout, name.at, "a vector has a length or `like`, not both")
             }
-            (TypeKind::Vector(_, Length::Given(len)), _) => {
-                let len = self.statically("a length", len.at, |this| this.index(len))?;
-                let term = len.term().clone();
-                if term.any(&mut |part| matches!(part.kind, loops::ExprKind::Load(_) | loops::ExprKind::WorkerId)) {
-                    return self.fail(super::not_a_length(len.at));
-                }
-                Ok(Side { extent: Extent::Unknown, given: Some(Rc::new(len.expr)), len: Some(term) })
+            (TypeKind::Vector(_, Length::Given(_) | Length::Sides(_)), _) => {
+                let sides = levels[level].sides().into_iter().map(|side| self.given_side(side, levels[level].at));
+                let mut inner = sides.collect::<Check<Vec<_>>>()?;
+                let (given, len) = inner.remove(0);
+                Ok(Side { extent: Extent::Unknown, given: Some(given), len: Some(len), inner })
             }
-            (TypeKind::Vector(_, Length::Unknown), _) => Ok(Side { extent: Extent::Unknown, given: None, len: None }),
-            _ => Ok(Side { extent: Extent::Stored, given: None, len: Some(self.pass.symbols.fresh(Type::U32)) }),
+            (TypeKind::Vector(_, Length::Unknown), _) => {
+                Ok(Side { extent: Extent::Unknown, given: None, len: None, inner: Vec::new() })
+            }
+            _ => {
+                let len = Some(self.pass.symbols.fresh(Type::U32));
+                Ok(Side { extent: Extent::Stored, given: None, len, inner: Vec::new() })
+            }
         }
+    }
+
+    /// A length in the type at `at`.
+    fn given_side(&mut self, side: Option<&'a ast::Expr>, at: Span) -> Check<(Rc<tree::Expr>, Term)> {
+        let Some(side) = side else {
+            let error = Diagnostic::error(Code::Layout, at, "every side of a field needs a length");
+            return self.fail(error.help("add a member for it, as in `x: in [f32; rows, cols], rows: u32, cols: u32`"));
+        };
+        let len = self.statically("a length", side.at, |this| this.index(side))?;
+        let term = len.term().clone();
+        if term.any(&mut |part| matches!(part.kind, loops::ExprKind::Load(_) | loops::ExprKind::WorkerId)) {
+            return self.fail(super::not_a_length(len.at));
+        }
+        Ok((Rc::new(len.expr), term))
     }
 
     /// Side `level` of a field that has `depth` of them, and the shape of the field `name`.
@@ -255,7 +285,8 @@ impl<'a> Checker<'a> {
             Extent::Stored | Extent::Unknown if model.given.is_none() => Extent::Like(id),
             extent => extent,
         };
-        Ok(Side { extent, ..model })
+        let inner = if depth == 1 { model.inner } else { Vec::new() };
+        Ok(Side { extent, inner, ..model })
     }
 
     fn layout(&mut self, levels: &[&'a TypeExpr], level: usize, extent: &Extent, align: u32) -> Check<Layout> {

@@ -19,26 +19,43 @@ pub struct Site {
 
 /// The guesses that a value's type rests on; none if it is certain.
 #[derive(Clone, Debug, Default)]
-pub struct Loose(Vec<Site>);
+pub struct Loose {
+    sites: Vec<Site>,
+    /// Those of each member of a tuple, unless all are certain.
+    members: Vec<Loose>,
+}
 
 impl Loose {
     /// Guesses past this many are corrected by later passes.
     const MOST: usize = 32;
 
-    pub fn is_firm(&self) -> bool {
-        self.0.is_empty()
+    fn at(site: Site) -> Loose {
+        Loose { sites: vec![site], members: Vec::new() }
     }
 
-    pub fn sites(&self) -> &[Site] {
-        &self.0
+    pub fn of_tuple(members: Vec<Loose>) -> Loose {
+        if members.iter().all(Loose::is_firm) { Loose::default() } else { Loose { sites: Vec::new(), members } }
+    }
+
+    pub fn member(&self, position: usize) -> Loose {
+        self.members.get(position).cloned().unwrap_or_default()
+    }
+
+    pub fn is_firm(&self) -> bool {
+        self.sites.is_empty() && self.members.is_empty()
+    }
+
+    pub fn sites(&self) -> Vec<Site> {
+        self.sites.iter().copied().chain(self.members.iter().flat_map(Loose::sites)).collect()
     }
 
     pub fn join(&mut self, other: &Loose) {
-        for site in &other.0 {
-            if self.0.len() < Self::MOST && !self.0.contains(site) {
-                self.0.push(*site);
+        for site in &other.sites {
+            if self.sites.len() < Self::MOST && !self.sites.contains(site) {
+                self.sites.push(*site);
             }
         }
+        self.members.iter_mut().zip(&other.members).for_each(|(own, other)| own.join(other));
     }
 }
 
@@ -61,8 +78,8 @@ impl Guesses {
         }
         Some(match self.needed.get(&site) {
             Some(&needed) => (needed, Loose::default()),
-            None if default.is_integer() && self.indices.contains(&site) => (Type::U32, Loose(vec![site])),
-            None => (default, Loose(vec![site])),
+            None if default.is_integer() && self.indices.contains(&site) => (Type::U32, Loose::at(site)),
+            None => (default, Loose::at(site)),
         })
     }
 

@@ -5,7 +5,7 @@ use super::guesses::{Guesses, Loose, Site, common, may_become};
 use super::known::{Known, Term};
 use super::resolve::Meaning;
 use super::tree::ExprKind;
-use super::types::ExprType;
+use super::types::{ExprType, Ty};
 use super::{Cache, Check, Checker, Failed};
 use crate::diagnostics::{Code, Diagnostic, Span};
 use crate::front::operation::{Operation, extremes};
@@ -60,7 +60,7 @@ impl<'a> Checker<'a> {
     fn teach(&mut self, loose: &Loose, mut lesson: impl FnMut(&mut Guesses, Site)) {
         let corrections = self.item_guesses.corrections;
         for site in loose.sites() {
-            lesson(if site.is_in_item { &mut self.item_guesses } else { &mut self.pass.guesses }, *site);
+            lesson(if site.is_in_item { &mut self.item_guesses } else { &mut self.pass.guesses }, site);
         }
         if self.item_guesses.corrections != corrections {
             self.tentative = Cache::default();
@@ -74,6 +74,19 @@ impl<'a> Checker<'a> {
             self.teach(loose, |guesses, site| is_settled |= guesses.settle(site, found, needed));
         }
         is_settled
+    }
+
+    /// The same for the elements of arrays, and for each member of tuples.
+    pub(super) fn settle_parts(&mut self, loose: &Loose, found: &Ty, needed: &Ty) {
+        match (found.peel().1, needed.peel().1) {
+            (Ty::Scalar(found), Ty::Scalar(needed)) => _ = self.settle(loose, *found, *needed),
+            (Ty::Record(found), Ty::Record(needed)) if !loose.is_firm() => {
+                for (position, (found, needed)) in found.members.iter().zip(&needed.members).enumerate() {
+                    self.settle_parts(&loose.member(position), &found.ty, &needed.ty);
+                }
+            }
+            _ => {}
+        }
     }
 
     pub(super) fn prefer_unsigned(&mut self, index: &Checked) {
@@ -114,9 +127,12 @@ impl<'a> Checker<'a> {
     fn not_scalar<T>(&mut self, value: &Checked, want: Option<Type>) -> Check<T> {
         let wanted = want.map_or("a scalar".to_owned(), |ty| format!("`{ty}`"));
         let error = Diagnostic::error(Code::Type, value.at, format!("expected {wanted}, found {}", value.ty()));
-        let is_vector = value.ty().peel().is_some_and(|(depth, _)| depth > 0);
-        let help = format!("pick an element, as in `{}[0]`", self.sources.excerpt(value.at));
-        self.fail(if is_vector { error.help(help) } else { error })
+        let name = self.sources.excerpt(value.at);
+        self.fail(match value.ty().peel() {
+            Some((0, ty)) if ty.as_tuple().is_some() => error.help(format!("pick a member, as in `{name}.0`")),
+            Some((1.., _)) => error.help(format!("pick an element, as in `{name}[0]`")),
+            _ => error,
+        })
     }
 
     /// A scalar as a firm `ty`, converted if need be.
@@ -215,7 +231,7 @@ impl<'a> Checker<'a> {
         let at = literal.at;
         self.descend(at, |this| match &literal.kind {
             LiteralKind::Number(number) => this.number_as(*number, ty, at),
-            LiteralKind::Operation(Operation::Binary(BinaryOp::Div), _)
+            LiteralKind::Operation(Operation::Binary(BinaryOp::Div | BinaryOp::Rem), _)
                 if ty.is_float() && !literal.default.is_float() =>
             {
                 let error = Diagnostic::error(Code::Type, at, format!("an integer division is used as `{ty}`"));

@@ -105,7 +105,7 @@ impl<'a> Checker<'a> {
             .params
             .iter()
             .zip(definitions)
-            .map(|(param, definition)| Ok(Param { definition: definition?, len: self.declared_length(param)? }));
+            .map(|(param, definition)| Ok(Param { definition: definition?, sides: self.declared_sides(param)? }));
         let params: Vec<Check<Param>> = params.collect();
         let conditions = requires.iter().filter(|condition| condition.as_call("apart").is_none());
         let requires: Vec<Check<Expr>> =
@@ -134,22 +134,5 @@ impl<'a> Checker<'a> {
             return Ok(self.declare(name, param.is_mutable, &value));
         }
         Ok(self.bind(name, Binding::Immutable, &value))
-    }
-
-    /// Checks the `n` of a parameter `[T; n]`, which is then the length that the body sees.
-    fn declared_length(&mut self, param: &'a ast::Param) -> Check<Option<Expr>> {
-        let mut value = self.local(param.name.at)?;
-        let (Some(len), Some(element)) = (param.ty.given_len(), value.ty().element().cloned()) else { return Ok(None) };
-        let len = self.as_statement(len, |this| this.index(len));
-        let len = len.inspect_err(|failed| drop(self.pass.bound.insert(param.name.at, Err(*failed))))?;
-        if let Known::Memory(memory) = &mut value.known
-            && memory.len.as_ref() != Some(len.term())
-        {
-            let term = len.term();
-            memory.len = Some(if fold::can_fault(term) { self.hold(term) } else { term.clone() });
-            value.expr.ty = ExprType::Slice(element);
-            self.pass.bound.insert(param.name.at, Ok(value));
-        }
-        Ok(Some(len.expr))
     }
 }

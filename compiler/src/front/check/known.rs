@@ -44,6 +44,8 @@ pub enum RowLength {
     Absent,
     Shared(Term),
     Stored,
+    /// The sides after the first, of an array that has several.
+    Sides(Vec<Term>),
 }
 
 impl Known {
@@ -55,6 +57,20 @@ impl Known {
 
     pub fn slice(address: Term, table: Option<Table>, len: Option<Term>) -> Known {
         Known::Memory(Box::new(Memory { address, table, len, row_len: RowLength::Absent }))
+    }
+
+    /// A view with one side or more.
+    pub fn view(address: Term, mut sides: Vec<Term>) -> Known {
+        let len = Some(sides.remove(0));
+        let row_len = if sides.is_empty() { RowLength::Absent } else { RowLength::Sides(sides) };
+        Known::Memory(Box::new(Memory { address, table: None, len, row_len }))
+    }
+
+    pub fn inner_sides(&self) -> &[Term] {
+        match self.memory() {
+            Some(Memory { row_len: RowLength::Sides(sides), .. }) => sides,
+            _ => &[],
+        }
     }
 
     pub fn as_const(&self) -> Option<u32> {
@@ -77,7 +93,11 @@ impl Known {
         match self {
             Known::Scalar(term) => vec![term],
             Known::Memory(memory) => {
-                let row_len = if let RowLength::Shared(len) = &mut memory.row_len { Some(len) } else { None };
+                let row_len = match &mut memory.row_len {
+                    RowLength::Shared(len) => std::slice::from_mut(len),
+                    RowLength::Sides(sides) => sides,
+                    RowLength::Absent | RowLength::Stored => &mut [],
+                };
                 [&mut memory.address].into_iter().chain(&mut memory.len).chain(row_len).collect()
             }
             Known::Nothing | Known::Variable { .. } => Vec::new(),

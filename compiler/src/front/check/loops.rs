@@ -1,8 +1,8 @@
 //! `for` loops, and what they run over.
 
 use super::checked::Checked;
-use super::control::OpenLoop;
 use super::guesses::Loose;
+use super::jumps::OpenLoop;
 use super::tree::{Definition, ExprKind, For, LoopId, Range, Sequence};
 use super::types::ExprType;
 use super::{Check, Checker, both, used_here};
@@ -32,13 +32,14 @@ impl<'a> Checker<'a> {
         Ok((ends, loose, *is_inclusive))
     }
 
-    pub(super) fn source(&mut self, over: &'a ast::Expr) -> Check<Source> {
+    /// With `is_flat`, an array with several sides gives its elements, and not its rows.
+    pub(super) fn source(&mut self, over: &'a ast::Expr, is_flat: bool) -> Check<Source> {
         if let Some([inner]) = over.as_call("rev") {
-            let source = self.source(inner)?;
+            let source = self.source(inner, is_flat)?;
             return Ok(Source { sequence: Sequence::Reversed(Box::new(source.sequence)), ..source });
         }
         if let Some([inner, step]) = over.as_call("step_by") {
-            let (source, step) = (self.source(inner)?, self.index(step)?);
+            let (source, step) = (self.source(inner, is_flat)?, self.index(step)?);
             if step.expr.constant.is_some_and(|step| step as i32 <= 0) {
                 let error = Diagnostic::error(Code::OutOfRange, step.at, "the step must be at least 1");
                 return self.fail(error.help("`.rev()` runs a range downwards"));
@@ -46,7 +47,7 @@ impl<'a> Checker<'a> {
             return Ok(Source { sequence: Sequence::Stepped(Box::new(source.sequence), step.expr), ..source });
         }
         if let Some([inner]) = over.as_call("iter") {
-            return self.source(inner);
+            return self.source(inner, is_flat);
         }
         if let ast::ExprKind::Range(..) = over.kind {
             let (ends, loose, is_inclusive) = self.ends(over, None)?;
@@ -61,6 +62,7 @@ impl<'a> Checker<'a> {
             let help = format!("count with a range: `0..{}`", self.sources.excerpt(over.at));
             return self.fail(error.help(help).replace(over.at.before(), "0.."));
         }
+        let value = if is_flat { self.flat(value) } else { value };
         let item = self.any_element(&value)?;
         Ok(Source { sequence: Sequence::Elements(value.expr), item, position: (Type::U32, Loose::default()) })
     }
@@ -112,7 +114,7 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn for_loop(&mut self, each: &'a ast::For, at: Span) -> Check<Checked> {
-        let source = self.source(&each.over);
+        let source = self.source(&each.over, false);
         let (id, header) = (LoopId(each.body.at), each.is_parallel.then(|| at.to(each.over.at)));
         let open = OpenLoop::new(id, each.label.as_ref(), header.map(|header| (header, "a `parallel for`")));
         let item = source.as_ref().map(|source| &source.item).map_err(|failed| *failed);

@@ -8,12 +8,15 @@
 //! is checked in passes, until a pass corrects no more `guesses`; only the last pass's mistakes count.
 
 mod aggregates;
+mod assigned;
+mod assignment;
 mod bindings;
 mod builtins;
 mod calls;
 mod checked;
 mod control;
 mod convention;
+mod deferred;
 mod discards;
 mod draws;
 mod exports;
@@ -22,14 +25,19 @@ mod fields;
 mod guesses;
 mod infer;
 mod instances;
+mod jumps;
 mod known;
 mod loops;
+mod maths;
 mod operators;
 mod places;
 mod predefined;
 mod reductions;
 mod resolve;
+mod sides;
+mod slices;
 pub mod tree;
+mod tuples;
 mod type_exprs;
 pub mod types;
 mod unused;
@@ -50,6 +58,7 @@ const MOST_PASSES: u32 = 12;
 /// Checks a program, and gives the main file's exports in its order, less those with mistakes.
 pub fn check(program: &Program, target: Target, report: &mut Report) -> Vec<tree::Entry> {
     let names = resolve::resolve(program, report);
+    assigned::check_assignments(program, &names, report);
     let mut checker = Checker::new(program, &names, &report.sources, target);
     let entries = checker.exports();
     checker.check_unused();
@@ -125,8 +134,10 @@ struct Pass<'a> {
     bound: FxHashMap<Span, Check<Checked>>,
     /// The term for each variable, and the count of statements when it was made.
     present: FxHashMap<Span, (Term, u32)>,
+    /// The variables that were declared with no value.
+    deferred: FxHashMap<Span, deferred::Deferred>,
     function: Option<control::Exits>,
-    loops: Vec<control::OpenLoop<'a>>,
+    loops: Vec<jumps::OpenLoop<'a>>,
     /// How many branches and loops are open.
     branches: u32,
     /// The `parallel` loop that is open.

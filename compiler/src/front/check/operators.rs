@@ -1,12 +1,12 @@
-//! Prefix and binary operators, and assignment.
+//! Prefix and binary operators.
 
 use super::checked::{Checked, LiteralKind};
 use super::guesses::Loose;
 use super::infer::untyped;
-use super::known::{Known, Term};
+use super::known::Term;
 use super::tree::{Expr, ExprKind};
-use super::types::{ExprType, Ty};
-use super::{Check, Checker, Failed, both};
+use super::types::ExprType;
+use super::{Check, Checker};
 use crate::diagnostics::{Code, Span};
 use crate::front::fold;
 use crate::front::operation::Operation;
@@ -16,6 +16,13 @@ use codelet_ir::types::Type;
 
 pub fn exprs(values: impl IntoIterator<Item = Checked>) -> Vec<Expr> {
     values.into_iter().map(|value| value.expr).collect()
+}
+
+/// The prelude's function for the `%` of floats.
+pub const REMAINDER: &str = "remainder";
+
+pub fn is_in_prelude(op: BinaryOp, operand: &Checked) -> bool {
+    op == BinaryOp::Rem && operand.scalar_type().is_float()
 }
 
 impl<'a> Checker<'a> {
@@ -32,8 +39,8 @@ impl<'a> Checker<'a> {
             Operation::Binary(op) => (
                 Operator::Arithmetic(op).symbol(),
                 match op {
-                    Add | Sub | Mul | Div | Min | Max => ty != Type::Bool,
-                    Rem | Shl | Shr => ty.is_integer(),
+                    Add | Sub | Mul | Div | Rem | Min | Max => ty != Type::Bool,
+                    Shl | Shr => ty.is_integer(),
                     And | Or | Xor => !ty.is_float(),
                 },
             ),
@@ -106,11 +113,14 @@ impl<'a> Checker<'a> {
             return Ok(untyped(kind, LiteralKind::Operation(operation, literals), at));
         }
         let (operands, loose) = self.arithmetic_operands(op, operands, want, at)?;
+        if is_in_prelude(op, &operands[0]) && operands.iter().any(|operand| operand.expr.constant.is_none()) {
+            return Ok(self.call_prelude(REMAINDER, operands, at)?.with_loose(loose));
+        }
         Ok(self.operation(operation, operands, at).with_loose(loose))
     }
 
     /// Gives the operands their types. Those of the result rest on the guesses that come with them.
-    fn arithmetic_operands(
+    pub(super) fn arithmetic_operands(
         &mut self,
         op: BinaryOp,
         mut operands: Vec<Checked>,
@@ -171,82 +181,5 @@ impl<'a> Checker<'a> {
         }
         self.count_statement();
         self.pass.symbols.fresh(ty)
-    }
-
-    pub(super) fn assignment(
-        &mut self,
-        op: Option<BinaryOp>,
-        target: &'a ast::Expr,
-        source: &'a ast::Expr,
-        at: Span,
-    ) -> Check<Checked> {
-        let place = self.place(target);
-        let (want, noted) = (place.as_ref().ok().and_then(Checked::wanted), self.pass.findings.mistakes.len());
-        let value = self.operand(source, want);
-        if matches!(place, Err(Failed::Unknown)) {
-            // The place might have told a call what its type parameter is.
-            let mut found = self.pass.findings.mistakes.split_off(noted);
-            found.retain(|mistake| mistake.diagnostic.code != Code::Arguments);
-            self.pass.findings.mistakes.extend(found);
-        }
-        let (place, value) = both(place, value)?;
-        let value = match op {
-            Some(op) => self.update(op, &place, value, at)?,
-            None => self.assignable(&place, value)?,
-        };
-        self.count_statement();
-        let kind = ExprKind::Assign { op, target: Box::new(place.expr), value: Box::new(value.expr) };
-        Ok(Checked::statement(kind, ExprType::Unit, at))
-    }
-
-    /// The right side of `place op= value`.
-    fn update(&mut self, op: BinaryOp, place: &Checked, value: Checked, at: Span) -> Check<Checked> {
-        let (old, source) = (place.given_by(ExprKind::Atom, place.at), value.at);
-        // The place cannot be widened to suit the value.
-        let value = match (place.firm_type(), value.firm_type(), op) {
-            (Some(ty), Some(_), op) if !matches!(op, BinaryOp::Shl | BinaryOp::Shr) => self.coerce(value, ty)?,
-            _ => value,
-        };
-        let (mut operands, loose) = self.arithmetic_operands(op, vec![old, value], place.wanted(), at)?;
-        let result = operands[0].given_by(ExprKind::Atom, source).with_loose(loose);
-        self.assignable(place, result)?;
-        let value = operands.remove(1);
-        Ok(if matches!(op, BinaryOp::Shl | BinaryOp::Shr) { value } else { self.convert(value, place.scalar_type()) })
-    }
-
-    /// `value`, made fit to be written to `place`.
-    pub(super) fn assignable(&mut self, place: &Checked, value: Checked) -> Check<Checked> {
-        if *value.ty() == ExprType::Never {
-            return Ok(value);
-        }
-        let old = place.given_by(ExprKind::Atom, value.at);
-        if let Known::Scalar(term) = &place.known {
-            if place.loose.is_firm() {
-                return self.coerce(value, term.ty);
-            }
-            let value = self.unify(vec![value, old], None)?.0.swap_remove(0);
-            return Ok(self.convert(value, term.ty));
-        }
-        let (_, ty) = self.sized(old)?;
-        if let (Some(unit), Some((_, source))) = (ty.innermost_scalar(), value.ty().peel())
-            && value.known.memory().is_some()
-            && value.loose.is_firm()
-        {
-            self.settle(&place.loose, unit, source.unit());
-        }
-        self.coerce_to(value, &ty)
-    }
-
-    /// `value` as a firm scalar, array or record of the type `needed`.
-    pub(super) fn coerce_to(&mut self, value: Checked, needed: &Ty) -> Check<Checked> {
-        if let Ty::Scalar(needed) = needed {
-            return self.coerce(value, *needed);
-        }
-        let (value, found) = self.sized(value)?;
-        self.settle(&value.loose, found.unit(), needed.unit());
-        if found != *needed {
-            return self.error(Code::Type, value.at, format!("expected `{needed}`, found `{found}`"));
-        }
-        Ok(value.with_loose(Loose::default()))
     }
 }

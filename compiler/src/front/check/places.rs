@@ -81,11 +81,16 @@ impl<'a> Checker<'a> {
         if let (ExprType::Rows(element), Some(rows)) = (whole.ty(), whole.known.memory()) {
             let address = self.pass.symbols.part(rows.address.clone(), index);
             let len = match &rows.row_len {
-                RowLength::Absent => None,
+                RowLength::Absent | RowLength::Sides(_) => None,
                 RowLength::Shared(len) => Some(len.clone()),
                 RowLength::Stored => Some(self.pass.symbols.part(address.clone(), fold::truth(true))),
             };
             return Some((ExprType::Slice(element.clone()), Known::slice(address, None, len)));
+        }
+        if let (ExprType::Shaped(element, sides), Some(memory)) = (whole.ty(), whole.known.memory()) {
+            let address = self.pass.symbols.part(memory.address.clone(), index);
+            let known = Known::view(address, whole.known.inner_sides().to_vec());
+            return Some((ExprType::view(element.clone(), sides - 1), known));
         }
         let element = whole.ty().element()?;
         let table = table_at(&whole.known, &index, element);
@@ -94,7 +99,12 @@ impl<'a> Checker<'a> {
 
     fn not_indexable<T>(&mut self, base: &Checked) -> Check<T> {
         let error = Diagnostic::error(Code::Type, base.at, format!("cannot index {}", base.ty()));
-        self.fail(if base.ty().is_scalar() { error.help("a scalar is used by its name alone") } else { error })
+        self.fail(match &base.expr.kind {
+            ExprKind::Index(..) => error.note("there are more indices than the array has sides"),
+            _ if base.ty().is_scalar() => error.help("a scalar is used by its name alone"),
+            _ if base.ty().as_tuple().is_some() => error.help("the members of a tuple are `.0`, `.1` and so on"),
+            _ => error,
+        })
     }
 
     pub(super) fn indexed(&mut self, base: &'a ast::Expr, index: &'a ast::Expr, at: Span) -> Check<Checked> {
@@ -108,7 +118,7 @@ impl<'a> Checker<'a> {
         let Some((ty, known)) = self.element(&base, index.term().clone()) else { return self.not_indexable(&base) };
         if let (Some(number), Some(len)) = (index.expr.constant, base.known.len().and_then(Term::as_const))
             && number >= len
-            && base.ty().element().is_some()
+            && base.ty().is_contiguous()
         {
             let name = self.sources.excerpt(base.at);
             let message = format!("index {number} is out of range for `{name}`, of length {len}");
@@ -129,7 +139,9 @@ impl<'a> Checker<'a> {
             let error = Diagnostic::error(Code::Type, at, "a vector of vectors is taken one row at a time");
             return self.fail_unless_speculative(error);
         }
-        let Some(element) = base.ty().element().cloned() else { return self.not_indexable(&base) };
+        if !base.ty().is_contiguous() {
+            return self.not_indexable(&base);
+        }
         let first = start.as_ref().map_or(number(0), |start| start.term().clone());
         let last = end.as_ref().map(|end| fold::with(BinaryOp::Add, end.term().clone(), is_inclusive.into()));
         let len = last.or(base.known.len().cloned()).map(|last| {
@@ -139,14 +151,18 @@ impl<'a> Checker<'a> {
                 None => self.pass.symbols.bounded(fold::binary(BinaryOp::Sub, last.clone(), first.clone())),
             }
         });
-        let known = Known::slice(self.pass.symbols.fresh(Type::U32), table_at(&base.known, &first, &element), len);
+        let address = self.pass.symbols.fresh(Type::U32);
+        let (ty, known) = match base.ty().element() {
+            Some(element) => {
+                (ExprType::Slice(element.clone()), Known::slice(address, table_at(&base.known, &first, element), len))
+            }
+            None => {
+                let sides = len.into_iter().chain(base.known.inner_sides().iter().cloned());
+                (base.ty().clone(), Known::view(address, sides.collect()))
+            }
+        };
         let [start, end] = [start, end].map(|bound| bound.map(|bound| Box::new(bound.expr)));
-        Ok(part_of(base, ExprType::Slice(element), known, at, |base| ExprKind::Slice {
-            base,
-            start,
-            end,
-            is_inclusive,
-        }))
+        Ok(part_of(base, ty, known, at, |base| ExprKind::Slice { base, start, end, is_inclusive }))
     }
 
     /// The length of a slice, an array or a vector of vectors.
@@ -187,10 +203,16 @@ impl<'a> Checker<'a> {
             let names = record.members.iter().map(|member| member.name.as_str());
             return self.fail(unknown(base.ty()).suggest(&name.text, names));
         };
+        Ok(self.member_at(base, position, at))
+    }
+
+    /// A member of a record or a tuple.
+    pub(super) fn member_at(&mut self, base: Checked, position: usize, at: Span) -> Checked {
+        let Ty::Record(record) = base.expr.data_type() else { unreachable!("only a record has members") };
         let member = &record.members[position];
         let table = base.known.table().map(|table| table.step(1, member.offset));
         let known = self.part(&base.known, number(member.offset), &member.ty, table);
-        let ty = ExprType::Data(member.ty.clone());
-        Ok(part_of(base, ty, known, at, |base| ExprKind::Member(base, position)))
+        let (ty, loose) = (ExprType::Data(member.ty.clone()), base.loose.member(position));
+        part_of(base, ty, known, at, |base| ExprKind::Member(base, position)).with_loose(loose)
     }
 }

@@ -8,6 +8,8 @@ pub enum Builtin {
     Float(UnaryOp),
     Reduction(Reducer),
     Draw(Distribution),
+    /// The prelude's function of this name.
+    Maths(Operands),
     Abs,
     Clamp,
     CopySign,
@@ -19,6 +21,8 @@ pub enum Builtin {
     SizeOf,
     Len,
     Swap,
+    Fill,
+    Copy,
     WorkerId,
     Assert,
     Assume,
@@ -41,7 +45,16 @@ pub enum Distribution {
     Bernoulli,
 }
 
-const FUNCTIONS: [(&str, Builtin); 41] = [
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operands {
+    Float,
+    TwoFloats,
+    FloatAndInteger,
+    /// A `u16`.
+    Bits,
+}
+
+const FUNCTIONS: [(&str, Builtin); 59] = [
     ("sqrt", Builtin::Float(UnaryOp::Sqrt)),
     ("rsqrt", Builtin::Float(UnaryOp::Rsqrt)),
     ("floor", Builtin::Float(UnaryOp::Floor)),
@@ -55,6 +68,21 @@ const FUNCTIONS: [(&str, Builtin); 41] = [
     ("log2", Builtin::Float(UnaryOp::Log2)),
     ("tanh", Builtin::Float(UnaryOp::Tanh)),
     ("sigmoid", Builtin::Float(UnaryOp::Sigmoid)),
+    ("sin", Builtin::Maths(Operands::Float)),
+    ("cos", Builtin::Maths(Operands::Float)),
+    ("tan", Builtin::Maths(Operands::Float)),
+    ("atan", Builtin::Maths(Operands::Float)),
+    ("erf", Builtin::Maths(Operands::Float)),
+    ("ln_1p", Builtin::Maths(Operands::Float)),
+    ("exp_m1", Builtin::Maths(Operands::Float)),
+    ("signum", Builtin::Maths(Operands::Float)),
+    ("is_finite", Builtin::Maths(Operands::Float)),
+    ("is_infinite", Builtin::Maths(Operands::Float)),
+    ("to_bf16_bits", Builtin::Maths(Operands::Float)),
+    ("atan2", Builtin::Maths(Operands::TwoFloats)),
+    ("pow", Builtin::Maths(Operands::TwoFloats)),
+    ("powi", Builtin::Maths(Operands::FloatAndInteger)),
+    ("from_bf16_bits", Builtin::Maths(Operands::Bits)),
     ("normal", Builtin::Draw(Distribution::Normal)),
     ("uniform", Builtin::Draw(Distribution::Uniform)),
     ("uniform_centred", Builtin::Draw(Distribution::UniformCentred)),
@@ -73,6 +101,9 @@ const FUNCTIONS: [(&str, Builtin); 41] = [
     ("size_of", Builtin::SizeOf),
     ("len", Builtin::Len),
     ("swap", Builtin::Swap),
+    ("fill", Builtin::Fill),
+    ("copy", Builtin::Copy),
+    ("copy_from_slice", Builtin::Copy),
     ("worker_id", Builtin::WorkerId),
     ("assert", Builtin::Assert),
     ("assume", Builtin::Assume),
@@ -97,6 +128,8 @@ pub fn function(name: &str) -> Option<Builtin> {
 pub fn in_place_of(name: &str) -> Option<String> {
     let ours = match name {
         "log" => return Some("the logarithms are `ln` and `log2`".to_owned()),
+        "log1p" => return Some("write `ln_1p`".to_owned()),
+        "fmod" => return Some("write `x % y`".to_owned()),
         "half" => "f16",
         "float" | "double" | "f64" => "f32",
         "int" | "i64" | "isize" => "i32",

@@ -1,8 +1,8 @@
 //! The named reductions, over a slice, a range or a loop that gives the terms.
 
 use super::checked::Checked;
-use super::control::OpenLoop;
 use super::guesses::Loose;
+use super::jumps::OpenLoop;
 use super::tree::{ExprKind, For, LoopId, Reducer, Reduction, Terms};
 use super::{Check, Checker};
 use crate::diagnostics::{Code, Span};
@@ -49,7 +49,7 @@ impl<'a> Checker<'a> {
 
     fn item_terms(&mut self, call: &'a Call, at: Span) -> Check<TypedTerms> {
         let [over] = self.arguments(call, at)?;
-        let source = self.source(over)?;
+        let source = self.source(over, true)?;
         let item = Checked { at: over.at, ..source.item };
         let term = self.shared(call.is_parallel.then_some(over.at), |this| this.scalar(item, None))?;
         let terms = Terms::Items { over: source.sequence, is_parallel: call.is_parallel };
@@ -78,7 +78,7 @@ impl<'a> Checker<'a> {
 
     fn loop_terms(&mut self, each: &'a ast::For, is_parallel: bool, want: Option<Type>, at: Span) -> Check<TypedTerms> {
         let (id, header, is_parallel) = (LoopId(each.body.at), at.to(each.over.at), is_parallel || each.is_parallel);
-        let source = self.source(&each.over)?;
+        let source = self.source(&each.over, false)?;
         let open = OpenLoop::new(id, each.label.as_ref(), Some((header, "a reduction")));
         let (variable, term) = self.shared(is_parallel.then_some(header), |this| {
             let (body, open) = this.trip(open, |this| this.loop_body(each, Ok(&source.item), want));

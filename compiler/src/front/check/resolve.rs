@@ -7,7 +7,9 @@
 use super::predefined::{self, Builtin};
 use crate::diagnostics::{Code, Diagnostic, Report, Span};
 use crate::front::program::{Program, defined_twice};
-use crate::front::syntax::ast::{self, Binding, Call, ExprKind, Function, FunctionKind, Item, Name, TypeExpr};
+use crate::front::syntax::ast::{
+    self, Binding, Call, ExprKind, Function, FunctionKind, Item, Name, TypeExpr, TypeKind,
+};
 use crate::front::syntax::visit::Part;
 use codelet_ir::signature::Access;
 use codelet_ir::types::Type;
@@ -47,7 +49,7 @@ impl<'a> Names<'a> {
 pub fn resolve<'a>(program: &'a Program, report: &mut Report) -> Names<'a> {
     let (names, locals, visible) = Default::default();
     let mut resolver = Resolver { program, report, names, locals, visible };
-    program.items.iter().for_each(|item| resolver.item(item));
+    program.items.iter().chain(&program.prelude).for_each(|item| resolver.item(item));
     resolver.names
 }
 
@@ -112,11 +114,11 @@ impl<'a> Resolver<'a, '_> {
             return;
         }
         let text = name.text.as_str();
-        let meaning = match self.program.item(text) {
+        let meaning = match self.item_named(name) {
             None | Some(Item::Function(_)) if text == "WORKERS" && role != Role::Export => Some(Meaning::Workers),
             Some(item) => Some(Meaning::Item(item)),
             None if role == Role::Export => None,
-            None => Type::from_name(text).map(Meaning::Scalar).or_else(|| self.builtin(text)),
+            None => Type::from_name(text).map(Meaning::Scalar).or_else(|| self.builtin(name)),
         };
         self.record(name, meaning, role);
     }
@@ -124,25 +126,32 @@ impl<'a> Resolver<'a, '_> {
     /// Only a type hides a function, and only a function hides a built-in one.
     fn callee(&mut self, name: &'a Name) -> Meaning<'a> {
         let (text, local) = (name.text.as_str(), self.local(name).map(|local| local.meaning));
-        let meaning = match (local, Type::from_name(text), self.program.item(text)) {
+        let meaning = match (local, Type::from_name(text), self.item_named(name)) {
             (Some(Meaning::TypeParameter(_)), ..) | (Some(_), Some(_), _) => local,
             (None, Some(ty), _) => Some(Meaning::Scalar(ty)),
             (.., Some(item @ Item::Function(_))) => Some(Meaning::Item(item)),
-            (.., item) => self.builtin(text).or(item.map(Meaning::Item)).or(local),
+            (.., item) => self.builtin(name).or(item.map(Meaning::Item)).or(local),
         };
         self.record(name, meaning, Role::Function);
         self.names.meaning(name)
     }
 
-    fn builtin(&self, name: &str) -> Option<Meaning<'a>> {
-        if self.program.is_broken(name) {
+    /// The prelude and the program do not see each other's items.
+    fn item_named(&self, name: &Name) -> Option<&'a Item> {
+        if name.at.is_in_prelude() { self.program.prelude_item(&name.text) } else { self.program.item(&name.text) }
+    }
+
+    fn builtin(&self, name: &Name) -> Option<Meaning<'a>> {
+        if self.program.is_broken(&name.text) && !name.at.is_in_prelude() {
             return Some(Meaning::Unresolved);
         }
-        predefined::function(name).map(Meaning::Builtin)
+        predefined::function(&name.text).map(Meaning::Builtin)
     }
 
     fn record(&mut self, name: &'a Name, meaning: Option<Meaning<'a>>, role: Role) {
-        self.names.mentioned.insert(&name.text);
+        if !name.at.is_in_prelude() {
+            self.names.mentioned.insert(&name.text);
+        }
         self.names.meanings.insert(name.at, meaning.unwrap_or(Meaning::Unresolved));
         let may_exist = self.program.is_incomplete || self.program.is_broken(&name.text);
         if meaning.is_none() && !may_exist && !self.report.is_full() {
@@ -206,7 +215,7 @@ impl<'a> Resolver<'a, '_> {
         }
         // A length may name any field, but a field hides no type here.
         let types = || function.params.iter().map(|param| &param.ty).chain(&function.result);
-        types().for_each(|ty| self.mention(ty.peel().1, Role::Type));
+        types().for_each(|ty| self.element_type(ty));
         for param in &function.params {
             let noun = match function.kind {
                 _ if function.body.is_none() => None,
@@ -223,14 +232,30 @@ impl<'a> Resolver<'a, '_> {
     }
 
     fn ty(&mut self, ty: &'a TypeExpr) {
-        self.mention(ty.peel().1, Role::Type);
+        self.element_type(ty);
         self.lengths_and_layouts(ty);
+    }
+
+    fn element_type(&mut self, ty: &'a TypeExpr) {
+        match &ty.kind {
+            TypeKind::Named(name) => self.mention(name, Role::Type),
+            TypeKind::Vector(element, _) => self.element_type(element),
+            TypeKind::Tuple(members) => members.iter().for_each(|member| self.element_type(member)),
+        }
     }
 
     fn lengths_and_layouts(&mut self, ty: &'a TypeExpr) {
         for level in ty.levels() {
             level.like.iter().for_each(|name| self.mention(name, Role::Field));
-            level.align.as_deref().into_iter().chain(level.given_len()).for_each(|expr| self.expr(expr));
+            level
+                .align
+                .as_deref()
+                .into_iter()
+                .chain(level.sides().into_iter().flatten())
+                .for_each(|expr| self.expr(expr));
+            if let TypeKind::Tuple(members) = &level.kind {
+                members.iter().for_each(|member| self.lengths_and_layouts(member));
+            }
         }
     }
 
@@ -252,6 +277,17 @@ impl<'a> Resolver<'a, '_> {
                 let noun = if let ast::Stmt::Let(_) = stmt { "variable" } else { "constant" };
                 self.binding(binding);
                 self.define(&binding.name, Meaning::Local, Some(noun));
+            }
+            ast::Stmt::Unpack(pattern, ..) | ast::Stmt::Declare(pattern, _) => {
+                stmt.declared_type().into_iter().for_each(|ty| self.ty(ty));
+                stmt.value().into_iter().for_each(|value| self.expr(value));
+                let mut seen = FxHashMap::default();
+                for (name, _) in pattern.names() {
+                    if let Some(first) = seen.insert(&name.text, name.at).filter(|_| name.text != "_") {
+                        self.report.add(defined_twice(name, first));
+                    }
+                    self.define(name, Meaning::Local, Some("variable"));
+                }
             }
             ast::Stmt::Expr(expr) => self.expr(expr),
         }

@@ -10,6 +10,7 @@ use crate::front::operation::Operation;
 use codelet_ir::loops::{self, BinaryOp};
 use codelet_ir::signature::{self, FieldId, Kind};
 use codelet_ir::types::Type;
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 /// An exported instance of a vertex or function.
@@ -46,6 +47,8 @@ pub struct Field {
     pub declared: signature::Field,
     /// One for each dimension, outermost first.
     pub lengths: Vec<Option<Rc<Expr>>>,
+    /// The sides after the first, which is in `lengths`, of an array that has several.
+    pub inner_sides: Vec<Rc<Expr>>,
 }
 
 /// A `fn`, checked for some type parameters and for what is constant in its arguments. Calls that agree in these
@@ -62,8 +65,8 @@ pub struct Instance {
 pub struct Param {
     /// `Alias` if the function may write the argument.
     pub definition: Rc<Definition>,
-    /// The `n` of `[T; n]`.
-    pub len: Option<Expr>,
+    /// The `n` of `[T; n]`, or the sides of `[T; rows, cols]`, with `None` for a `_`.
+    pub sides: Vec<Option<Expr>>,
 }
 
 #[derive(Debug)]
@@ -157,6 +160,8 @@ pub enum ExprKind {
     Typed(Box<Expr>, loops::Expr),
     /// A slice of constant length, as an array.
     AsArray(Box<Expr>),
+    /// The elements of an array with several sides, or of nested arrays, as one slice.
+    Flat(Box<Expr>),
     Borrow(Box<Expr>),
     /// `min` and `max` may have more than two operands.
     Operation(Operation, Vec<Expr>),
@@ -174,7 +179,7 @@ pub enum ExprKind {
     /// A record, and the number of one of its members.
     Member(Box<Expr>, usize),
     Length(Box<Expr>),
-    /// An array or a record: its parts as written, each with its offset in bytes.
+    /// An array, a record or a tuple: its parts as written, each with its offset in bytes.
     Aggregate {
         parts: Vec<(Expr, u32)>,
         is_table: bool,
@@ -186,9 +191,21 @@ pub enum ExprKind {
         is_table: bool,
     },
     Assign {
-        op: Option<BinaryOp>,
+        op: Option<Update>,
         target: Box<Expr>,
         value: Box<Expr>,
+    },
+    /// Gives every element of a slice one value.
+    Fill {
+        target: Box<Expr>,
+        value: Box<Expr>,
+        is_parallel: bool,
+    },
+    /// Between slices or arrays with elements of one type.
+    Copy {
+        target: Box<Expr>,
+        source: Box<Expr>,
+        is_parallel: bool,
     },
     /// Two places, and the type of what they hold.
     Swap(Box<Expr>, Box<Expr>, Ty),
@@ -213,7 +230,7 @@ pub enum ExprKind {
         likely: Option<bool>,
         body: Box<Expr>,
     },
-    Break(LoopId),
+    Break(LoopId, Option<Box<Expr>>),
     Continue(LoopId),
     Return(Option<Box<Expr>>),
     Call(Rc<Instance>, Vec<Expr>),
@@ -229,7 +246,17 @@ pub enum ExprKind {
 #[derive(Clone, Debug)]
 pub enum Stmt {
     Let(Rc<Definition>, Expr),
+    /// A variable with no value yet. It has no type either, if nothing assigns it.
+    Declare(Rc<Definition>, Rc<OnceCell<Ty>>),
     Expr(Expr),
+}
+
+/// What `place op= value` applies.
+#[derive(Clone, Debug)]
+pub enum Update {
+    Operator(BinaryOp),
+    /// The prelude's function for the operator.
+    Call(Rc<Instance>),
 }
 
 /// Tells a loop from the others by the span of its body.

@@ -5,7 +5,7 @@ use super::{Check, Checker};
 use crate::diagnostics::{Code, Span};
 use crate::front::limits;
 use crate::front::program::defined_twice;
-use crate::front::syntax::ast::{self, Length, Name, TypeExpr, TypeKind};
+use crate::front::syntax::ast::{self, Name, TypeExpr, TypeKind};
 use codelet_ir::types::Type;
 use std::rc::Rc;
 
@@ -15,6 +15,34 @@ impl<'a> Checker<'a> {
             Some(ExprType::Type(ty)) => Ok(ty),
             _ => self.error(Code::Type, name.at, format!("`{}` is not a type", name.text)),
         }
+    }
+
+    /// The type inside all the brackets of `ty`.
+    pub(super) fn element_type(&mut self, ty: &'a TypeExpr) -> Check<Ty> {
+        match &ty.kind {
+            TypeKind::Named(name) => self.named_type(name),
+            TypeKind::Vector(element, _) => self.element_type(element),
+            TypeKind::Tuple(members) => {
+                let members = members.iter().map(|member| self.descend(ty.at, |this| this.sized_type(member)));
+                let members = members.collect::<Check<_>>()?;
+                self.tuple_type(members, ty.at)
+            }
+        }
+    }
+
+    pub(super) fn tuple_type(&mut self, members: Vec<Ty>, at: Span) -> Check<Ty> {
+        if members.len() > limits::FIELDS {
+            return self.error(Code::Limit, at, format!("a tuple has at most {} members", limits::FIELDS));
+        }
+        let record = Record::tuple(members);
+        if record.name.len() > limits::TUPLE_TEXT {
+            return self.error(
+                Code::Limit,
+                at,
+                format!("this tuple's type has over {} characters", limits::TUPLE_TEXT),
+            );
+        }
+        self.within_size(Ty::Record(Rc::new(record)), at)
     }
 
     pub(super) fn scalar_type(&mut self, name: &'a Name) -> Check<Type> {
@@ -30,14 +58,16 @@ impl<'a> Checker<'a> {
             return self.error(Code::Layout, ty.at, "only a field has a layout or an alignment");
         }
         match &ty.kind {
-            TypeKind::Named(name) => self.named_type(name),
-            TypeKind::Vector(element, Length::Given(len)) => {
+            TypeKind::Named(_) | TypeKind::Tuple(_) => self.element_type(ty),
+            TypeKind::Vector(element, _) => {
+                let Some(sides) = ty.sides().into_iter().collect::<Option<Vec<_>>>().filter(|it| !it.is_empty()) else {
+                    return self.error(Code::Type, ty.at, "this array needs a constant length, as in `[f32; 4]`");
+                };
                 let element = self.descend(ty.at, |this| this.sized_type(element))?;
-                let len = self.constant_u32(len)?;
-                self.array_type(element, len, ty.at)
-            }
-            TypeKind::Vector(..) => {
-                self.error(Code::Type, ty.at, "this array needs a constant length, as in `[f32; 4]`")
+                sides.into_iter().rev().try_fold(element, |element, side| {
+                    let len = self.constant_u32(side)?;
+                    self.array_type(element, len, ty.at)
+                })
             }
         }
     }

@@ -27,6 +27,8 @@ pub enum ExprType {
     Data(Ty),
     /// A view of some elements.
     Slice(Ty),
+    /// A view of elements in row-major order, with this many sides: two or more.
+    Shaped(Ty, usize),
     /// A field that is a vector of vectors of these elements.
     Rows(Ty),
 }
@@ -58,6 +60,13 @@ impl Record {
             |a: Type, b: Type| if a == b { a } else { fold::unsigned(if a.size() > b.size() { a } else { b }) };
         let unit = members.iter().map(|member| member.ty.unit()).reduce(shared).unwrap_or(Type::U8);
         Record { name: name.to_owned(), members, size: size.max(1).next_multiple_of(unit.size()), unit }
+    }
+
+    /// A tuple is a record whose members are numbered, and whose name lists their types.
+    pub fn tuple(members: Vec<Ty>) -> Record {
+        let listed: Vec<String> = members.iter().map(Ty::to_string).collect();
+        let name = format!("({}{})", listed.join(", "), if listed.len() == 1 { "," } else { "" });
+        Record::new(&name, members.into_iter().enumerate().map(|(number, ty)| (number.to_string(), ty)).collect())
     }
 
     /// Stands for any record that a file which imports this one may define.
@@ -114,6 +123,13 @@ impl Ty {
         }
     }
 
+    pub fn as_tuple(&self) -> Option<&[Member]> {
+        match self {
+            Ty::Record(record) if record.name.starts_with('(') => Some(&record.members),
+            _ => None,
+        }
+    }
+
     /// The number of array brackets around the type, and what is inside them.
     pub fn peel(&self) -> (usize, &Ty) {
         let Ty::Array(element, _) = self else { return (0, self) };
@@ -135,6 +151,20 @@ impl ExprType {
         }
     }
 
+    pub fn as_tuple(&self) -> Option<&[Member]> {
+        if let ExprType::Data(ty) = self { ty.as_tuple() } else { None }
+    }
+
+    /// A view with one side or more.
+    pub fn view(element: Ty, sides: usize) -> ExprType {
+        if sides == 1 { ExprType::Slice(element) } else { ExprType::Shaped(element, sides) }
+    }
+
+    /// Whether this has elements that lie side by side.
+    pub fn is_contiguous(&self) -> bool {
+        self.element().is_some() || matches!(self, ExprType::Shaped(..))
+    }
+
     /// Whether this is a scalar, or a number that will become one.
     pub fn is_scalar(&self) -> bool {
         matches!(self, ExprType::Number | ExprType::Data(Ty::Scalar(_)))
@@ -154,6 +184,7 @@ impl ExprType {
         let (outer, ty) = match self {
             ExprType::Data(ty) => (0, ty),
             ExprType::Slice(element) => (1, element),
+            ExprType::Shaped(element, sides) => (*sides, element),
             ExprType::Rows(element) => (2, element),
             _ => return None,
         };
@@ -187,6 +218,7 @@ impl fmt::Display for ExprType {
             ExprType::Type(ty) => write!(f, "the type `{ty}`"),
             ExprType::Data(ty) => write!(f, "`{ty}`"),
             ExprType::Slice(element) => write!(f, "`[{element}]`"),
+            ExprType::Shaped(element, sides) => write!(f, "`[{element}; {}]`", vec!["_"; *sides].join(", ")),
             ExprType::Rows(element) => write!(f, "`[[{element}]]`"),
         }
     }

@@ -199,14 +199,18 @@ impl<'a> Checker<'a> {
 
     /// An argument of which nothing is known but its declared type.
     fn made_up(&mut self, param: &'a Param) -> Check<Argument> {
-        let (depth, name) = param.ty.peel();
-        let (element, sized) = (self.named_type(name)?, self.quietly(|this| this.sized_type(&param.ty)));
+        let depth = param.ty.peel().0;
+        let (element, sized) = (self.element_type(&param.ty)?, self.quietly(|this| this.sized_type(&param.ty)));
         let symbols = &mut self.pass.symbols;
         let address = symbols.fresh(Type::U32);
         Ok(match (sized.or((depth == 0).then(|| element.clone())), depth) {
             (Some(Ty::Scalar(ty)), _) if param.is_written() => (ty.into(), Known::Variable { in_memory: true }),
             (Some(Ty::Scalar(ty)), _) => (ty.into(), Known::Scalar(symbols.fresh(ty))),
             (Some(ty), _) => (ExprType::Data(ty.clone()), Known::object(&ty, address, None)),
+            (None, _) if param.ty.is_shaped() => {
+                let sides = (0..depth).map(|_| symbols.fresh(Type::U32)).collect();
+                (ExprType::Shaped(element, depth), Known::view(address, sides))
+            }
             (None, 1) => (ExprType::Slice(element), Known::slice(address, None, Some(symbols.fresh(Type::U32)))),
             (None, 2) => {
                 let rows =

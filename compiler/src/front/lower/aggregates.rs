@@ -54,6 +54,10 @@ impl Lowerer<'_> {
             return;
         }
         let (parts, location): (Vec<(Ty, u32)>, _) = match self.read(value) {
+            Value::Tuple(ty, members) => {
+                let members = members.into_iter().zip(ty.as_tuple().unwrap_or_default());
+                return members.for_each(|(value, member)| self.scalars(value, offset + member.offset, into, at));
+            }
             Value::Object(Ty::Array(element, len), location) => {
                 ((0..len).map(|n| ((*element).clone(), n * element.size())).collect(), location)
             }
@@ -97,6 +101,13 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn aggregate(&mut self, parts: &[(tree::Expr, u32)], is_table: bool, whole: &tree::Expr) -> Value {
+        if whole.ty.as_tuple().is_some() {
+            let members = parts.iter().map(|(part, _)| {
+                let value = self.operand(part);
+                self.declare("member", false, value, part.at)
+            });
+            return Value::Tuple(whole.data_type().clone(), members.collect());
+        }
         let values = self.operands(parts.iter().map(|(part, _)| part));
         self.assemble(values.into_iter().zip(parts.iter().map(|(_, offset)| *offset)), is_table, whole)
     }
@@ -111,16 +122,17 @@ impl Lowerer<'_> {
             return self.assemble((0..count).map(|n| (value.clone(), n * element.size())), is_table, whole);
         }
         let location = self.temporary("array", ty);
-        self.repeat(count, |this, index| {
+        self.repeat(number(count), false, |this, index| {
             this.write(&Value::object(element, location.clone().step(index, element.size())), value, element, whole.at);
         });
         Value::object(ty, location)
     }
 
-    fn repeat(&mut self, count: u32, trip: impl FnOnce(&mut Self, Expr)) {
+    /// Emits a loop of `count` trips.
+    pub(super) fn repeat(&mut self, count: Expr, is_parallel: bool, trip: impl FnOnce(&mut Self, Expr)) {
         let index = self.new_var("i", Type::U32, false);
         let (body, ()) = self.collect(|this| trip(this, this.var(index)));
-        let range = Range { index, start: number(0), end: number(count), grain: None, is_promised: false };
+        let range = Range { index, start: number(0), end: count, grain: is_parallel.then_some(1), is_promised: false };
         self.emit(StmtKind::For(For { range, lockstep: 1, body }));
     }
 
@@ -142,7 +154,7 @@ impl Lowerer<'_> {
             }
         };
         if ty.units() > MOST_PROMOTED {
-            return self.repeat(ty.units(), copy_unit);
+            return self.repeat(number(ty.units()), false, copy_unit);
         }
         (0..ty.units()).for_each(|index| copy_unit(self, number(index)));
     }

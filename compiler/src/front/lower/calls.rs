@@ -1,11 +1,10 @@
 //! Inlines calls.
 
 use super::Lowerer;
-use super::value::Value;
+use super::value::{Slice, Value};
 use crate::diagnostics::Span;
 use crate::front::check::calls_itself;
 use crate::front::check::tree::{self, Binding, Body, Definition, Instance};
-use crate::front::check::types::Ty;
 use crate::front::{fold, restructure};
 use codelet_ir::loops::{CompareOp, Label, StmtKind};
 
@@ -21,7 +20,7 @@ pub struct OpenFunction {
 
 impl Lowerer<'_> {
     pub(super) fn inline(&mut self, instance: &Instance, arguments: &[tree::Expr], at: Span) -> Value {
-        let Instance { params, requires, body } = instance;
+        let Instance { params, body, .. } = instance;
         // The checker does not look again inside an instance that it has seen, so it can miss a circle through one.
         if self.functions.iter().any(|open| open.name_at == body.name_at) {
             self.refuse(calls_itself(&body.name, at));
@@ -33,11 +32,19 @@ impl Lowerer<'_> {
         let arguments = self.in_order(params.iter().zip(arguments), |this, (param, argument)| {
             if param.definition.binding == Binding::Alias { this.expr(argument) } else { this.operand(argument) }
         });
-        let caller = self.at;
+        self.inline_on(instance, arguments)
+    }
+
+    pub(super) fn inline_on(&mut self, instance: &Instance, arguments: Vec<Value>) -> Value {
+        let (Instance { params, requires, body }, caller) = (instance, self.at);
         // All are bound first, since a length may name any of them.
         params.iter().zip(arguments).for_each(|(param, value)| self.bind_param(&param.definition, value));
         for param in params {
-            param.len.iter().for_each(|len| self.narrow(&param.definition, len));
+            match &param.sides[..] {
+                [] => {}
+                [Some(len)] => self.narrow(&param.definition, len),
+                sides => self.reshape(&param.definition, sides),
+            }
         }
         for condition in requires {
             self.move_to(condition.at);
@@ -51,7 +58,7 @@ impl Lowerer<'_> {
     fn bind_param(&mut self, param: &Definition, argument: Value) {
         let value = match (&param.binding, argument) {
             (Binding::Alias, place) => self.pin(place),
-            (_, value @ Value::Scalar(_)) => return self.define_variable(param, value),
+            (_, value @ (Value::Scalar(_) | Value::Tuple(..))) => return self.define_variable(param, value),
             (Binding::Mutable, object @ Value::Object(..)) => {
                 let object = self.pin(object);
                 return self.define_variable(param, object);
@@ -77,12 +84,29 @@ impl Lowerer<'_> {
         self.values.insert(param.at, Value::Slice(Box::new(slice)));
     }
 
-    fn result_place(&mut self, body: &Body) -> Value {
-        match &body.result {
-            Some(Ty::Scalar(ty)) => Value::Variable(self.new_var(&body.name, *ty, false)),
-            Some(ty) => Value::object(ty, self.temporary(&body.name, ty)),
-            None => Value::Nothing,
+    /// Gives a parameter the sides that it is declared with. Only the first may be shorter than the argument's.
+    fn reshape(&mut self, param: &Definition, declared: &[Option<tree::Expr>]) {
+        let given = self.values[&param.at].clone().into_slice().unnested();
+        let mut sides = Vec::new();
+        for (position, side) in declared.iter().enumerate() {
+            let side = match side {
+                Some(side) => self.scalar(side),
+                None => given.len.iter().chain(&given.inner).nth(position).expect("the argument has it").clone(),
+            };
+            sides.push(self.share(side));
         }
+        let slice = Slice { len: Some(sides.remove(0)), inner: sides, is_shaped: true, ..given.clone() };
+        let needed = if given.inner.is_empty() { slice.clone().flat().len } else { slice.len.clone() };
+        if let Some((needed, actual)) = needed.zip(given.len).filter(|(needed, actual)| needed != actual) {
+            let message = format!("the argument for `{}` is too short", param.name);
+            self.assert(fold::compare(CompareOp::Le, needed, actual), message);
+        }
+        self.assert_equal(&slice.inner, &given.inner, &format!("the argument for `{}` has other sides", param.name));
+        self.values.insert(param.at, Value::Slice(Box::new(slice)));
+    }
+
+    fn result_place(&mut self, body: &Body) -> Value {
+        body.result.as_ref().map_or(Value::Nothing, |ty| self.new_place(&body.name, ty, false))
     }
 
     /// Lowers the body of a function whose parameters are bound, and gives its result.

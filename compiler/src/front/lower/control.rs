@@ -6,13 +6,15 @@ use crate::diagnostics::Span;
 use crate::front::check::tree::{self, Binding, Definition, LoopId, Stmt};
 use crate::front::check::types::{ExprType, Ty};
 use crate::front::{fold, restructure};
-use codelet_ir::loops::{Block, Label, StmtKind};
+use codelet_ir::loops::{Block, Expr, Label, StmtKind};
 
 /// The scopes that `continue` and `break` leave.
 pub struct OpenLoop {
     id: LoopId,
     pub next_trip: Label,
-    pub end: Label,
+    end: Label,
+    /// The place for the value of a `break`.
+    result: Value,
 }
 
 impl Lowerer<'_> {
@@ -21,6 +23,7 @@ impl Lowerer<'_> {
         for stmt in stmts {
             match stmt {
                 Stmt::Let(definition, value) => self.define(definition, value),
+                Stmt::Declare(definition, ty) => ty.get().into_iter().for_each(|ty| self.reserve(definition, ty)),
                 Stmt::Expr(expr) => {
                     self.move_to(expr.at);
                     self.expr(expr);
@@ -51,6 +54,23 @@ impl Lowerer<'_> {
         self.values.insert(definition.at, value);
     }
 
+    /// Makes a variable that is assigned later.
+    fn reserve(&mut self, definition: &Definition, ty: &Ty) {
+        self.move_to(definition.at);
+        let place = self.new_place(&definition.name, ty, true).named();
+        self.clear(&place);
+        self.values.insert(definition.at, place);
+    }
+
+    /// No path reads these zeros, but the Loop IR's verifier need not see why.
+    fn clear(&mut self, place: &Value) {
+        match place {
+            Value::Variable(var) => self.emit(StmtKind::Assign(*var, Expr::constant(self.var(*var).ty, 0))),
+            Value::Tuple(_, members) => members.iter().for_each(|member| self.clear(member)),
+            _ => {}
+        }
+    }
+
     pub(super) fn define_variable(&mut self, definition: &Definition, value: Value) {
         let variable = self.declare(&definition.name, definition.binding == Binding::Mutable, value, definition.at);
         self.values.insert(definition.at, variable);
@@ -65,6 +85,10 @@ impl Lowerer<'_> {
                 Value::Variable(var)
             }
             Value::Scalar(expr) => Value::Scalar(self.hold(name, expr)),
+            ref tuple @ (Value::Tuple(ref ty, _) | Value::Object(ref ty, _)) if ty.as_tuple().is_some() => {
+                let members = self.pin(tuple.clone()).into_members().into_iter();
+                Value::Tuple(ty.clone(), members.map(|member| self.declare(name, is_mutable, member, at)).collect())
+            }
             Value::Object(ty, location) => match (location.storage, is_mutable) {
                 (Storage::Temporary, _) | (Storage::Constant, false) => self.pin(Value::Object(ty, location)).named(),
                 _ => {
@@ -112,7 +136,7 @@ impl Lowerer<'_> {
                 Value::Scalar(self.var(result))
             }
             ExprType::Data(ty) => {
-                let result = Value::object(ty, self.temporary("v", ty));
+                let result = self.new_place("v", ty, false);
                 for (branch, value) in [(&mut then, a), (&mut otherwise, b)] {
                     branch.extend(self.collect(|this| this.write(&result, value, ty, whole.at)).0);
                 }
@@ -128,10 +152,18 @@ impl Lowerer<'_> {
         self.loops.iter().rfind(|open| open.id == id).expect("a loop is left only from inside it")
     }
 
-    /// Lowers one trip of a loop, with the scope that `continue` leaves. `break` leaves `end`.
-    pub(super) fn trip(&mut self, id: LoopId, end: Label, body: impl FnOnce(&mut Self)) -> Block {
+    pub(super) fn leave_loop(&mut self, id: LoopId, source: Option<&tree::Expr>) {
+        if let Some(source) = source {
+            let (value, result) = (self.operand(source), self.open_loop(id).result.clone());
+            self.write_from(&result, value, source);
+        }
+        self.emit(StmtKind::Leave(self.open_loop(id).end));
+    }
+
+    /// Lowers one trip of a loop, with the scope that `continue` leaves. `break` sets `result` and leaves `end`.
+    pub(super) fn trip(&mut self, id: LoopId, end: Label, result: Value, body: impl FnOnce(&mut Self)) -> Block {
         let next_trip = self.new_label();
-        self.loops.push(OpenLoop { id, next_trip, end });
+        self.loops.push(OpenLoop { id, next_trip, end, result });
         let (block, ()) = self.collect(body);
         self.loops.pop();
         restructure::scope(next_trip, block, self.at)
@@ -146,8 +178,16 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn while_loop(&mut self, id: LoopId, test: Option<&tree::Expr>, stays: Option<bool>, body: &tree::Expr) {
+    pub(super) fn while_loop(
+        &mut self,
+        id: LoopId,
+        test: Option<&tree::Expr>,
+        stays: Option<bool>,
+        body: &tree::Expr,
+        ty: &ExprType,
+    ) -> Value {
         let end = self.new_label();
+        let result = if let ExprType::Data(ty) = ty { self.new_place("v", ty, false) } else { Value::Nothing };
         let (mut block, ()) = self.collect(|this| {
             let Some(test) = test else { return };
             let condition = fold::not(this.scalar(test));
@@ -156,7 +196,8 @@ impl Lowerer<'_> {
                 this.emit(StmtKind::If { condition, likely, then, otherwise: Block::new() });
             }
         });
-        block.extend(self.trip(id, end, |this| drop(this.expr(body))));
+        block.extend(self.trip(id, end, result.clone(), |this| drop(this.expr(body))));
         self.emit_loop(vec![self.stmt(StmtKind::Loop(block))], end);
+        self.read(result)
     }
 }

@@ -4,8 +4,9 @@ use super::Lowerer;
 use super::value::Value;
 use crate::analysis::{assigned_in, stored_in};
 use crate::front::check::tree;
+use crate::front::check::types::Ty;
 use crate::front::fold;
-use codelet_ir::loops::{Block, Expr, ExprKind, Label, Stmt, StmtKind, Var, VarInfo};
+use codelet_ir::loops::{Block, CompareOp, Expr, ExprKind, Label, Stmt, StmtKind, Var, VarInfo};
 use codelet_ir::types::Type;
 
 /// A larger expression is computed once rather than repeated at each use.
@@ -36,6 +37,24 @@ impl Lowerer<'_> {
     pub(super) fn assert(&mut self, condition: Expr, message: impl Into<String>) {
         if condition.as_const() != Some(1) {
             self.emit(StmtKind::Assert(condition, message.into()));
+        }
+    }
+
+    /// Emits a check that the lengths which both lists have are equal.
+    pub(super) fn assert_equal(&mut self, own: &[Expr], other: &[Expr], message: &str) {
+        for (a, b) in own.iter().zip(other).filter(|(a, b)| a != b) {
+            self.assert(fold::compare(CompareOp::Eq, a.clone(), b.clone()), message);
+        }
+    }
+
+    /// A place for a value of type `ty`. One that is not mutable gets its value once, before anything reads it.
+    pub(super) fn new_place(&mut self, name: &str, ty: &Ty, is_mutable: bool) -> Value {
+        match (ty, ty.as_tuple()) {
+            (Ty::Scalar(ty), _) => Value::Variable(self.new_var(name, *ty, is_mutable)),
+            (_, Some(members)) => {
+                Value::Tuple(ty.clone(), members.iter().map(|it| self.new_place(name, &it.ty, is_mutable)).collect())
+            }
+            _ => Value::object(ty, self.temporary(name, ty)),
         }
     }
 

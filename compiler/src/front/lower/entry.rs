@@ -6,7 +6,7 @@ use crate::diagnostics::{Code, Diagnostic, Sources};
 use crate::front::check::not_a_length;
 use crate::front::check::tree::{self, Binding, Entry};
 use crate::front::{fold, order};
-use codelet_ir::loops::{Array, Block, Expr, ExprKind, Kernel, StmtKind, Var, walk, walk_exprs};
+use codelet_ir::loops::{Array, BinaryOp, Block, Expr, ExprKind, Kernel, StmtKind, Var, walk, walk_exprs};
 use codelet_ir::signature::{Dimension, Extent, Field, FieldId, Kind, Shape, Signature};
 use codelet_ir::types::Type;
 use std::collections::BTreeMap;
@@ -72,19 +72,23 @@ impl Length {
     }
 }
 
-fn field_value(field: &tree::Field, lengths: &[Length]) -> Value {
+fn field_value(field: &tree::Field, lengths: &[Length], sides: &[Expr]) -> Value {
     let (element, unit) = (field.element.clone(), field.declared.ty);
     let start = Location::start(Array::Field(field.id), unit, Storage::Named);
     match lengths {
         [] if field.declared.shape == Shape::Member => Value::Scalar(Expr::new(unit, ExprKind::Member(field.id))),
         [] => Value::object(&element, Location { is_whole: false, ..start }),
-        [only] => Value::Slice(Box::new(Slice { element, start, len: only.of_outer() })),
+        _ if let Some((len, inner)) = sides.split_first() => {
+            let (len, inner) = (Some(len.clone()), inner.to_vec());
+            Value::Slice(Box::new(Slice { inner, is_shaped: true, ..Slice::new(element, start, len) }))
+        }
+        [only] => Value::Slice(Box::new(Slice::new(element, start, only.of_outer()))),
         [outer, inner, ..] => {
             let (len, lengths) = match inner {
                 Length::StoredIn(field) => (None, Some(*field)),
                 _ => (inner.of_outer(), None),
             };
-            Value::Rows(Rc::new(Rows { each: Slice { element, start, len }, len: outer.of_outer(), lengths }))
+            Value::Rows(Rc::new(Rows { each: Slice::new(element, start, len), len: outer.of_outer(), lengths }))
         }
     }
 }
@@ -121,11 +125,10 @@ impl Lowerer<'_> {
         let (mut declared, mut lengths) = (field.declared.clone(), Vec::new());
         for (dimension, given) in dimensions(&mut declared.shape).into_iter().zip(&field.lengths) {
             if let Some(given) = given {
-                let (statements, len) = self.statically(|this| this.scalar(given));
-                if !statements.is_empty() || !is_known_at_launch(&len) || fold::is_larger(&len, MOST_LENGTH_NODES) {
-                    self.refuse(not_a_length(given.at));
-                }
-                dimension.extent = Extent::Computed(len);
+                let sides = [given].into_iter().chain(&field.inner_sides).map(|side| self.given_length(side));
+                declared.sides = sides.collect();
+                let len = declared.sides.iter().cloned().reduce(|a, b| fold::binary(BinaryOp::Mul, a, b));
+                dimension.extent = Extent::Computed(len.expect("there is a first side"));
             }
             lengths.push(match &dimension.extent {
                 Extent::Stored => Length::StoredIn(field.id),
@@ -134,8 +137,20 @@ impl Lowerer<'_> {
                 Extent::Unknown => Length::Unknown,
             });
         }
-        self.values.insert(field.definition.at, field_value(field, &lengths));
+        if field.inner_sides.is_empty() {
+            declared.sides.clear();
+        }
+        self.written.extend(declared.is_written().then_some(Array::Field(field.id)));
+        self.values.insert(field.definition.at, field_value(field, &lengths, &declared.sides));
         (declared, lengths)
+    }
+
+    fn given_length(&mut self, given: &tree::Expr) -> Expr {
+        let (statements, len) = self.statically(|this| this.scalar(given));
+        if !statements.is_empty() || !is_known_at_launch(&len) || fold::is_larger(&len, MOST_LENGTH_NODES) {
+            self.refuse(not_a_length(given.at));
+        }
+        len
     }
 
     /// Adds a condition to the signature. One that needs more than the vertex state becomes an `assume`.

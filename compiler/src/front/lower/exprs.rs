@@ -2,11 +2,11 @@
 
 use super::Lowerer;
 use super::value::Value;
-use crate::front::check::tree::{self, Binding, ExprKind, Printed};
+use crate::front::check::tree::{self, Binding, ExprKind, Update};
 use crate::front::check::types::{ExprType, Ty};
 use crate::front::fold;
 use crate::front::operation::Operation;
-use codelet_ir::loops::{BinaryOp, Expr, PrintPart, StmtKind};
+use codelet_ir::loops::{BinaryOp, Expr, StmtKind};
 
 /// A `min` or `max` of many operands goes into a variable at this size, so that it makes no deep tree.
 const MOST_CHAINED_NODES: usize = 256;
@@ -38,6 +38,7 @@ impl Lowerer<'_> {
                 return Value::Scalar(value.clone());
             }
             ExprKind::AsArray(slice) => return Value::object(expr.data_type(), self.expr(slice).into_location()),
+            ExprKind::Flat(array) => return Value::Slice(Box::new(self.expr(array).into_slice().unnested().flat())),
             ExprKind::Borrow(place) => return self.expr(place),
             ExprKind::Operation(op, operands) => return self.operation(*op, operands, expr),
             ExprKind::ShortCircuit(op, left, right) => return Value::Scalar(self.short_circuit(*op, left, right)),
@@ -45,7 +46,7 @@ impl Lowerer<'_> {
             ExprKind::Slice { base, start, end, is_inclusive } => {
                 return self.sliced(base, [start.as_deref(), end.as_deref()], *is_inclusive, expr.at);
             }
-            ExprKind::Member(base, number) => return self.member(base, *number),
+            ExprKind::Member(base, number) => return self.expr(base).into_members().swap_remove(*number),
             ExprKind::Length(vector) => return Value::Scalar(self.expr(vector).length()),
             ExprKind::Aggregate { parts, is_table } => return self.aggregate(parts, *is_table, expr),
             ExprKind::Repeat { element, count, is_table } => return self.repeated(element, *count, *is_table, expr),
@@ -60,13 +61,15 @@ impl Lowerer<'_> {
             ExprKind::Reduction(reduction) => return Value::Scalar(self.reduction(reduction, expr.scalar_type())),
             ExprKind::Draw(draw) => return Value::Scalar(self.draw(draw, expr.scalar_type())),
 
-            ExprKind::Assign { op, target, value } => self.assignment(*op, target, value),
+            ExprKind::Assign { op, target, value } => self.assignment(op.as_ref(), target, value),
+            ExprKind::Fill { target, value, is_parallel } => self.fill(target, value, *is_parallel),
+            ExprKind::Copy { target, source, is_parallel } => self.copy_slice(target, source, *is_parallel),
             ExprKind::Swap(first, second, ty) => self.swap(first, second, ty),
             ExprKind::For(each) => self.for_loop(each),
             ExprKind::While { id, condition, likely, body } => {
-                self.while_loop(*id, condition.as_deref(), *likely, body)
+                return self.while_loop(*id, condition.as_deref(), *likely, body, &expr.ty);
             }
-            ExprKind::Break(id) => self.emit(StmtKind::Leave(self.open_loop(*id).end)),
+            ExprKind::Break(id, value) => self.leave_loop(*id, value.as_deref()),
             ExprKind::Continue(id) => self.emit(StmtKind::Leave(self.open_loop(*id).next_trip)),
             ExprKind::Return(value) => self.leave_function(value.as_deref()),
             ExprKind::Assert(condition, message) => {
@@ -133,15 +136,19 @@ impl Lowerer<'_> {
     }
 
     /// The value is evaluated before the place, as in Rust.
-    fn assignment(&mut self, op: Option<BinaryOp>, target: &tree::Expr, source: &tree::Expr) {
+    fn assignment(&mut self, op: Option<&Update>, target: &tree::Expr, source: &tree::Expr) {
         let (finding, place) = self.collect(|this| this.expr(target));
         let mut value = self.operand(source);
         let mark = self.mark();
         self.block.extend(finding);
         self.protect(mark, &mut value);
-        if let Some(op) = op {
-            let operands = [self.read(place.clone()), value].map(Value::into_scalar);
-            value = Value::Scalar(Operation::Binary(op).apply(operands));
+        match op {
+            Some(Update::Operator(op)) => {
+                let operands = [self.read(place.clone()), value].map(Value::into_scalar);
+                value = Value::Scalar(Operation::Binary(*op).apply(operands));
+            }
+            Some(Update::Call(instance)) => value = self.inline_on(instance, vec![self.read(place.clone()), value]),
+            None => {}
         }
         self.write_from(&place, value, source);
     }
@@ -162,17 +169,5 @@ impl Lowerer<'_> {
         if fact.as_const() != Some(1) {
             self.emit(StmtKind::Assume(fact));
         }
-    }
-
-    fn print(&mut self, parts: &[Printed]) {
-        let values = self.in_order(parts, |this, part| match part {
-            Printed::Text(_) => Value::Nothing,
-            Printed::Value(value) => this.operand(value),
-        });
-        let parts = parts.iter().zip(values).map(|(part, value)| match part {
-            Printed::Text(text) => PrintPart::Text(text.clone()),
-            Printed::Value(_) => PrintPart::Value(value.into_scalar()),
-        });
-        self.emit(StmtKind::Print(parts.collect()));
     }
 }

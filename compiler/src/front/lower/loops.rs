@@ -172,7 +172,7 @@ impl Lowerer<'_> {
     pub(super) fn for_loop(&mut self, each: &tree::For) {
         let sweep = self.sweep(&each.over);
         let (mut range, end) = (self.range_of(each, &sweep), self.new_label());
-        let body = self.trip(each.id, end, |this| drop(this.loop_body(each, &sweep, &range)));
+        let body = self.trip(each.id, end, Value::Nothing, |this| drop(this.loop_body(each, &sweep, &range)));
         if sweep.is_whole.as_const() == Some(0) || !can_exit(&body) {
             self.assert_countable(&sweep);
             return self.emit_loop(vec![self.stmt(StmtKind::For(For { range, lockstep: 1, body }))], end);

@@ -12,17 +12,6 @@ use codelet_ir::loops::{Array, CompareOp, Expr, ExprKind, Place, StmtKind};
 use codelet_ir::types::Type;
 
 impl Location {
-    /// The location `count` steps of `size` bytes further on.
-    pub(super) fn step(mut self, count: Expr, size: u32) -> Location {
-        let unit = self.unit.size();
-        if size.is_multiple_of(unit) {
-            self.index = binary(Add, self.index, with(Mul, count, size / unit));
-        } else {
-            self.byte = binary(Add, self.byte, with(Mul, count, size));
-        }
-        Location { is_whole: false, ..self }
-    }
-
     /// The unit that holds the location, and the bit at which it starts there.
     fn place(&self) -> (Place, Expr) {
         let unit = self.unit.size();
@@ -43,9 +32,38 @@ impl Rows {
     }
 }
 
+/// `start` plus `rows` times the product of `sides`, grouped by Horner's rule as people write it.
+fn plus_rows(start: Expr, rows: Expr, sides: &[Expr]) -> Expr {
+    match (&start.kind, sides.split_last()) {
+        (ExprKind::Binary(Mul, outer, side), Some((last, others))) if **side == *last => {
+            binary(Mul, plus_rows((**outer).clone(), rows, others), last.clone())
+        }
+        _ => binary(Add, start, sides.iter().fold(rows, |product, side| binary(Mul, product, side.clone()))),
+    }
+}
+
 impl Slice {
     pub(super) fn at(&self, index: Expr) -> Value {
-        Value::Object(self.element.clone(), Box::new(self.start.clone().step(index, self.element.size())))
+        let start = self.start_of(index);
+        let Some((len, inner)) = self.inner.split_first() else { return Value::object(&self.element, start) };
+        Value::Slice(Box::new(Slice {
+            start,
+            len: Some(len.clone()),
+            inner: inner.to_vec(),
+            is_row: true,
+            ..self.clone()
+        }))
+    }
+
+    fn start_of(&self, index: Expr) -> Location {
+        if self.inner.is_empty() || self.element.size() != self.start.unit.size() {
+            return self.start.clone().step(binary(Mul, index, self.pitch()), self.element.size());
+        }
+        Location {
+            index: plus_rows(self.start.index.clone(), index, &self.inner),
+            is_whole: false,
+            ..self.start.clone()
+        }
     }
 }
 
@@ -64,6 +82,13 @@ impl Lowerer<'_> {
         match (place, self.read(value)) {
             (Value::Variable(var), value) => self.emit(StmtKind::Assign(*var, value.into_scalar())),
             (Value::Object(_, location), Value::Scalar(value)) => self.store(location, value),
+            (Value::Tuple(..), value) | (_, value @ Value::Tuple(..)) => {
+                let places = self.pin(place.clone()).into_members();
+                let values = self.pin(value).into_members();
+                for ((place, value), member) in places.iter().zip(values).zip(ty.as_tuple().unwrap_or_default()) {
+                    self.write(place, value, &member.ty, at);
+                }
+            }
             (_, value) => self.copy(ty, value.into_location(), place.clone().into_location(), at),
         }
     }
@@ -111,7 +136,7 @@ impl Lowerer<'_> {
         let mut values = self.operands([base, index]);
         match (values.remove(0), values.remove(0).into_scalar()) {
             (Value::Rows(rows), row) => Value::Slice(Box::new(rows.row(row))),
-            (vector, index) => self.element(&vector.into_slice(), index, base.at),
+            (vector, position) => self.element(&vector.into_slice(), position, base.at, index.at),
         }
     }
 
@@ -129,9 +154,9 @@ impl Lowerer<'_> {
         Value::Slice(Box::new(self.subslice(slice, start, end, at)))
     }
 
-    fn element(&mut self, slice: &Slice, mut index: Expr, base: Span) -> Value {
+    fn element(&mut self, slice: &Slice, mut index: Expr, base: Span, at: Span) -> Value {
         // The engines check only the unit, whose number is no index of the source and may have wrapped.
-        let is_checked = slice.start.is_whole && slice.element.units() == 1;
+        let is_checked = slice.start.is_whole && slice.element.units() == 1 && !slice.is_shaped;
         if let Some(len) = &slice.len
             && !is_checked
             && !self.is_below(&index, len)
@@ -139,8 +164,14 @@ impl Lowerer<'_> {
             if fold::is_larger(&index, 32) {
                 index = self.hold("index", index);
             }
-            let message = format!("the index is out of range for `{}`", self.sources.excerpt(base));
-            self.assert(fold::compare(CompareOp::Lt, index.clone(), len.clone()), message);
+            let which = if slice.is_shaped { format!(" `{}`", self.sources.excerpt(at)) } else { String::new() };
+            let message = format!("the index{which} is out of range for `{}`", self.sources.excerpt(base));
+            let is_in_range = fold::compare(CompareOp::Lt, index.clone(), len.clone());
+            self.assert(is_in_range.clone(), message);
+            // This shows that trips keep to their own rows. See `columns`.
+            if slice.is_row && self.written.contains(&slice.start.array) && is_in_range.as_const().is_none() {
+                self.emit(StmtKind::Assume(is_in_range));
+            }
         }
         slice.at(index)
     }
@@ -168,13 +199,7 @@ impl Lowerer<'_> {
             }
             simple.map_or_else(|| binary(Sub, last, start.clone()), |len| len.to_expr())
         });
-        let start = Location { is_whole, ..slice.start.step(start, slice.element.size()) };
-        Slice { element: slice.element, start, len }
-    }
-
-    pub(super) fn member(&mut self, base: &tree::Expr, position: usize) -> Value {
-        let Ty::Record(record) = base.data_type() else { unreachable!("only a record has members") };
-        let member = &record.members[position];
-        Value::object(&member.ty, self.expr(base).into_location().step(number(1), member.offset))
+        let start = Location { is_whole, ..slice.start_of(start) };
+        Slice { start, len, ..slice }
     }
 }

@@ -14,14 +14,16 @@ mod entry;
 mod exprs;
 mod loops;
 mod memory;
+mod print;
 mod reductions;
+mod slices;
 mod value;
 
 pub use entry::kernel;
 
 use super::limits;
 use crate::diagnostics::{Diagnostic, Sources, Span};
-use codelet_ir::loops::{Block, Expr, LocalArray, LocalId, Var, VarInfo};
+use codelet_ir::loops::{Array, Block, Expr, LocalArray, LocalId, Var, VarInfo};
 use codelet_ir::types::Position;
 use rustc_hash::FxHashMap;
 use value::{Location, Value};
@@ -35,6 +37,8 @@ struct Lowerer<'a> {
 
     /// What each name stands for, by the span of its definition. No function is open twice.
     values: FxHashMap<Span, Value>,
+    /// The fields that are `out` or `inout`.
+    written: Vec<Array>,
     /// The tables of `const` items that have been needed, by the span of their literal.
     item_tables: FxHashMap<Span, Location>,
     /// The function being lowered, after those that it is being inlined into.
@@ -63,6 +67,7 @@ impl<'a> Lowerer<'a> {
             steps: 0,
             error: None,
             values: FxHashMap::default(),
+            written: Vec::new(),
             item_tables: FxHashMap::default(),
             functions: Vec::new(),
             loops: Vec::new(),
@@ -89,13 +94,15 @@ impl<'a> Lowerer<'a> {
         }
         self.steps += steps;
         if self.steps > limits::KERNEL_STEPS {
-            self.refuse(limits::kernel_too_large(at));
+            self.refuse(limits::kernel_too_large(if at.is_in_prelude() { self.sources.span(self.at) } else { at }));
         }
         self.error.is_none()
     }
 
-    /// Makes `span` the place of the statements that follow.
+    /// Makes `span` the place of the statements that follow. Those of the prelude take the place of their call.
     fn move_to(&mut self, span: Span) {
-        self.at = self.sources.position(span);
+        if !span.is_in_prelude() {
+            self.at = self.sources.position(span);
+        }
     }
 }

@@ -1,8 +1,8 @@
 //! What an expression stands for while it is lowered.
 
 use crate::front::check::types::Ty;
-use crate::front::fold::number;
-use codelet_ir::loops::{Array, Expr, Var};
+use crate::front::fold::{binary, number, with};
+use codelet_ir::loops::{Array, BinaryOp, Expr, Var};
 use codelet_ir::signature::FieldId;
 use codelet_ir::types::Type;
 use std::rc::Rc;
@@ -16,6 +16,8 @@ pub enum Value {
     Variable(Var),
     /// A scalar, array or record in memory.
     Object(Ty, Box<Location>),
+    /// The members of a tuple that is not in memory.
+    Tuple(Ty, Vec<Value>),
     Slice(Box<Slice>),
     Rows(Rc<Rows>),
 }
@@ -48,6 +50,12 @@ pub struct Slice {
     pub start: Location,
     /// `None` for a bare pointer.
     pub len: Option<Expr>,
+    /// The further sides, if it has several.
+    pub inner: Vec<Expr>,
+    /// Whether it is all or part of an array with several sides.
+    pub is_shaped: bool,
+    /// Whether its first side is not the first of that array.
+    pub is_row: bool,
 }
 
 /// A field that is a vector of vectors.
@@ -65,8 +73,45 @@ impl Location {
         Location { array, unit, row: None, index: number(0), byte: number(0), storage, is_whole: true }
     }
 
+    /// The location `count` steps of `size` bytes further on.
+    pub fn step(mut self, count: Expr, size: u32) -> Location {
+        let unit = self.unit.size();
+        if size.is_multiple_of(unit) {
+            self.index = binary(BinaryOp::Add, self.index, with(BinaryOp::Mul, count, size / unit));
+        } else {
+            self.byte = binary(BinaryOp::Add, self.byte, with(BinaryOp::Mul, count, size));
+        }
+        Location { is_whole: false, ..self }
+    }
+
     pub fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
         self.row.iter_mut().chain([&mut self.index, &mut self.byte])
+    }
+}
+
+impl Slice {
+    pub fn new(element: Ty, start: Location, len: Option<Expr>) -> Slice {
+        Slice { element, start, len, inner: Vec::new(), is_shaped: false, is_row: false }
+    }
+
+    /// The elements from one index of the first side to the next.
+    pub fn pitch(&self) -> Expr {
+        self.inner.iter().fold(number(1), |pitch, side| binary(BinaryOp::Mul, pitch, side.clone()))
+    }
+
+    /// The same, with a further side for each level of arrays in its elements.
+    pub fn unnested(mut self) -> Slice {
+        while let Ty::Array(element, len) = self.element {
+            self.element = (*element).clone();
+            self.inner.push(number(len));
+        }
+        self
+    }
+
+    /// The same elements along one side.
+    pub fn flat(self) -> Slice {
+        let len = self.len.clone().map(|len| binary(BinaryOp::Mul, len, self.pitch()));
+        Slice::new(self.element, self.start, len)
     }
 }
 
@@ -80,7 +125,7 @@ impl Value {
         match self {
             Value::Scalar(expr) => vec![expr],
             Value::Object(_, location) => location.exprs_mut().collect(),
-            Value::Slice(slice) => slice.start.exprs_mut().chain(&mut slice.len).collect(),
+            Value::Slice(slice) => slice.start.exprs_mut().chain(&mut slice.len).chain(&mut slice.inner).collect(),
             _ => Vec::new(),
         }
     }
@@ -104,10 +149,20 @@ impl Value {
     pub fn into_slice(self) -> Slice {
         match self {
             Value::Slice(slice) => *slice,
-            Value::Object(Ty::Array(element, len), start) => {
-                Slice { element: (*element).clone(), start: *start, len: Some(number(len)) }
-            }
+            Value::Object(Ty::Array(element, len), start) => Slice::new((*element).clone(), *start, Some(number(len))),
             _ => unreachable!("{self:?} has no elements"),
+        }
+    }
+
+    /// For what the tree says is a record or a tuple.
+    pub fn into_members(self) -> Vec<Value> {
+        match self {
+            Value::Tuple(_, members) => members,
+            Value::Object(Ty::Record(record), start) => {
+                let members = record.members.iter();
+                members.map(|member| Value::object(&member.ty, start.clone().step(number(1), member.offset))).collect()
+            }
+            _ => unreachable!("{self:?} has no members"),
         }
     }
 
@@ -122,6 +177,9 @@ impl Value {
         let storage = match &mut self {
             Value::Object(_, location) => &mut location.storage,
             Value::Slice(slice) => &mut slice.start.storage,
+            Value::Tuple(ty, members) => {
+                return Value::Tuple(ty.clone(), members.drain(..).map(Value::named).collect());
+            }
             _ => return self,
         };
         if *storage == Storage::Temporary {

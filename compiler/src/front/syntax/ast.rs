@@ -40,6 +40,13 @@ pub struct Binding {
     pub value: Expr,
 }
 
+/// What a `let` binds.
+#[derive(Debug)]
+pub enum Pattern {
+    Name { name: Name, is_mutable: bool },
+    Tuple(Vec<Pattern>, Span),
+}
+
 #[derive(Debug)]
 pub struct Record {
     pub name: Name,
@@ -112,6 +119,7 @@ pub const LAYOUT_WORDS: [&str; 7] = ["interleaved", "short", "scaled32", "scaled
 pub enum TypeKind {
     Named(Name),
     Vector(Box<TypeExpr>, Length),
+    Tuple(Vec<TypeExpr>),
 }
 
 #[derive(Debug)]
@@ -121,6 +129,8 @@ pub enum Length {
     /// `[T; _]`
     Unknown,
     Given(Box<Expr>),
+    /// `[T; rows, cols]`, with `None` for a `_`. No other bracket is around it or in it.
+    Sides(Vec<Option<Expr>>),
 }
 
 #[derive(Debug)]
@@ -134,6 +144,10 @@ pub struct Block {
 #[derive(Debug)]
 pub enum Stmt {
     Let(Binding),
+    /// `let (a, b) = value;`
+    Unpack(Pattern, Option<TypeExpr>, Expr),
+    /// `let x;`
+    Declare(Pattern, Option<TypeExpr>),
     Const(Binding),
     Expr(Expr),
 }
@@ -178,6 +192,7 @@ pub enum ExprKind {
     Member(Box<Expr>, Name),
     Call(Call),
     Array(Vec<Expr>),
+    Tuple(Vec<Expr>),
     /// `[value; count]`
     Repeat(Box<Expr>, Box<Expr>),
     Record(Name, Vec<(Name, Expr)>),
@@ -186,7 +201,7 @@ pub enum ExprKind {
     For(Box<For>),
     /// A `while`, or with no condition a `loop`.
     While(Option<Name>, Option<Box<Expr>>, Block),
-    Break(Option<Name>),
+    Break(Option<Name>, Option<Box<Expr>>),
     Continue(Option<Name>),
     Return(Option<Box<Expr>>),
     Assign(Option<BinaryOp>, Box<Expr>, Box<Expr>),
@@ -224,6 +239,18 @@ impl Expr {
         }
     }
 
+    /// The places that an assignment to this writes: those in a tuple, but for any `_`, or else the expression itself.
+    pub fn targets(&self) -> Vec<&Expr> {
+        match &self.kind {
+            ExprKind::Tuple(parts) => parts.iter().filter(|part| !part.is_blank()).flat_map(Expr::targets).collect(),
+            _ => vec![self],
+        }
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.as_name().is_some_and(|name| name.text == "_")
+    }
+
     /// The operands of `a && b && c`, or else the expression itself.
     pub fn conjuncts(&self) -> Vec<&Expr> {
         match &self.kind {
@@ -248,29 +275,42 @@ impl Param {
 }
 
 impl TypeExpr {
+    /// With no layout.
+    pub fn plain(kind: TypeKind, at: Span) -> TypeExpr {
+        TypeExpr { kind, align: None, like: None, words: Vec::new(), at }
+    }
+
     /// This type and those in its brackets, outermost first.
     pub fn levels(&self) -> Vec<&TypeExpr> {
         let inner = std::iter::successors(Some(self), |ty| match &ty.kind {
             TypeKind::Vector(element, _) => Some(element),
-            TypeKind::Named(_) => None,
+            TypeKind::Named(_) | TypeKind::Tuple(_) => None,
         });
         inner.collect()
     }
 
-    /// The number of brackets around the type, and the name inside them.
-    pub fn peel(&self) -> (usize, &Name) {
+    /// The number of indices that reach an element, and the type inside the brackets.
+    pub fn peel(&self) -> (usize, &TypeExpr) {
+        let TypeKind::Vector(element, _) = &self.kind else { return (0, self) };
+        let (depth, innermost) = element.peel();
+        (depth + self.sides().len().max(1), innermost)
+    }
+
+    pub fn as_name(&self) -> Option<&Name> {
+        if let TypeKind::Named(name) = &self.kind { Some(name) } else { None }
+    }
+
+    /// The `n` of `[T; n]`, or the sides of `[T; rows, cols]`.
+    pub fn sides(&self) -> Vec<Option<&Expr>> {
         match &self.kind {
-            TypeKind::Named(name) => (0, name),
-            TypeKind::Vector(element, _) => {
-                let (depth, name) = element.peel();
-                (depth + 1, name)
-            }
+            TypeKind::Vector(_, Length::Given(len)) => vec![Some(len)],
+            TypeKind::Vector(_, Length::Sides(sides)) => sides.iter().map(Option::as_ref).collect(),
+            _ => Vec::new(),
         }
     }
 
-    /// The `n` of `[T; n]`.
-    pub fn given_len(&self) -> Option<&Expr> {
-        if let TypeKind::Vector(_, Length::Given(len)) = &self.kind { Some(len) } else { None }
+    pub fn is_shaped(&self) -> bool {
+        matches!(self.kind, TypeKind::Vector(_, Length::Sides(_)))
     }
 
     pub fn word(&self, word: &str) -> Option<&Name> {
@@ -289,11 +329,30 @@ impl Block {
     }
 }
 
-impl Stmt {
-    pub fn value(&self) -> &Expr {
+impl Pattern {
+    /// Each name, and whether it is mutable.
+    pub fn names(&self) -> Vec<(&Name, bool)> {
         match self {
-            Stmt::Let(binding) | Stmt::Const(binding) => &binding.value,
-            Stmt::Expr(expr) => expr,
+            Pattern::Name { name, is_mutable } => vec![(name, *is_mutable)],
+            Pattern::Tuple(parts, _) => parts.iter().flat_map(Pattern::names).collect(),
+        }
+    }
+}
+
+impl Stmt {
+    pub fn value(&self) -> Option<&Expr> {
+        match self {
+            Stmt::Let(binding) | Stmt::Const(binding) => Some(&binding.value),
+            Stmt::Unpack(_, _, expr) | Stmt::Expr(expr) => Some(expr),
+            Stmt::Declare(..) => None,
+        }
+    }
+
+    pub fn declared_type(&self) -> Option<&TypeExpr> {
+        match self {
+            Stmt::Let(binding) | Stmt::Const(binding) => binding.ty.as_ref(),
+            Stmt::Unpack(_, ty, _) | Stmt::Declare(_, ty) => ty.as_ref(),
+            Stmt::Expr(_) => None,
         }
     }
 }

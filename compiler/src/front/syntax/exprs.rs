@@ -3,9 +3,10 @@
 use super::ast::*;
 use super::lexer::Kind;
 use super::parser::{Cling, Parse, Parser};
-use crate::diagnostics::{Code, Diagnostic};
+use crate::diagnostics::{Code, Diagnostic, Span};
 use codelet_ir::arith::decimal;
 use codelet_ir::loops::{BinaryOp, CompareOp};
+use codelet_ir::signature::MOST_SIDES;
 use codelet_ir::types::Type;
 
 const COMPARISON: u8 = 3;
@@ -72,7 +73,7 @@ impl Parser<'_> {
             first => first.map(Box::new),
         };
         let is_inclusive = self.bump().text == "..=";
-        let is_open = !is_inclusive && matches!(self.peek(0), "]" | ")" | "{");
+        let is_open = !is_inclusive && matches!(self.peek(0), "]" | ")" | "{" | ",");
         let last = if is_open { None } else { Some(Box::new(self.binary(0, brace)?)) };
         Ok(Expr { kind: ExprKind::Range(first, last, is_inclusive), at: start.to(self.previous()) })
     }
@@ -134,9 +135,9 @@ impl Parser<'_> {
         let mut expr = self.primary(brace)?;
         loop {
             let kind = if self.eat_clinging("[", Cling::Both) {
-                let index = self.expr()?;
-                self.expect("]")?;
-                ExprKind::Index(Box::new(expr), Box::new(index))
+                self.indices(expr)?
+            } else if self.at(".") && self.token(1).kind == Kind::Number {
+                self.positions(expr)?
             } else if self.eat(".") {
                 let name = self.name("a member's name")?;
                 if self.at("(") {
@@ -152,14 +153,42 @@ impl Parser<'_> {
         }
     }
 
+    /// What follows the `[` after `base`. `x[i, j]` is `x[i][j]`.
+    fn indices(&mut self, mut base: Expr) -> Parse<ExprKind> {
+        let mut index = self.expr()?;
+        while self.eat(",") && !self.at("]") {
+            if let ExprKind::Range(..) = index.kind {
+                let error = Diagnostic::error(Code::Syntax, index.at, "only the last index can be a range");
+                return self.fail(error.note("the elements of a slice lie side by side, and those of a column do not"));
+            }
+            self.deepen()?;
+            base = Expr { at: base.at, kind: ExprKind::Index(Box::new(base), Box::new(index)) };
+            index = self.expr()?;
+        }
+        self.expect("]")?;
+        Ok(ExprKind::Index(Box::new(base), Box::new(index)))
+    }
+
+    /// The `.0` after a tuple, or `.0.1`, in which the lexer sees one number.
+    fn positions(&mut self, base: Expr) -> Parse<ExprKind> {
+        self.bump();
+        let Name { text, at } = self.bump();
+        let Some((first, second)) = text.split_once('.') else {
+            return Ok(ExprKind::Member(Box::new(base), Name { text, at }));
+        };
+        self.deepen()?;
+        let first = Name { text: first.to_owned(), at: Span { end: at.start + first.len() as u32, ..at } };
+        let second = Name { text: second.to_owned(), at: Span { start: first.at.end + 1, ..at } };
+        let inner = Expr { at: base.at.to(first.at), kind: ExprKind::Member(Box::new(base), first) };
+        Ok(ExprKind::Member(Box::new(inner), second))
+    }
+
     fn primary(&mut self, brace: Brace) -> Parse<Expr> {
         let start = self.here();
         let kind = if self.at_block_like() {
             return self.block_like();
         } else if self.eat("(") {
-            let inner = self.expr()?;
-            self.expect(")")?;
-            inner.kind
+            self.bracketed(Self::expr, |parts, at| Expr { kind: ExprKind::Tuple(parts), at })?.kind
         } else if self.eat("[") {
             self.array()?
         } else if self.kind() == Kind::Number {
@@ -169,7 +198,9 @@ impl Parser<'_> {
         } else if self.at("true") || self.at("false") {
             ExprKind::Bool(self.bump().text == "true")
         } else if self.eat("break") {
-            ExprKind::Break(self.label())
+            let label = self.label();
+            let is_bare = matches!(self.peek(0), ";" | "}" | ")" | "]" | ",") || brace == Brace::Block && self.at("{");
+            ExprKind::Break(label, if is_bare { None } else { Some(Box::new(self.range(brace)?)) })
         } else if self.eat("continue") {
             ExprKind::Continue(self.label())
         } else if self.eat("return") {
@@ -192,14 +223,27 @@ impl Parser<'_> {
     fn array(&mut self) -> Parse<ExprKind> {
         let first = self.expr()?;
         if self.eat(";") {
-            let count = self.expr()?;
-            self.expect("]")?;
-            return Ok(ExprKind::Repeat(Box::new(first), Box::new(count)));
+            let (sides, at) = (self.sides()?, first.at.to(self.previous()));
+            let repeat = |element, side| Expr { kind: ExprKind::Repeat(Box::new(element), Box::new(side)), at };
+            return Ok(sides.into_iter().rev().fold(first, repeat).kind);
         }
         if !self.eat(",") && !self.at("]") {
             return self.expected("`,`, `;` or `]`");
         }
         Ok(ExprKind::Array([first].into_iter().chain(self.list("]", Self::expr)?).collect()))
+    }
+
+    /// What follows the `;` in square brackets, up to and including the `]`.
+    pub(super) fn sides(&mut self) -> Parse<Vec<Expr>> {
+        let mut sides = vec![self.expr()?];
+        while self.eat(",") && !self.at("]") {
+            if sides.len() == MOST_SIDES {
+                let message = format!("an array has at most {MOST_SIDES} sides");
+                return self.fail(Diagnostic::error(Code::Syntax, self.here(), message));
+            }
+            sides.push(self.expr()?);
+        }
+        self.expect("]").map(|()| sides)
     }
 
     fn named(&mut self, brace: Brace) -> Parse<ExprKind> {

@@ -26,7 +26,7 @@ impl Parser<'_> {
                 let path = self.string()?;
                 return self.semicolon().map(|()| Item::Import(path));
             }
-            "const" => return self.binding(false).map(Item::Const),
+            "const" => return self.constant().map(Item::Const),
             "struct" => return self.record().map(Item::Record),
             "export" => return self.export().map(Item::Export),
             "multi" => self.expect("vertex").map(|()| FunctionKind::MultiVertex)?,
@@ -161,21 +161,31 @@ impl Parser<'_> {
         Ok(Param { name, is_mutable, access, ty: self.ty()?, register: self.register()? })
     }
 
+    fn length(&mut self) -> Parse<Length> {
+        let mut sides: Vec<_> = self.sides()?.into_iter().map(|side| Some(side).filter(|it| !it.is_blank())).collect();
+        if sides.len() > 1 {
+            return Ok(Length::Sides(sides));
+        }
+        Ok(sides.remove(0).map_or(Length::Unknown, |len| Length::Given(Box::new(len))))
+    }
+
     pub(super) fn ty(&mut self) -> Parse<TypeExpr> {
         let start = self.here();
         let kind = if self.eat("[") {
             let element = Box::new(self.nested(Self::ty)?);
-            let length = match self.eat(";") {
-                false => Length::Stored,
-                true if self.eat("_") => Length::Unknown,
-                true => Length::Given(Box::new(self.expr()?)),
-            };
-            self.expect("]")?;
+            let length = if self.eat(";") { self.length()? } else { self.expect("]").map(|()| Length::Stored)? };
+            if element.is_shaped() || matches!((&length, &element.kind), (Length::Sides(_), TypeKind::Vector(..))) {
+                let error = Diagnostic::error(Code::Syntax, element.at, "an array with sides has one pair of brackets");
+                return self.fail(error.help("list all its sides, as in `[f32; a, b, c]`"));
+            }
             TypeKind::Vector(element, length)
+        } else if self.eat("(") {
+            let tuple = |members, at| TypeExpr::plain(TypeKind::Tuple(members), at);
+            self.bracketed(|parser| parser.nested(Self::ty), tuple)?.kind
         } else {
             TypeKind::Named(self.name("a type")?)
         };
-        let mut ty = TypeExpr { kind, align: None, like: None, words: Vec::new(), at: start.to(self.previous()) };
+        let mut ty = TypeExpr::plain(kind, start.to(self.previous()));
         // A name before a `:` is the next field, after a forgotten comma.
         while self.at_name(0) && self.peek(1) != ":" && !CLAUSE_WORDS.contains(&self.peek(0)) {
             if ty.align.is_none() && self.eat("align") {

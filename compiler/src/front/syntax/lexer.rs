@@ -9,7 +9,8 @@ pub enum Kind {
     #[regex(r"//[^\n]*")]
     #[token("/*", block_comment)]
     Comment,
-    #[regex(r"[A-Za-z_][A-Za-z0-9_]*")]
+    /// After `r#`, even a reserved word is a name.
+    #[regex(r"(r#)?[A-Za-z_][A-Za-z0-9_]*")]
     Name,
     #[regex(r"[0-9]", number)]
     Number,

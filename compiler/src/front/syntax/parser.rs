@@ -87,7 +87,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn bump(&mut self) -> Name {
-        let name = Name { text: self.peek(0).to_owned(), at: self.here() };
+        let name = Name { text: self.peek(0).trim_start_matches("r#").to_owned(), at: self.here() };
         self.next = (self.next + 1).min(self.tokens.len() - 1);
         name
     }
@@ -142,7 +142,15 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn name(&mut self, wanted: &str) -> Parse<Name> {
-        if self.at_name(0) { Ok(self.bump()) } else { self.expected(wanted) }
+        if self.at_name(0) {
+            return Ok(self.bump());
+        }
+        let error = self.unexpected(wanted);
+        if self.kind() != Kind::Name || self.peek(1) != ":" && !self.at("in") {
+            return self.fail(error);
+        }
+        let help = format!("to use it as a name, write `r#{}`", self.peek(0));
+        self.fail(error.help(help).replace(self.here().before(), "r#"))
     }
 
     pub(super) fn string(&mut self) -> Parse<Name> {
@@ -170,6 +178,20 @@ impl<'a> Parser<'a> {
     /// The arguments of a call, or the parameters of a function.
     pub(super) fn parenthesised<T>(&mut self, element: impl FnMut(&mut Self) -> Parse<T>) -> Parse<Vec<T>> {
         if self.eat_clinging("(", Cling::Both) { self.list(")", element) } else { self.expected("`(`") }
+    }
+
+    /// What follows a `(`: one element in brackets, or the `tuple` of several, or of one and a comma.
+    pub(super) fn bracketed<T>(
+        &mut self,
+        mut element: impl FnMut(&mut Self) -> Parse<T>,
+        tuple: impl FnOnce(Vec<T>, Span) -> T,
+    ) -> Parse<T> {
+        let (open, first) = (self.previous(), element(self)?);
+        if !self.eat(",") {
+            return self.expect(")").map(|()| first);
+        }
+        let elements = [first].into_iter().chain(self.list(")", element)?).collect();
+        Ok(tuple(elements, open.to(self.previous())))
     }
 
     /// Elements with commas between them, and perhaps after the last, up to and including `close`.

@@ -54,7 +54,7 @@ impl<'a> Parser<'a> {
             if is_near_start || matches!(words[number.saturating_sub(1)].1, "const" | "fn" | "struct" | "vertex") {
                 defines.push((*word).to_owned());
             }
-            mentions.push((*word).to_owned());
+            mentions.push(word.trim_start_matches("r#").to_owned());
             self.is_incomplete |= number < 2 && matches!(*word, "import" | "include" | "use");
         }
         Item::Broken(Broken { defines, mentions })

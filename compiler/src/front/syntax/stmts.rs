@@ -39,10 +39,9 @@ impl Parser<'_> {
             return Ok(());
         }
         if self.eat("let") {
-            let is_mutable = self.eat("mut");
-            block.stmts.push(Stmt::Let(self.binding(is_mutable)?));
+            block.stmts.push(self.variables()?);
         } else if self.eat("const") {
-            block.stmts.push(Stmt::Const(self.binding(false)?));
+            block.stmts.push(Stmt::Const(self.constant()?));
         } else if self.at_name(0) && self.at_name(1) && self.peek(2) == "=" {
             let help = format!("a variable is declared as `let {} = ...;`", self.peek(1));
             return self.fail(self.unexpected("a statement").help(help));
@@ -67,16 +66,42 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// What follows `let`, `let mut` or `const`.
-    pub(super) fn binding(&mut self, is_mutable: bool) -> Parse<Binding> {
-        let name = self.name("a name")?;
-        let ty = if self.eat(":") { Some(self.ty()?) } else { None };
+    /// What follows `const`.
+    pub(super) fn constant(&mut self) -> Parse<Binding> {
+        let (name, ty) = (self.name("a name")?, self.declared_type()?);
+        self.expect("=")?;
+        let value = self.expr()?;
+        self.semicolon()?;
+        Ok(Binding { name, is_mutable: false, ty, value })
+    }
+
+    /// What follows `let`.
+    fn variables(&mut self) -> Parse<Stmt> {
+        let (pattern, ty) = (self.pattern()?, self.declared_type()?);
+        if self.eat(";") {
+            return Ok(Stmt::Declare(pattern, ty));
+        }
         if !self.eat("=") {
-            return self.fail(self.unexpected("`=`").note("every variable starts with a value"));
+            return self.expected("`=` or `;`");
         }
         let value = self.expr()?;
         self.semicolon()?;
-        Ok(Binding { name, is_mutable, ty, value })
+        Ok(match pattern {
+            Pattern::Name { name, is_mutable } => Stmt::Let(Binding { name, is_mutable, ty, value }),
+            pattern => Stmt::Unpack(pattern, ty, value),
+        })
+    }
+
+    fn pattern(&mut self) -> Parse<Pattern> {
+        if self.eat("(") {
+            return self.bracketed(|parser| parser.nested(Self::pattern), Pattern::Tuple);
+        }
+        let is_mutable = self.eat("mut");
+        Ok(Pattern::Name { name: self.name("a name")?, is_mutable })
+    }
+
+    fn declared_type(&mut self) -> Parse<Option<TypeExpr>> {
+        if self.eat(":") { self.ty().map(Some) } else { Ok(None) }
     }
 
     fn assignment(&mut self) -> Parse<Expr> {

@@ -16,13 +16,14 @@ impl Expr {
             exprs.into_iter().map(Part::Expr).collect()
         }
         match &self.kind {
-            Number(..) | Bool(_) | String(_) | Name(_) | Associated(..) | Break(_) | Continue(_) => Vec::new(),
+            Number(..) | Bool(_) | String(_) | Name(_) | Associated(..) | Continue(_) => Vec::new(),
             Negate(a) | Not(a) | Borrow(a) | Member(a, _) => all([&**a]),
-            Binary(_, a, b) | Index(a, b) | Repeat(a, b) | Assign(_, a, b) => all([&**a, b]),
+            Binary(_, a, b) | Index(a, b) | Repeat(a, b) => all([&**a, b]),
+            Assign(_, target, value) => all(target.targets().into_iter().chain([&**value])),
             Range(a, b, _) => all(a.as_deref().into_iter().chain(b.as_deref())),
-            Return(value) => all(value.as_deref()),
+            Return(value) | Break(_, value) => all(value.as_deref()),
             Call(call) => all(call.generics.iter().chain(&call.arguments)),
-            Array(elements) => all(elements),
+            Array(elements) | Tuple(elements) => all(elements),
             Record(_, members) => all(members.iter().map(|(_, value)| value)),
             Block(block) => vec![Part::Block(block)],
             If(test, then, otherwise) => {
@@ -47,7 +48,7 @@ impl Expr {
 
 impl Block {
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
-        self.stmts.iter().map(Stmt::value).chain(self.tail.as_deref())
+        self.stmts.iter().filter_map(Stmt::value).chain(self.tail.as_deref())
     }
 }
 
@@ -56,11 +57,11 @@ impl TypeExpr {
     pub fn names(&self, visit: &mut impl FnMut(&Name)) {
         self.like.iter().for_each(&mut *visit);
         self.align.iter().for_each(|align| align.names(visit));
-        if let TypeKind::Vector(element, len) = &self.kind {
-            element.names(visit);
-            if let Length::Given(len) = len {
-                len.names(visit);
-            }
+        match &self.kind {
+            TypeKind::Named(_) => {}
+            TypeKind::Vector(element, _) => element.names(visit),
+            TypeKind::Tuple(members) => members.iter().for_each(|member| member.names(visit)),
         }
+        self.sides().into_iter().flatten().for_each(|side| side.names(visit));
     }
 }

@@ -125,6 +125,11 @@ impl Builder {
             };
         }
         let [a, b] = [a, b].map(|value| self.in_main(value));
+        if opcode == Opcode::Sort4x16lo
+            && let [Some((a, 16)), Some((b, 16))] = [a, b].map(|word| self.as_op_with(word, Opcode::Shr))
+        {
+            return self.op(Opcode::Sort4x16hi, a, b);
+        }
         self.op(opcode, a, b)
     }
 

@@ -173,7 +173,11 @@ impl Lowering<'_> {
         let condition = self.expr(condition);
         // With the condition in main registers, words that only come from memory are best selected there too.
         let is_moved = |arm: &Expr| matches!(arm.kind, ExprKind::Load(_) | ExprKind::Const(_) | ExprKind::Member(_));
+        // The bits of floats are in aux registers already.
+        let is_bits = |arm: &Expr| matches!(&arm.kind, ExprKind::Bitcast(from) if from.ty == Type::F32);
+        let are_bits = [(yes, no), (no, yes)].iter().any(|(a, b)| is_bits(a) && (is_bits(b) || b.as_const().is_some()));
         let want = match want {
+            _ if are_bits && matches!(condition, Val::Mask(..)) => Want::Packed,
             _ if self.mask_width(&condition).is_some() && self.group.lanes > 1 => want,
             _ if yes.ty == Type::F32 && is_moved(yes) && is_moved(no) => Want::Scalars,
             Want::Packed if !yes.ty.is_float() => Want::LowBits,
@@ -186,7 +190,11 @@ impl Lowering<'_> {
     pub(super) fn select(&mut self, condition: &Val, yes: &Val, no: &Val, ty: Type) -> Val {
         let is_packed = |value: &Val| matches!(value, Val::Packed(_));
         let is_mask = matches!(condition, Val::Mask(..));
-        let in_aux = if ty.is_float() { is_mask || is_packed(yes) || is_packed(no) } else { is_mask && is_packed(yes) };
+        let in_aux = if ty.is_float() {
+            is_mask || is_packed(yes) || is_packed(no)
+        } else {
+            is_mask && (is_packed(yes) || is_packed(no) && yes.as_same().is_some())
+        };
         if in_aux && ty.size() > 1 && self.group.lanes > 1 {
             let lanes_type = if ty.size() == 2 { Type::F16 } else { Type::F32 };
             let (masks, yes, no) = (self.mask(condition, lanes_type), self.packed(yes, ty), self.packed(no, ty));

@@ -10,7 +10,8 @@ use super::shape::Shape;
 use crate::analysis::{LoopFacts, Sharing};
 use crate::loops::{self, Machine, Optimiser, Rewriter, Unrolling};
 use crate::loops::{blocking, column_sums, fission, interchange, jam, recurrences, stores, unswitch};
-use codelet_ir::loops::{Block, Kernel, Stmt, StmtKind, lockstep, reduce, walk_exprs};
+use codelet_ir::loops::build::Builder;
+use codelet_ir::loops::{Block, CompareOp, Expr, ExprKind, Kernel, Stmt, StmtKind, lockstep, reduce, walk_exprs};
 use rustc_hash::FxHashSet;
 
 pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
@@ -26,7 +27,9 @@ pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
         search_bytes: 32,
         generator: None,
     };
-    let mut optimiser = loops::canonicalise(Kernel { traps: options.traps, ..kernel.clone() }, machine);
+    let mut kernel = Kernel { traps: options.traps, ..kernel.clone() };
+    Builder::replace(&mut kernel, |_, stmt| says_nothing(stmt).then(Block::new));
+    let mut optimiser = loops::canonicalise(kernel, machine);
     if may_copy_code {
         optimiser.rewrite(unswitch::unswitch);
     }
@@ -36,7 +39,7 @@ pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
     }
     loops::recognise_idioms(&mut optimiser, &[]);
     optimiser.rewrite(branches::remove_branches);
-    optimiser.edit(|_, _, block| block.retain(|stmt| !matches!(stmt.kind, StmtKind::Assert(..) | StmtKind::Print(_))));
+    optimiser.edit(|_, _, block| block.retain(|stmt| !matches!(stmt.kind, StmtKind::Assert(..))));
     loops::merge_loops(&mut optimiser);
     loops::keep_totals(&mut optimiser);
     if optimiser.rewrite(recurrences::carry_stored_value) {
@@ -47,6 +50,16 @@ pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
     optimiser.edit(stores::sort_stores);
     optimiser.rewrite(expand_if_scalar);
     optimiser.finish()
+}
+
+/// Whether a statement makes no code, and shows no more of which elements exist than the access after it does.
+fn says_nothing(stmt: &Stmt) -> bool {
+    match &stmt.kind {
+        StmtKind::Assert(Expr { kind: ExprKind::Compare(CompareOp::Lt, index, _), .. }, _) => {
+            !index.any(&mut |part| matches!(part.kind, ExprKind::Load(_)))
+        }
+        kind => matches!(kind, StmtKind::Print(_)),
+    }
 }
 
 /// Small code keeps one copy of a nest for aligned rows, which gains the most for its bytes.

@@ -62,6 +62,7 @@ impl Parser<'_> {
             () if self.eat("assert") => StmtKind::Assert(self.expr()?, self.name()?),
             () if self.eat("print") => StmtKind::Print(self.list(|this| match this.peek() {
                 Token::Quoted(_) => this.name().map(PrintPart::Text),
+                Token::Mark("..") => this.expect("..").map(|()| PrintPart::More),
                 _ => this.expr().map(PrintPart::Value),
             })?),
             () => return self.expected("a statement"),

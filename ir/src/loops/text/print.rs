@@ -2,14 +2,24 @@
 
 use super::lexer::is_word;
 use super::{BINARY, COMPARE, MAGIC, REDUCE, UNARY, VERSION, spelling};
-use crate::loops::{Array, DrawKind, Expr, ExprKind, Kernel, Module, Place, PrintPart, Range, Stmt, StmtKind, Var};
+use crate::loops::{
+    Array, DrawKind, Expr, ExprKind, Kernel, Module, Place, PrintPart, Range, Stmt, StmtKind, Var, walk,
+};
 use crate::signature::FieldId;
 use crate::types::{Position, Type};
 use std::fmt::{self, Display, Formatter, from_fn};
 
+fn needs_version_2(kernel: &Kernel) -> bool {
+    let mut found = kernel.has_promised_loop() || kernel.signature.fields.iter().any(|field| !field.sides.is_empty());
+    walk(kernel.body.as_deref().unwrap_or_default(), &mut |stmt| {
+        found |= matches!(&stmt.kind, StmtKind::Print(parts) if parts.contains(&PrintPart::More));
+    });
+    found
+}
+
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let version = if self.kernels.iter().any(Kernel::has_promised_loop) { VERSION } else { 1 };
+        let version = if self.kernels.iter().any(needs_version_2) { VERSION } else { 1 };
         writeln!(f, "{MAGIC} {version}")?;
         self.files.iter().try_for_each(|file| writeln!(f, "file {file:?}"))?;
         self.kernels.iter().try_for_each(|kernel| write!(f, "\n{kernel}"))
@@ -170,6 +180,7 @@ impl Kernel {
             StmtKind::Print(parts) => {
                 let part = |part: &PrintPart| match part {
                     PrintPart::Text(text) => format!("{text:?}"),
+                    PrintPart::More => "..".into(),
                     PrintPart::Value(value) => self.show(value).to_string(),
                 };
                 format!("print ({})", list(parts.iter().map(part)))

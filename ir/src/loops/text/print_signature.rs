@@ -53,7 +53,11 @@ impl Kernel {
         let shape = match &field.shape {
             Shape::Member => "member".into(),
             Shape::Scalar => "scalar".into(),
-            Shape::Vector(only) => self.dimension(only),
+            Shape::Vector(only) if field.sides.is_empty() => self.dimension(only),
+            Shape::Vector(only) => {
+                let sides = list(field.sides.iter().map(|side| self.show(side).to_string()));
+                format!("{} sides ({sides})", self.dimension(only))
+            }
             Shape::Rows { outer, inner } => self.dimension(outer) + &self.dimension(inner),
         };
         let access = spelling(ACCESS, field.access);

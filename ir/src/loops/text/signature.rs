@@ -83,6 +83,7 @@ impl Parser<'_> {
             _ if self.eat("scalar") => Shape::Scalar,
             _ => self.expect("member").map(|()| Shape::Member)?,
         };
+        let sides = self.optional("sides", |this| this.list(Self::expr))?.unwrap_or_default();
         let access = self.one_of(ACCESS, "`in`, `out` or `inout`")?;
         let (align, interleaved) = (self.after("align", Self::number)?, self.eat("interleaved"));
         let record = self.optional("record", |this| {
@@ -92,7 +93,7 @@ impl Parser<'_> {
                 members: this.list(Self::member)?,
             })
         })?;
-        Ok(Field { name, ty, record, access, shape, align, interleaved, at: self.position()? })
+        Ok(Field { name, ty, record, access, shape, sides, align, interleaved, at: self.position()? })
     }
 
     fn member(&mut self) -> Parsed<RecordMember> {

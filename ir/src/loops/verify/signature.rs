@@ -2,7 +2,7 @@
 
 use super::{Checked, Checker, MAX_LOCAL_BYTES, require};
 use crate::loops::{Expr, ExprKind};
-use crate::signature::{Access, Extent, Field, Kind, Shape};
+use crate::signature::{Access, Dimension, Extent, Field, Kind, MOST_SIDES, Shape};
 use crate::types::Type;
 use rustc_hash::FxHashSet;
 
@@ -38,6 +38,12 @@ impl Checker<'_> {
         for member in field.record.iter().flat_map(|record| &record.members) {
             let end = u64::from(member.offset) + u64::from(member.len.unwrap_or(1)) * u64::from(member.ty.size());
             require!(end <= field.element_size().into(), "`{}` lies outside a record of `{name}`", member.name);
+        }
+        if !field.sides.is_empty() {
+            let is_computed = matches!(field.shape, Shape::Vector(Dimension { extent: Extent::Computed(_), .. }));
+            require!(is_computed, "`{name}` has sides, so it must be a vector with a length");
+            require!((2..=MOST_SIDES).contains(&field.sides.len()), "`{name}` must have 2 to {MOST_SIDES} sides");
+            field.sides.iter().try_for_each(|side| self.over_fields(side, Type::U32))?;
         }
         for (depth, dimension) in field.shape.dimensions().into_iter().enumerate() {
             match &dimension.extent {

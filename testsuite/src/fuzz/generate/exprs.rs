@@ -41,7 +41,25 @@ const FLOAT_FUNCTIONS: Forms = &[
     "round($)",
     "round_even($)",
 ];
-const FLOAT_DIVISION: Forms = &["$ / $", "$ / #", "1.0 / $", "$ / ~"];
+const PRELUDE: Forms = &[
+    "sin($)",
+    "cos($)",
+    "tan($)",
+    "atan($)",
+    "atan2($, $)",
+    "pow($, $)",
+    "powi($, 3)",
+    "powi($, i32($) % 9)",
+    "erf($)",
+    "ln_1p($)",
+    "exp_m1($)",
+    "signum($)",
+    "T(is_finite($))",
+    "T(is_infinite($))",
+    "$ % $",
+    "T(f32::from_bf16_bits(to_bf16_bits($)))",
+];
+const FLOAT_DIVISION: Forms = &["$ / $", "$ / #", "1.0 / $", "$ / ~", "$ / $", "$ / #", "1.0 / $", "$ % ~"];
 const FLOAT_DRAWS: Forms =
     &["normal<T>()", "uniform<T>()", "uniform_centred<T>()", "uniform<T>(#, #)", "normal<T>() * # + #"];
 const INTEGER_IDIOMS: Forms = &["$ & $", "$ | $", "$ ^ $", "$ & ~", "$ >> 1", "$ << 2", "$ * ~", "clamp($, #, #)"];
@@ -71,6 +89,15 @@ const INTEGER_DRAWS: Forms = &[
 ];
 const LOGIC: Forms = &["$ && $", "$ || $", "!$", "$ & $", "$ | $", "$ ^ $"];
 const SELECTS: Forms = &["if ? { $ } else { $ }", "if ? { @ } else { # }", "if likely(?) { $ } else { $ }"];
+/// Values that come by way of a tuple, a variable that is assigned later, or a `break`.
+const DETOURS: Forms = &[
+    "($, $).1",
+    "(if ? { ($, 1u8) } else { ($, 2) }).0",
+    "{ let (first, (_, second)) = if ? { ($, (0.5, $)) } else { (#, (2, @)) }; if first == second { first } else { second } }",
+    "{ let (mut first, mut second) = ($, $); if ? { (first, second) = (second, first); } first }",
+    "{ let later; if ? { later = $; } else { later = $; } later }",
+    "loop { if ? { break $; } break $; }",
+];
 
 const FLOATS: Forms = &["0.0", "1.0", "2.0", "0.5", "-1.0", "-0.0", "3.0", "0.1", "-2.5", "255.0", "1e-4", "60000.0"];
 const INTEGERS: [i64; 27] = [
@@ -106,11 +133,12 @@ impl Generator {
             return self.leaf(ty);
         }
         let (mixes, selects) = (if self.types.len() > 1 { 22 } else { 1 }, self.with(Feature::Selects, 18));
-        let rules: [(u32, Rule<(Type, u32)>); 8] = [
+        let rules: [(u32, Rule<(Type, u32)>); 9] = [
             (60, |this, (ty, depth)| this.operation(ty, depth)),
             (mixes, |this, (ty, depth)| this.conversion(ty, depth)),
             (if ty == Type::Bool { 90 } else { 0 }, |this, (_, depth)| this.comparison(depth)),
             (selects, |this, (ty, depth)| Some(this.one_of(SELECTS, ty, depth))),
+            (self.with(Feature::Detours, 18), |this, (ty, depth)| Some(this.one_of(DETOURS, ty, depth))),
             (self.with(Feature::Bits, 8), |this, (ty, depth)| this.bit_cast(ty, depth)),
             (self.with(Feature::Reductions, 3), |this, (ty, _)| this.reduction(ty)),
             (self.with(Feature::Calls, 10), |this, (ty, depth)| this.call(ty, depth)),
@@ -127,6 +155,7 @@ impl Generator {
                 (40, ARITHMETIC),
                 (25, FLOAT_IDIOMS),
                 (self.with(Feature::Transcendentals, 30), FLOAT_FUNCTIONS),
+                (self.with(Feature::Transcendentals, 15), PRELUDE),
                 (self.with(Feature::Bits, 3), &["copysign($, $)"]),
                 (division, FLOAT_DIVISION),
                 (draws, FLOAT_DRAWS),

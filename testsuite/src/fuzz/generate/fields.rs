@@ -234,6 +234,14 @@ impl Generator {
         array
     }
 
+    /// A field with these sides, whose product is `scale` times both sizes. Only its idiom uses it.
+    pub(super) fn add_shaped(&mut self, ty: Type, sides: &str, scale: u32, access: &str) -> String {
+        let (name, align) = (self.name("z"), self.alignment(false));
+        self.declare(&name, &format!("{access} [{ty}; {sides}]$"), [align]);
+        self.sizes.lengths.insert(name.clone(), Length { scale, ..Length::of(Side::Both) });
+        name
+    }
+
     pub(super) fn apart(&mut self) -> Option<Node> {
         let count =
             if self.dice.chance(25 + self.with(Feature::Banks, 20)) { self.dice.between(2, 4) as usize } else { 0 };

@@ -51,6 +51,7 @@ enum Feature {
     Branches,
     Calls,
     Checks,
+    Detours,
     Division,
     Draws,
     Gathers,

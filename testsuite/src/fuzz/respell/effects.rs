@@ -7,7 +7,7 @@ use crate::fuzz::tree::{Node, Sort, words};
 
 /// Whether a word names a variable or a field: one letter, or letters and then a number.
 pub fn is_name(word: &str) -> bool {
-    let is_numbered = word.ends_with(|c: char| c.is_ascii_digit()) && !["exp2", "log2"].contains(&word);
+    let is_numbered = word.ends_with(|c: char| c.is_ascii_digit()) && !["exp2", "log2", "atan2"].contains(&word);
     word.starts_with(char::is_alphabetic) && (word.len() == 1 || is_numbered) && Type::from_name(word).is_none()
 }
 

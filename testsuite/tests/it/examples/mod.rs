@@ -2,8 +2,10 @@
 //!
 //! The engines must agree bit for bit. The references work in `f64`, so floats get a tolerance against those alone.
 
+mod gelu;
 mod jacobi_rotation;
 mod lattice_boltzmann;
+mod rotary_embedding;
 mod smith_waterman;
 mod softmax;
 mod sparse_product;

@@ -40,8 +40,12 @@ pub fn write(
     let show: fn(Type, u32) -> String = if json { json_number } else { Type::show };
     let is_printed = |&(index, field): &(usize, &Field)| field.is_written() && saves.iter().all(|save| save.0 != index);
     let printed = signature.fields.iter().enumerate().filter(is_printed);
-    let outputs: Vec<_> =
-        printed.map(|(index, field)| (&field.name[..], list(field, &result.fields[index], show))).collect();
+    let outputs: Vec<_> = printed
+        .map(|(index, field)| {
+            let sides = &shapes[index].as_deref().unwrap_or_default()[..field.sides.len()];
+            (&field.name[..], list(field, &result.fields[index], sides, show))
+        })
+        .collect();
     let extras = [
         signature.result_type().zip(result.result).map(|(ty, bits)| ("result", show(ty, bits))),
         result.slots.map(|slots| ("slots", slots.to_string())),
@@ -69,18 +73,26 @@ fn join(items: impl Iterator<Item = String>, open: char, close: char) -> String 
 }
 
 /// A record is the list of its scalars, as it is in the input.
-fn list(field: &Field, data: &Data, show: fn(Type, u32) -> String) -> String {
+fn list(field: &Field, data: &Data, sides: &[u64], show: fn(Type, u32) -> String) -> String {
     let parts = fields::parts(field);
     let element = |bytes: &[u8]| {
         let scalars = parts.iter().map(|part| show(part.ty, part.read(bytes)));
         if field.record.is_some() { join(scalars, '[', ']') } else { scalars.collect() }
     };
-    let row = |bytes: &Vec<u8>| join(bytes.chunks_exact(field.element_size() as usize).map(element), '[', ']');
+    let row = |bytes: &[u8]| join(bytes.chunks_exact(field.element_size() as usize).map(element), '[', ']');
     match field.shape {
         Shape::Member | Shape::Scalar => element(&data.rows()[0]),
-        Shape::Vector(_) => row(&data.rows()[0]),
-        Shape::Rows { .. } => join(data.rows().iter().map(row), '[', ']'),
+        Shape::Vector(_) => nested(&data.rows()[0], sides, &row),
+        Shape::Rows { .. } => join(data.rows().iter().map(|bytes| row(bytes)), '[', ']'),
     }
+}
+
+/// A list for each side. An array with no elements is `[]`.
+fn nested(bytes: &[u8], sides: &[u64], row: &impl Fn(&[u8]) -> String) -> String {
+    if sides.len() < 2 || bytes.is_empty() {
+        return row(bytes);
+    }
+    join(bytes.chunks(bytes.len() / sides[0] as usize).map(|part| nested(part, &sides[1..], row)), '[', ']')
 }
 
 /// A float is written exactly. JSON has no infinity or NaN, so those are strings.

@@ -10,6 +10,7 @@ mod induction;
 mod lanes;
 mod nests;
 mod running;
+mod sides;
 mod totals;
 
 use codelet_ir::types::Type;
@@ -45,7 +46,8 @@ fn trimmed(start: u32, end: &str, short_by: u32) -> String {
 
 impl Generator {
     pub(super) fn idiom(&mut self) -> Node {
-        let nests: [(u32, Idiom); 6] = [
+        let nests: [(u32, Idiom); 7] = [
+            (9, Self::shaped),
             (7, Self::broadcast),
             (9, Self::flat_loop),
             (3, Self::split_by_constant),
@@ -53,7 +55,8 @@ impl Generator {
             (6, Self::column_sums),
             (3, Self::matrix_product),
         ];
-        let loops: [(u32, Idiom); 16] = [
+        let loops: [(u32, Idiom); 17] = [
+            (4, Self::moved_slice),
             (7, Self::streams),
             (6, Self::division),
             (2, Self::two_curves),

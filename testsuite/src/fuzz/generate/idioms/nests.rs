@@ -69,7 +69,7 @@ impl Generator {
     }
 
     /// Two loops in either order, with nothing between them.
-    fn both_sides(&mut self, margin: u32, body: impl FnOnce(&mut Self, &str, &str) -> Node) -> Node {
+    pub(super) fn both_sides(&mut self, margin: u32, body: impl FnOnce(&mut Self, &str, &str) -> Node) -> Node {
         let (n, m) = (self.side(Side::Long), self.side(Side::Short));
         let (mut long, mut short) = (trimmed(margin, &n, margin), trimmed(margin, &m, margin));
         match self.dice.below(12) {
