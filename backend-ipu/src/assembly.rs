@@ -6,10 +6,11 @@
 //! The file does not ask for `.allow_optimizations`: every word lies where the scheduler put it.
 
 use crate::comment::comment_text;
-use codelet_ir::isa::{Label, Opcode};
+use codelet_ir::isa::matrix::LOCAL_ZONE;
+use codelet_ir::isa::{Label, Meaning, Opcode};
 use codelet_ir::signature::{Convention, Kind, Slot};
 use codelet_ir::target::Target;
-use codelet_ir::vliw::{Bundle, Function, Item, Module, Op};
+use codelet_ir::vliw::{Bundle, Function, Item, Module, Op, workers_symbol};
 use std::collections::BTreeSet;
 use std::fmt::{self, Write};
 
@@ -37,7 +38,11 @@ impl Printer<'_> {
         let from =
             module.files.first().map_or(String::new(), |file| format!(" from {}", comment_text(file_name(file))));
         writeln!(self.text, "// Compiled by codelet{from} for {}.", module.target)?;
-        writeln!(self.text, "#ifdef __IPU__\n\n#include \"poplar/StackSizeDefs.hpp\"\n")?;
+        writeln!(self.text, "#ifdef __IPU__\n\n#include \"poplar/StackSizeDefs.hpp\"")?;
+        if module.functions.iter().any(|function| function.kind.is_supervised()) {
+            writeln!(self.text, "#include \"poplar/TileConstants.hpp\"")?;
+        }
+        writeln!(self.text)?;
         // Layouts and the memory map differ between Mk1 and the rest; code for ipu2 also runs on ipu21.
         let refused = match module.target {
             Target::Ipu1 => "!= 1",
@@ -53,15 +58,18 @@ impl Printer<'_> {
     }
 
     fn function(&mut self, function: &Function) -> fmt::Result {
-        let Function { symbol, stack_bytes, .. } = function;
+        let Function { symbol: entry, stack_bytes, .. } = function;
         let kind = match &function.kind {
             Kind::Vertex => "A vertex for one worker".into(),
             Kind::MultiVertex => "A MultiVertex: all six workers enter here".into(),
-            Kind::Function(convention) => describe(convention),
+            Kind::Function(convention) => format!("A function {}", describe(convention)),
+            Kind::Supervisor => "A SupervisorVertex, after the code of its workers".into(),
+            Kind::SupervisorFunction(convention) => format!("A supervisor's function {}", describe(convention)),
         };
+        let mut symbol = if function.kind.is_supervised() { workers_symbol(entry) } else { entry.clone() };
         writeln!(self.text, "\n// {kind}. {} bytes.", function.bytes())?;
-        writeln!(self.text, "DEF_STACK_USAGE {stack_bytes} {symbol}\n.section .text.{symbol}, \"ax\"")?;
-        writeln!(self.text, ".globl {symbol}\n.type {symbol}, @function\n.align 8\n.worker")?;
+        writeln!(self.text, "DEF_STACK_USAGE {stack_bytes} {symbol}\n.section .text.{entry}, \"ax\"")?;
+        writeln!(self.text, ".globl {entry}\n.type {symbol}, @function\n.align 8\n.worker")?;
         if function.padded {
             writeln!(self.text, "    nop // never runs: it aligns the loops below")?;
         }
@@ -75,6 +83,14 @@ impl Printer<'_> {
                 }
                 Item::Comment(text) => writeln!(self.text, "    // {}", comment_text(text))?,
                 Item::Bundle(bundle) => self.run(std::slice::from_ref(bundle))?,
+                Item::Supervisor { stack_bytes } => {
+                    writeln!(self.text, ".size {symbol}, . - {symbol}\n\nDEF_STACK_USAGE {stack_bytes} {entry}")?;
+                    writeln!(
+                        self.text,
+                        ".section .text.{entry}, \"ax\"\n.type {entry}, @function\n.supervisor\n{entry}:"
+                    )?;
+                    symbol.clone_from(entry);
+                }
                 Item::Repeat(repeat) => {
                     self.run(&[repeat.head()])?;
                     writeln!(self.text, "1:")?;
@@ -111,9 +127,17 @@ impl Printer<'_> {
 
     fn instruction(&self, op: &Op) -> String {
         let (mnemonic, mut operands) = op.instr.spell(&|label| self.label(label));
-        if op.instr.opcode == Opcode::Rpt {
-            operands[1] = "(2f - 1f) / 8 - 1".into();
-        }
+        // The values of some flags are not public, so the SDK's headers must give them.
+        let last = op.instr.operands.last().and_then(|operand| operand.imm()).map(|number| number as u32);
+        let name = match (op.instr.opcode, op.instr.opcode.meaning()) {
+            (Opcode::Rpt, _) => Some("(2f - 1f) / 8 - 1".into()),
+            (Opcode::Sync, _) if last == Some(LOCAL_ZONE) => Some("TEXCH_SYNCZONE_LOCAL".into()),
+            (_, Meaning::Matrix(matrix)) if self.module.functions[self.function].kind.is_supervised() => {
+                last.and_then(|flags| matrix.flags_name(flags))
+            }
+            _ => None,
+        };
+        operands.last_mut().into_iter().zip(name).for_each(|(operand, name)| *operand = name);
         format!("{mnemonic:<10} {}", operands.join(", ")).trim_end().into()
     }
 
@@ -135,5 +159,5 @@ fn describe(convention: &Convention) -> String {
     };
     let arguments: Vec<String> = convention.arguments.iter().flatten().map(home).collect();
     let result = convention.result.map_or(String::new(), |(_, slot)| format!(" -> {}", home(&slot)));
-    format!("A function ({}){result} that returns through $m{}", arguments.join(", "), convention.link)
+    format!("({}){result} that returns through $m{}", arguments.join(", "), convention.link)
 }

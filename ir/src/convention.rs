@@ -1,12 +1,27 @@
 //! The rules of a function's calling convention.
 
 use crate::isa::{Reg, RegFile};
-use crate::signature::{Convention, Slot};
+use crate::signature::{Convention, Kind, Slot};
 use crate::target::Target;
+
+impl Kind {
+    /// Whether a function's convention is one that its kind of context can keep.
+    pub fn verify(&self) -> Result<(), String> {
+        let Some(convention) = self.convention() else { return Ok(()) };
+        convention.verify()?;
+        match convention.result {
+            Some((ty, slot)) if self.passes_in_aux(ty) != matches!(slot, Slot::Aux(_)) => Err(WRONG_FILE.into()),
+            _ if self.is_supervised() && (convention.preserves_aux != 0 || !convention.scratch.is_empty()) => {
+                Err("a supervisor has no `$a` registers and no scratch area".into())
+            }
+            _ => Ok(()),
+        }
+    }
+}
 
 impl Convention {
     /// Whether its registers, stack words and scratch words exist, and each has one use.
-    pub fn verify(&self) -> Result<(), String> {
+    fn verify(&self) -> Result<(), String> {
         let (link, stack_pointer) = (Slot::Main(self.link), Slot::Main(Reg::SP.number));
         let mut taken = vec![link];
         taken.extend(self.has_stack.then_some(stack_pointer));
@@ -29,7 +44,6 @@ impl Convention {
             Some((_, slot)) if !self.has(slot, 0) || slot == link || self.preserves(slot) => {
                 Err(format!("the result cannot be returned in {}", describe(slot)))
             }
-            Some((ty, slot)) if ty.is_float() != matches!(slot, Slot::Aux(_)) => Err(WRONG_FILE.into()),
             _ => Ok(()),
         }
     }
@@ -51,7 +65,7 @@ impl Convention {
     }
 }
 
-pub(crate) const WRONG_FILE: &str = "floats travel in `$a` registers, and everything else in `$m` registers";
+pub(crate) const WRONG_FILE: &str = "a worker's floats travel in `$a` registers, and everything else in `$m` registers";
 
 fn describe(slot: Slot) -> String {
     match slot {

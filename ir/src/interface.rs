@@ -4,8 +4,9 @@
 //! Out: the first kernel whose symbol, layouts, lengths, grains or calling convention do not suit that target.
 
 use crate::convention::WRONG_FILE;
+use crate::loops::uniformity::Uniformity;
 use crate::loops::{Expr, ExprKind, For, Kernel, Module, Reduce, StmtKind, walk};
-use crate::signature::{Convention, Dimension, Extent, Field, Kind, Layout, Shape, Signature, Slot};
+use crate::signature::{Dimension, Extent, Field, Kind, Layout, Shape, Signature, Slot};
 use crate::target::Target;
 use crate::types::Position;
 use crate::vliw::{is_symbol, symbol};
@@ -58,23 +59,20 @@ fn verify_heading(signature: &Signature) -> Result<(), String> {
     if signature.apart.iter().any(|&(a, b)| a == b || is_member(a) || is_member(b)) {
         return Err("`apart` takes two different fields that are not members".into());
     }
-    match &signature.kind {
-        Kind::Function(convention) => verify_arguments(convention, &signature.fields),
-        Kind::Vertex | Kind::MultiVertex => Ok(()),
-    }
+    verify_arguments(&signature.kind, &signature.fields)
 }
 
-fn verify_arguments(convention: &Convention, fields: &[Field]) -> Result<(), String> {
-    for (field, homes) in fields.iter().zip(&convention.arguments) {
+fn verify_arguments(kind: &Kind, fields: &[Field]) -> Result<(), String> {
+    for (field, homes) in fields.iter().zip(kind.convention().into_iter().flat_map(|it| &it.arguments)) {
         let words = field.state_size().div_ceil(4) as usize;
-        let is_float = field.shape == Shape::Member && field.ty.is_float();
+        let is_float = field.shape == Shape::Member && kind.passes_in_aux(field.ty);
         if homes.len() != words {
             return Err(format!("`{}` needs a home for each of its words, of which it has {words}", field.name));
         } else if homes.iter().any(|home| matches!((home, is_float), (Slot::Main(_), true) | (Slot::Aux(_), false))) {
             return Err(WRONG_FILE.into());
         }
     }
-    convention.verify()
+    kind.verify()
 }
 
 fn verify_field(field: &Field, signature: &Signature, target: Target) -> Result<(), String> {
@@ -146,10 +144,13 @@ fn verify_body(kernel: &Kernel) -> Result<(), InterfaceError> {
         }
         for expr in stmt.exprs() {
             verify_lengths(expr, signature).map_err(at(stmt.at))?;
-            if signature.kind != Kind::MultiVertex && expr.any(&mut |part| part.kind == ExprKind::WorkerId) {
-                return Err(at(stmt.at)("only a `multi_vertex` has a `worker_id`".into()));
+            if signature.workers() == 1 && expr.any(&mut |part| part.kind == ExprKind::WorkerId) {
+                return Err(at(stmt.at)("a kernel for one worker has no `worker_id`".into()));
             }
         }
     }
-    Ok(())
+    match signature.kind.is_supervised().then(|| Uniformity::of(kernel).disagreements).unwrap_or_default().first() {
+        Some(found) => Err(at(found.at)("the workers may not all come here with the same values".into())),
+        None => Ok(()),
+    }
 }

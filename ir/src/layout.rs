@@ -3,7 +3,7 @@
 //! Fields follow declaration order with C alignment. A vector of vectors holds the descriptor of a table,
 //! whose entries are the descriptors of its rows.
 
-use crate::signature::{Field, FieldId, Layout, Shape, Signature};
+use crate::signature::{Field, FieldId, Kind, Layout, Shape, Signature};
 use crate::target::Target;
 
 /// A `ShortSpan` holds its address in this many low bits, and its count above them.
@@ -30,7 +30,9 @@ impl StateLayout {
     pub fn of(signature: &Signature) -> StateLayout {
         let mut end = 0u32;
         let place = |field: &Field| {
-            let offset = end.next_multiple_of(field.state_align());
+            // A supervisor stores a function's arguments for its workers, and it stores only words.
+            let is_argument = matches!(signature.kind, Kind::SupervisorFunction(_));
+            let offset = end.next_multiple_of(if is_argument { 4 } else { field.state_align() });
             end = offset + field.state_size();
             offset
         };

@@ -30,6 +30,30 @@ pub enum Kind {
     MultiVertex,
     /// Called by a worker.
     Function(Convention),
+    /// Supervisor code, which runs the body on all six workers.
+    Supervisor,
+    /// The same, called by a supervisor. That has no `$a` registers, so floats travel in `$m` registers too.
+    SupervisorFunction(Convention),
+}
+
+impl Kind {
+    pub fn is_supervised(&self) -> bool {
+        matches!(self, Kind::Supervisor | Kind::SupervisorFunction(_))
+    }
+
+    /// `None` for a vertex.
+    pub fn convention(&self) -> Option<&Convention> {
+        if let Kind::Function(convention) | Kind::SupervisorFunction(convention) = self {
+            Some(convention)
+        } else {
+            None
+        }
+    }
+
+    /// Whether an argument or a result of this type travels in an `$a` register.
+    pub fn passes_in_aux(&self, ty: Type) -> bool {
+        ty.is_float() && !self.is_supervised()
+    }
 }
 
 /// How a function is called. The front end fills in the standard convention where none is declared.
@@ -158,7 +182,7 @@ impl Signature {
 
     /// What a function returns, if it returns anything.
     pub fn result_type(&self) -> Option<Type> {
-        if let Kind::Function(convention) = &self.kind { Some(convention.result?.0) } else { None }
+        Some(self.kind.convention()?.result?.0)
     }
 
     pub fn are_apart(&self, a: FieldId, b: FieldId) -> bool {

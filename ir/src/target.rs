@@ -80,6 +80,11 @@ impl Target {
         if address >= self.interleaved_region().start { (bank & !1) | ((address >> 3) & 1) } else { bank }
     }
 
+    /// The sets of eight matrix units.
+    pub fn matrix_sets(self) -> u8 {
+        if self == Target::Ipu1 { 1 } else { 2 }
+    }
+
     /// The largest count that `rpt` takes from a register.
     pub fn max_repeat_count(self) -> u32 {
         if self == Target::Ipu1 { 0xFFF } else { 0xFFFF }

@@ -268,3 +268,6 @@ impl Motion {
         self.stride.as_const().map(|bits| bits as i32)
     }
 }
+
+/// The most columns of a product whose part is `Widened`.
+pub const PANEL_COLUMNS: u32 = 64;

@@ -7,7 +7,7 @@ use codelet_runtime::number::Number;
 use serde::{Deserialize, Serialize};
 
 use crate::case::{Case, Tolerance, is_default};
-use crate::stored;
+use crate::stored::{self, Stored};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -38,6 +38,9 @@ pub struct Record {
     /// The slowest worker's, summed over the launches.
     #[serde(default, skip_serializing_if = "is_default")]
     pub slots: Option<u64>,
+    /// Summed likewise, if the original has a supervisor. Since version 2.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub clocks: Option<u64>,
     /// See [`crate::difference::Checksum`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub crc32: Option<String>,
@@ -49,7 +52,16 @@ pub struct Record {
     pub fault: Option<String>,
 }
 
+impl Stored for Golden {
+    const NEWEST: u32 = 2;
+}
+
 impl Golden {
+    /// The oldest version that can hold these entries.
+    pub fn version_for(entries: &[Entry]) -> u32 {
+        1 + u32::from(entries.iter().flat_map(|entry| &entry.cases).any(|record| record.clocks.is_some()))
+    }
+
     /// Reads a record that was made for `target`.
     pub fn read(path: &Path, target: Target) -> Result<Golden, stored::Error> {
         let golden: Golden = stored::read(path)?;

@@ -8,8 +8,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// The version of both formats.
-pub const VERSION: u32 = 1;
+/// A format, all of whose versions one type reads.
+pub trait Stored: DeserializeOwned {
+    const NEWEST: u32;
+}
 
 const MAX_BYTES: u64 = 16 << 20;
 
@@ -20,7 +22,7 @@ pub struct Error {
     pub cause: String,
 }
 
-pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+pub fn read<T: Stored>(path: &Path) -> Result<T, Error> {
     let error = |cause: String| Error { file: path.display().to_string(), cause };
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
@@ -28,7 +30,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
     parse(&bytes).map_err(error)
 }
 
-pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+pub fn parse<T: Stored>(bytes: &[u8]) -> Result<T, String> {
     #[derive(Deserialize)]
     #[serde(expecting = "an object with a `version`")]
     struct Header {
@@ -44,9 +46,11 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
     // The version comes first, since a newer file may well have keys that this one would refuse.
     let Header { version } = serde_json::from_slice(bytes).map_err(describe)?;
-    if version != VERSION {
-        let advice = if version > VERSION { "; upgrade codelet" } else { "" };
-        return Err(format!("the file has format version {version}, and this codelet reads version {VERSION}{advice}"));
+    if !(1..=T::NEWEST).contains(&version) {
+        let (newest, advice) = (T::NEWEST, if version > 0 { "; upgrade codelet" } else { "" });
+        return Err(format!(
+            "the file has format version {version}, and this codelet reads up to version {newest}{advice}"
+        ));
     }
     serde_json::from_slice(bytes).map_err(describe)
 }

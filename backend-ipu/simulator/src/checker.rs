@@ -6,9 +6,12 @@
 
 use crate::definedness::{Tracked, everywhere};
 use crate::regions::Regions;
+use codelet_ir::isa::matrix::{Flags, MatrixOp};
 use codelet_ir::isa::{AccessKind, Opcode, Reg, RegSet, WordOp, csr};
+use codelet_ir::types::Type;
 use codelet_machine::accumulators::Accumulators;
 use codelet_machine::datapath::{self, Datapath};
+use codelet_machine::matrix::Weights;
 use codelet_machine::step::{Access, Aux, Control, Float, FloatOp, Main, Register, Source, Step, Test};
 use codelet_machine::{
     Context, Contract, DataMap, FaultKind, Launch, Memory, Mode, Program, SUPERVISOR, Stop, Use, WORKERS,
@@ -27,6 +30,8 @@ pub struct Checker<'a> {
     mode: &'a Mode,
     regions: Regions<'a>,
     shadows: [Shadow; WORKERS + 1],
+    /// Their undefined bits.
+    weights: Weights,
     allows_any_read: bool,
 }
 
@@ -43,21 +48,27 @@ impl<'a> Checker<'a> {
             map: program.map,
             mode: &launch.mode,
             regions,
+            weights: Weights::all(if contract.allows_any_read { 0 } else { !0 }),
             allows_any_read: contract.allows_any_read,
             shadows: std::array::from_fn(|_| shadow.clone()),
         }
     }
 
-    pub fn start(&mut self, context: &Context) {
-        let registers = &mut self.shadows[context.id].registers;
-        RegSet::GENERAL.iter().for_each(|reg| registers[Register::of(reg).index()] = !0);
-        let mut define = |register: Register| registers[register.index()] = 0;
-        if context.id == SUPERVISOR {
+    pub fn start(&mut self, context: &Context, is_again: bool) {
+        let shadow = &mut self.shadows[context.id];
+        if is_again {
+            // Nothing shows that it survives.
+            shadow.tas = !0;
+            return;
+        }
+        RegSet::GENERAL.iter().for_each(|reg| shadow.registers[Register::of(reg).index()] = !0);
+        let define = |register: Register| shadow.registers[register.index()] = 0;
+        if let Some((convention, arguments)) = self.mode.call_of(context.id) {
+            let stack = convention.has_stack.then_some(Reg::SP);
+            let given = [Reg::m(convention.link)].into_iter().chain(stack).map(Register::of);
+            arguments.iter().filter_map(|&(slot, _)| Register::of_slot(slot)).chain(given).for_each(define);
+        } else if context.id == SUPERVISOR {
             [Reg::m(0), Reg::LR, Reg::SP].map(Register::of).into_iter().for_each(define);
-        } else if let Mode::Function { convention, arguments } = self.mode {
-            define(Register::of(Reg::m(convention.link)));
-            let stack = convention.has_stack.then_some(Register::of(Reg::SP));
-            arguments.iter().filter_map(|&(slot, _)| Register::of_slot(slot)).chain(stack).for_each(define);
         }
     }
 
@@ -73,7 +84,7 @@ impl<'a> Checker<'a> {
             *shadow = Shadow { registers: [0; Register::COUNT], accumulators: Accumulators::default(), tas: 0 };
         }
         let mut bundle = Bundle { context, memory, shadow, map: &self.map, regions: &mut self.regions };
-        let result = bundle.aux(&step.aux)?;
+        let result = bundle.aux(&step.aux, &self.weights)?;
         match step.main {
             Main::Data(ref data) => datapath::run(&mut bundle, data)?,
             Main::Control(control) => bundle.control(control)?,
@@ -81,7 +92,19 @@ impl<'a> Checker<'a> {
                 let undefined = if index == csr::WSR { !Context::ID_MASK } else { 0 };
                 bundle.write(to, Tracked { value: 0, undefined });
             }
-            Main::Put { from, .. } => require(bundle.read(from).undefined, || Use::ControlRegister)?,
+            Main::Put { index, from } => {
+                require(bundle.read(from).undefined, || Use::ControlRegister)?;
+                if index == csr::CR {
+                    self.weights = Weights::all(0);
+                }
+            }
+            Main::LoadWeights { first, count } => {
+                let (address, bytes) = (context.weight_address, 8 * u32::from(count));
+                self.map.check(address, bytes)?;
+                let undefined = self.regions.load(address, bytes, SUPERVISOR)?;
+                let words = self.weights.0[first.into()..][..count.into()].as_flattened_mut();
+                words.iter_mut().zip(0..).for_each(|(word, n)| *word = (undefined >> (32 * n)) as u32);
+            }
             Main::Run { entry, base, .. } => {
                 require(bundle.read(entry).undefined | bundle.read(base).undefined, || Use::Address)?;
             }
@@ -89,7 +112,8 @@ impl<'a> Checker<'a> {
         }
         shadow.registers[step.aux_to[0].index()] = result[0];
         shadow.registers[step.aux_to[1].index()] = result[1];
-        if let (Main::Control(Control::Jump(to)), Mode::Function { convention, .. }) = (&step.main, self.mode)
+        if let Main::Control(Control::Jump(to)) = &step.main
+            && let Some((convention, _)) = self.mode.call_of(context.id)
             && context.get(*to) == Context::RETURN_ADDRESS
             && let Some((ty, slot)) = convention.result
             && let Some(register) = Register::of_slot(slot)
@@ -135,12 +159,15 @@ impl Bundle<'_, '_> {
 
     /// Gives the undefined bits of the result.
     #[inline(always)]
-    fn aux(&mut self, aux: &Aux) -> Result<[u32; 2], Stop> {
+    fn aux(&mut self, aux: &Aux, weights: &Weights) -> Result<[u32; 2], Stop> {
         Ok(match *aux {
             Aux::Nop => [0; 2],
             Aux::Words { op, operands: [low, high] } => {
                 let mut word = |[a, b]: [Source; 2]| Tracked::compute(op, self.source(a), self.source(b)).undefined;
                 [word(low), word(high)]
+            }
+            Aux::Float(ref float @ Float { op: FloatOp::Matrix(op, flags), .. }) => {
+                self.shadow.matrix(float, op, flags, weights)?
             }
             Aux::Float(ref float) => self.shadow.float(float)?,
             Aux::Get { index } => [if index == csr::TAS { self.shadow.tas } else { 0 }, 0],
@@ -165,6 +192,20 @@ fn narrowed([low, high]: [u32; 2]) -> u32 {
 }
 
 impl Shadow {
+    /// Whatever reaches a sum must be defined. The queue only moves its entries.
+    fn matrix(&mut self, float: &Float, op: MatrixOp, flags: Flags, weights: &Weights) -> Result<[u32; 2], Stop> {
+        let ([x, y], mut operands) = (float.operands(&self.registers), 0);
+        let widened = [y[0] & 0xFFFF, y[0] >> 16, y[1] & 0xFFFF, y[1] >> 16].map(everywhere);
+        let partials = if op.partial == Type::F32 { [y[0], y[1], 0, 0] } else { widened };
+        let add = |sum, [low, high]: [u32; 2]| {
+            operands |= sum | low | high;
+            0
+        };
+        let [a, b, c, d] = self.accumulators.run_matrix(op, flags, weights, partials, add).unwrap_or([!0; 4]);
+        require(operands | x[0] | x[1], || Use::Arithmetic)?;
+        Ok(if op.result == Type::F32 { [a, b] } else { [narrowed([a, b]), narrowed([c, d])] })
+    }
+
     /// Reading an unset accumulator out is allowed, since priming a loop does it; the result is undefined.
     #[inline(always)]
     fn float(&mut self, float: &Float) -> Result<[u32; 2], Stop> {

@@ -18,19 +18,27 @@ pub use trace::Trace;
 
 use checker::Checker;
 use codelet_machine::image::Image;
-use codelet_machine::{Context, Engine, Fault, Launch, Memory, Outcome, Program, Stop, Tile, WORKERS};
+use codelet_machine::{Context, Engine, Fault, Launch, Memory, Outcome, Program, SUPERVISOR, Stop, Tile, WORKERS};
 use std::ops::Range;
 
 /// Watches a run.
 pub trait Observer {
     /// The bundle at `pc` has run, in the context's slot number `slot`, and left it as `context`.
     fn issued(&mut self, pc: u32, slot: u64, context: &Context);
+
+    /// The instruction at `pc` has held the supervisor for so many clocks, stalls included.
+    fn timed(&mut self, _pc: u32, _clocks: u64) {}
 }
 
 impl<A: Observer, B: Observer> Observer for (A, B) {
     fn issued(&mut self, pc: u32, slot: u64, context: &Context) {
         self.0.issued(pc, slot, context);
         self.1.issued(pc, slot, context);
+    }
+
+    fn timed(&mut self, pc: u32, clocks: u64) {
+        self.0.timed(pc, clocks);
+        self.1.timed(pc, clocks);
     }
 }
 
@@ -39,6 +47,10 @@ impl<O: Observer> Observer for Option<O> {
         if let Some(observer) = self {
             observer.issued(pc, slot, context);
         }
+    }
+
+    fn timed(&mut self, pc: u32, clocks: u64) {
+        self.iter_mut().for_each(|observer| observer.timed(pc, clocks));
     }
 }
 
@@ -101,7 +113,7 @@ impl RoundRobin<'_, '_> {
         memory: &mut Memory,
     ) -> Result<(), Fault> {
         // Guess: a long instruction holds its own worker, and no other, for its worst-case time.
-        let mut busy = [0; WORKERS + 1];
+        let mut busy = [0; WORKERS];
         let mut running = contexts.len();
         while running > 0 {
             for (context, busy) in contexts.iter_mut().zip(&mut busy) {
@@ -121,22 +133,31 @@ impl RoundRobin<'_, '_> {
 }
 
 impl Engine for RoundRobin<'_, '_> {
-    fn started(&mut self, context: &Context) {
+    fn started(&mut self, context: &Context, is_again: bool) {
         if let Some(checker) = &mut self.checker {
-            checker.start(context);
+            checker.start(context, is_again);
         }
+    }
+
+    fn supervise(&mut self, tile: &mut Tile) -> Result<(), Fault> {
+        let supervisor = &mut tile.contexts[SUPERVISOR];
+        let issued = self.issue::<true>(supervisor, &mut tile.memory);
+        issued.map(drop).map_err(|stop| self.program.fault(*stop, SUPERVISOR, supervisor.pc))
+    }
+
+    fn timed(&mut self, pc: u32, clocks: u64) {
+        self.observer.iter_mut().for_each(|observer| observer.timed(pc, clocks));
     }
 
     fn run(&mut self, tile: &mut Tile, ids: Range<usize>) -> Result<(), Fault> {
         let (contexts, memory) = (&mut tile.contexts[ids], &mut tile.memory);
+        self.checker.iter_mut().for_each(Checker::synchronise);
         if self.checker.is_some() || self.observer.is_some() {
             self.take_turns::<true>(contexts, memory)?;
         } else {
             self.take_turns::<false>(contexts, memory)?;
         }
-        if let Some(checker) = &mut self.checker {
-            checker.synchronise();
-        }
+        self.checker.iter_mut().for_each(Checker::synchronise);
         Ok(())
     }
 }

@@ -3,8 +3,8 @@
 use crate::Observer;
 use codelet_ir::isa::{Form, Opcode};
 use codelet_ir::vliw::{Bundle, Op};
-use codelet_machine::Context;
 use codelet_machine::image::Image;
+use codelet_machine::{Context, SUPERVISOR};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
@@ -15,13 +15,22 @@ pub struct Profile<'a> {
     base: u32,
     /// One count for each word of code, summed over the contexts.
     runs: Vec<u64>,
+    /// The clocks for which each of its instructions has held the supervisor.
+    clocks: BTreeMap<u32, u64>,
+    /// How many slots each context has taken.
+    totals: [u64; SUPERVISOR + 1],
 }
 
 impl Observer for Profile<'_> {
-    fn issued(&mut self, pc: u32, _slot: u64, _context: &Context) {
+    fn issued(&mut self, pc: u32, _slot: u64, context: &Context) {
+        self.totals[context.id] = context.slots;
         if let Some(runs) = self.runs.get_mut(pc.wrapping_sub(self.base) as usize / 4) {
             *runs += 1;
         }
+    }
+
+    fn timed(&mut self, pc: u32, clocks: u64) {
+        *self.clocks.entry(pc).or_default() += clocks;
     }
 }
 
@@ -29,7 +38,7 @@ impl<'a> Profile<'a> {
     pub fn new(image: &'a Image) -> Profile<'a> {
         let base = image.target.memory().start;
         let words = image.code.last_key_value().map_or(0, |(last, _)| last.saturating_sub(base) as usize / 4 + 1);
-        Profile { image, base, runs: vec![0; words] }
+        Profile { image, base, runs: vec![0; words], clocks: BTreeMap::new(), totals: [0; _] }
     }
 
     /// How often the bundle at `address` ran.
@@ -52,25 +61,28 @@ impl<'a> Profile<'a> {
         self.image.code.range(addresses).map(|(&address, bundle)| (address, bundle, self.runs(address)))
     }
 
-    /// The slots spent on the bundles in `addresses` for which `counts` holds.
+    /// The slots that workers spent on the bundles in `addresses` for which `counts` holds.
     fn slots(&self, addresses: Range<u32>, counts: impl Fn(&Bundle) -> bool) -> u64 {
-        let chosen = self.within(addresses).filter(|(_, bundle, _)| counts(bundle));
+        let chosen =
+            self.within(addresses).filter(|(address, bundle, _)| counts(bundle) && !self.clocks.contains_key(address));
         chosen.map(|(_, bundle, runs)| runs * u64::from(bundle.slots(self.image.target))).sum()
     }
 
     /// The body of each `rpt`, and the span of each backward branch, that ran.
     fn loops(&self) -> impl Iterator<Item = (&'a Op, Range<u32>)> {
-        self.bundles().filter(|&(_, _, runs)| runs > 0).filter_map(|(address, bundle, _)| {
-            let op = bundle.main.as_ref()?;
-            let (number, next) = (op.instr.operands.last()?.imm()? as u32, address + bundle.bytes());
-            match op.instr.opcode {
-                Opcode::Rpt => Some((op, next..next + 8 * (number + 1))),
-                Opcode::Bri | Opcode::Brz | Opcode::Brnz | Opcode::Brneg | Opcode::Brpos | Opcode::Brnzdec => {
-                    (number <= address).then_some((op, number..next))
+        self.bundles().filter(|&(address, _, runs)| runs > 0 && !self.clocks.contains_key(&address)).filter_map(
+            |(address, bundle, _)| {
+                let op = bundle.main.as_ref()?;
+                let (number, next) = (op.instr.operands.last()?.imm()? as u32, address + bundle.bytes());
+                match op.instr.opcode {
+                    Opcode::Rpt => Some((op, next..next + 8 * (number + 1))),
+                    Opcode::Bri | Opcode::Brz | Opcode::Brnz | Opcode::Brneg | Opcode::Brpos | Opcode::Brnzdec => {
+                        (number <= address).then_some((op, number..next))
+                    }
+                    _ => None,
                 }
-                _ => None,
-            }
-        })
+            },
+        )
     }
 }
 
@@ -88,7 +100,7 @@ impl fmt::Display for Profile<'_> {
         writeln!(f, "{:>10} {:>6}  {:<width$}  ({total} slots on all workers together)", "slots", "share", "line")?;
         for section in self.image.sections.iter().filter(|section| section.is_code) {
             let addresses = section.address..section.address + section.size;
-            if self.slots(addresses.clone(), |_| true) == 0 {
+            if self.within(addresses.clone()).all(|(_, _, runs)| runs == 0) {
                 continue;
             }
             for (address, bundle, _) in self.within(addresses) {
@@ -96,11 +108,21 @@ impl fmt::Display for Profile<'_> {
                     writeln!(f, "{:20}{:width$} {label}:", "", "")?;
                 }
                 let (count, share) = match self.slots(address..address + 1, |_| true) {
+                    _ if let Some(clocks) = self.clocks.get(&address) => (clocks.to_string(), "clocks".into()),
                     0 => ("-".into(), String::new()),
                     slots => (slots.to_string(), format!("{:.1}%", percent(slots, total))),
                 };
                 writeln!(f, "{count:>10} {share:>6}  {:<width$}    {bundle}", place(bundle))?;
             }
+        }
+        if !self.clocks.is_empty() {
+            let (own, workers) = (self.clocks.values().sum::<u64>(), &self.totals[..SUPERVISOR]);
+            writeln!(
+                f,
+                "supervisor: {} instructions, {own} clocks, less its waits for the workers",
+                self.totals[SUPERVISOR]
+            )?;
+            writeln!(f, "workers: {workers:?} slots, of 6 clocks each")?;
         }
         let is_idle = |half: &Option<Op>| half.as_ref().is_none_or(|op| op.instr.is_nop());
         for (op, body) in self.loops() {

@@ -88,12 +88,12 @@ impl<'a> Regions<'a> {
         let contexts = match launch.mode {
             Mode::Vertex | Mode::Function { .. } => 1,
             Mode::MultiVertex => WORKERS,
-            Mode::Supervisor { .. } => WORKERS + 1,
+            Mode::Supervisor { .. } | Mode::SupervisorFunction { .. } => WORKERS + 1,
         };
         for id in 0..contexts {
             let (private, pointer) = launch.private_memory(id);
             let kind = Kind::Temporary { owner: (id != SUPERVISOR).then_some(id) };
-            if let Mode::Function { convention, arguments } = &launch.mode {
+            if let Some((convention, arguments)) = launch.mode.call_of(id) {
                 let scratch = launch.worker_bases[0].saturating_add(4 * convention.scratch.start);
                 add("scratch", scratch, 4 * convention.scratch.len() as u32, kind, !0);
                 if convention.has_stack {
@@ -169,7 +169,9 @@ impl<'a> Regions<'a> {
     /// As `store`, for whole words that are defined. False, with nothing done, unless they are inside one output.
     #[inline(always)]
     pub fn store_in_output(&mut self, address: u32, bytes: u32, context: usize) -> Result<bool, Stop> {
-        let Some(at) = self.field(address, bytes).filter(|&at| self.all[at].kind == Kind::Output) else {
+        let Some(at) =
+            self.field(address, bytes).filter(|&at| self.all[at].kind == Kind::Output && !self.allows_any_read)
+        else {
             return Ok(false);
         };
         self.claim(at, address, context)?;
@@ -231,7 +233,10 @@ impl<'a> Regions<'a> {
                 let first = byte + (undefined >> shift).trailing_zeros() / 8;
                 return Err(Box::new(FaultKind::Undefined(Use::Output(self.place(first)))));
             }
-            self.claim(at, byte, context)?;
+            // Some originals have all workers clear one word.
+            if changed != 0 || !self.allows_any_read {
+                self.claim(at, byte, context)?;
+            }
             is_allowed = true;
             byte += count as u32;
         }

@@ -47,7 +47,11 @@ pub fn declare_all(vertices: &[&Kernel]) -> Result<String, CppError> {
 
 fn declare(kernel: &Kernel, name: &ClassName) -> Result<String, CppError> {
     let vertex = &kernel.signature;
-    let (base, parameter) = if vertex.kind == Kind::MultiVertex { ("MultiVertex", "unsigned") } else { ("Vertex", "") };
+    let (base, parameter) = match vertex.kind {
+        Kind::MultiVertex => ("MultiVertex", "unsigned"),
+        Kind::Supervisor => ("SupervisorVertex", ""),
+        _ => ("Vertex", ""),
+    };
     let is_template = !name.arguments.is_empty();
     let mut text = String::from(if is_template { "template <>\n" } else { "" });
     text += &format!("class {}{} : public poplar::{base} {{\npublic:\n", constraints(vertex), name.local());

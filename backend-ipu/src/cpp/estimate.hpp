@@ -28,12 +28,18 @@ struct Block {
   }
 };
 
-// One worker's way through the code. Only what decides a branch or a count is computed.
+// One context's way through the code. Only what decides a branch or a count is computed.
 struct Walk {
   const std::vector<Block> &blocks;
   std::map<std::uint32_t, Word> frame;
+  // For a supervisor, clocks.
   std::uint64_t slots = 0;
   std::uint32_t coin = 1, guesses = 0;
+  // Under a supervisor: where a worker is launched, the registers that it keeps, and the frame that all share.
+  std::uint32_t entry = 0;
+  Word m[12] = {}, a[8] = {};
+  Walk *supervisor = nullptr, *workers = nullptr;
+  std::uint64_t ready[12] = {}, workers_done = 0;
 
   explicit Walk(const std::vector<Block> &known) : blocks(known) {}
 
@@ -46,8 +52,9 @@ struct Walk {
     return word;
   }
   Word byte(std::uint32_t at) const {
-    const auto kept = frame.find(at & ~3u);
-    if (kept != frame.end()) return {kept->second.bits >> 8 * (at & 3) & 255, kept->second.known};
+    const auto &words = is_shared(at) ? supervisor->frame : frame;
+    const auto kept = words.find(at & ~3u);
+    if (kept != words.end()) return {kept->second.bits >> 8 * (at & 3) & 255, kept->second.known};
     for (const Block &block : blocks) {
       const std::size_t offset = at - block.address, size = block.bytes.size();
       if (offset < size || offset < block.repeats) return {block.bytes[offset % size], true};
@@ -55,8 +62,31 @@ struct Walk {
     return {0, false};
   }
   void store(Word at, Word value) {
-    if (at.known) frame[at.bits] = value;
+    if (at.known) (is_shared(at.bits) ? supervisor->frame : frame)[at.bits] = value;
   }
+  bool is_shared(std::uint32_t at) const { return supervisor && at < 0x8000; }
+  // The supervisor stalls on a register that was written under six clocks before.
+  void issue(unsigned reads, unsigned writes, unsigned clocks) {
+    bool stalls = false;
+    for (unsigned n = 0; n < 12; ++n) stalls |= (reads >> n & 1) && slots < ready[n];
+    slots += stalls ? 6 : 0;
+    for (unsigned n = 0; n < 12; ++n) ready[n] = writes >> n & 1 ? slots + 6 : ready[n];
+    slots += clocks;
+  }
+  // It stands still while all six run.
+  void launch(void (*code)(Walk &, std::uint32_t), Word at) {
+    std::uint64_t least = ~0ull, most = 0;
+    for (std::uint32_t id = 0; id < 6; ++id) {
+      Walk &worker = workers[id];
+      worker.entry = at.bits, worker.slots = 0, worker.guesses = guesses;
+      code(worker, id);
+      guesses = worker.guesses;
+      least = std::min(least, 6 * worker.slots + id), most = std::max(most, 6 * worker.slots + id);
+    }
+    workers_done = slots + most;
+    slots += least;
+  }
+  void sync() { slots = std::max(slots, workers_done) + 6; }
   // A branch on the data goes each way half of the time.
   bool test(Word condition) {
     if (condition.known) return condition.bits != 0;
@@ -118,6 +148,16 @@ struct Memory {
       if (guessed && walk.guesses != 0) *guessed = true;
     }
     return 6 * slots;
+  }
+  std::uint64_t supervised(void (*code)(Walk &, std::uint32_t), std::uint32_t state, std::uint32_t stack, bool *guessed) const {
+    Walk supervisor(blocks);
+    std::vector<Walk> workers(6, supervisor);
+    for (Walk &worker : workers) worker.supervisor = &supervisor;
+    supervisor.workers = workers.data();
+    supervisor.m[0] = {state, true}, supervisor.m[10] = {0, true}, supervisor.m[11] = {state + stack, true};
+    code(supervisor, 0);
+    if (guessed) *guessed = supervisor.guesses != 0;
+    return supervisor.slots;
   }
 };
 

@@ -9,7 +9,7 @@ use super::name::identifier;
 use super::slice::{self, STATE_ADDRESS};
 use codelet_ir::layout::{DELTA_ADDRESS_BITS, SHORT_SPAN_ADDRESS_BITS, StateLayout, delta_offset_bits};
 use codelet_ir::loops::{BinaryOp, Expr, ExprKind};
-use codelet_ir::signature::{Dimension, Extent, Field, FieldId, Kind, Layout, Shape, Signature};
+use codelet_ir::signature::{Dimension, Extent, Field, FieldId, Layout, Shape, Signature};
 use codelet_ir::target::Target;
 use codelet_ir::vliw::Function;
 
@@ -29,8 +29,12 @@ pub fn define(vertex: &Signature, function: &Function, target: Target) -> Result
     vertex.field_ids().for_each(|id| builder.field(id, STATE_ADDRESS + layout.offset(id)));
     let Builder { parameters, statements, low_tables, .. } = builder;
     let data = target.memory().start + low_tables.max(3) * Target::BANK_BYTES;
-    let code = slice::walk(function, target).map_err(|link| error(link.to_string()))?;
-    let workers = if vertex.kind == Kind::MultiVertex { Target::WORKERS } else { 1 };
+    let code = slice::walk(&name, function, target).map_err(|link| error(link.to_string()))?;
+    // The supervisor's frame is put where its copy of the state is the state itself.
+    let clocks = match function.supervisor() {
+        Some((_, stack)) => format!("supervised(code::{name}, {STATE_ADDRESS:#x}, {stack}, guessed)"),
+        None => format!("clocks(code::{name}, {}, guessed)", vertex.workers()),
+    };
     Ok(format!(
         "
 namespace code {{
@@ -41,7 +45,7 @@ inline void {name}(walk1::Walk &walk, std::uint32_t worker) {{
 // The clock cycles of one launch. `apart` puts the fields far apart, and `*guessed` says whether data matters.
 inline std::uint64_t {name}({parameters}bool apart = false, bool *guessed = nullptr) {{
   walk1::Memory memory({data:#x}, apart);
-{statements}  return memory.clocks(code::{name}, {workers}, guessed);
+{statements}  return memory.{clocks};
 }}
 "
     ))

@@ -13,7 +13,7 @@ mod slice;
 
 use crate::comment::comment_text;
 use codelet_ir::loops::Kernel;
-use codelet_ir::signature::{Field, Kind, Shape};
+use codelet_ir::signature::{Field, Shape};
 use codelet_ir::types::Position;
 use codelet_ir::vliw::{Module, symbol};
 
@@ -38,7 +38,7 @@ fn is_plain_scalar(field: &Field) -> bool {
 /// A vertex with no code in `module` gets a class and no estimate. Functions get neither.
 pub fn print_cpp(kernels: &[Kernel], module: &Module) -> Result<String, CppError> {
     let (functions, vertices): (Vec<&Kernel>, Vec<&Kernel>) =
-        kernels.iter().partition(|kernel| matches!(kernel.signature.kind, Kind::Function(_)));
+        kernels.iter().partition(|kernel| kernel.signature.kind.convention().is_some());
     let mut text =
         format!("// Compiled by codelet for {}. The code is in the assembly from the same source.\n", module.target);
     for function in functions {

@@ -2,7 +2,7 @@
 //!
 //! An instruction is kept if a branch or an `rpt` count can depend on it, which leaves most loop bodies empty, and then
 //! a loop is one multiplication. Results of the data, of floats and of anything else without a rule below are unknown.
-//! Stores are followed only into the scratch area and the stack, where registers are spilled.
+//! Stores are followed only into the scratch area and the stack, where registers are spilled, and into a supervisor's frame.
 
 use codelet_ir::isa::{Access, AccessKind, Class, Instr, Opcode, Operand, Reg, RegSet, WordOp, csr};
 use codelet_ir::target::Target;
@@ -16,33 +16,49 @@ const WORKER_BASE: u32 = 0x3_F000;
 
 const UNKNOWN: &str = "Word{0, false}";
 
-/// The statements of the function's walk.
-pub fn walk(function: &Function, target: Target) -> Result<String, LinkError> {
+/// The statements of the function's walk, which is called `name`.
+pub fn walk(name: &str, function: &Function, target: Target) -> Result<String, LinkError> {
     let image = Image::from_module(&Module { target, files: Vec::new(), functions: vec![function.clone()] })?;
     let nodes = image.flow_graph();
-    let slicer = Slicer { has_stack: function.stack_bytes > 0 };
-    let needed = needed_after(&nodes, |bundle, after| slicer.needed_before(bundle, after));
+    let entry = image.symbols[&function.symbol].address;
+    let is_supervised = function.kind.is_supervised();
+    let mut slicer = Slicer { has_stack: function.stack_bytes > 0 || is_supervised, kept: RegSet::EMPTY };
+    let needed = loop {
+        let needed = needed_after(&nodes, |bundle, after| slicer.needed_before(bundle, after));
+        // A later launch may enter wherever flow does not fall in.
+        let entries = nodes
+            .windows(2)
+            .zip(&needed[1..])
+            .filter(|(pair, _)| is_supervised && pair[1].address < entry && pair[0].successors.is_empty());
+        let kept = entries.fold(slicer.kept, |kept, (pair, &after)| kept | slicer.needed_before(pair[1].bundle, after));
+        if std::mem::replace(&mut slicer.kept, kept) == kept {
+            break needed;
+        }
+    };
     let instrs = || nodes.iter().flat_map(|node| node.bundle.ops()).map(|op| &op.instr);
     let jumps = instrs().any(|instr| instr.opcode == Opcode::Br);
     let targets: BTreeSet<u32> = instrs().filter_map(branch_target).collect();
 
     let mut writer = Writer { text: String::new(), slots: 0 };
     let mut cases = String::new();
-    let entry = image.symbols[&function.symbol].address;
-    let mut index = nodes.partition_point(|node| node.address < entry);
+    let mut index = usize::from(function.padded);
     while let Some(Node { address, bundle, .. }) = nodes.get(index) {
         if jumps || targets.contains(address) {
             writer.settle();
             writer.text += &format!("at_{address:x}:\n");
             cases += &format!("  case {address:#x}: goto at_{address:x};\n");
         }
-        writer.slots += bundle.slots(target);
+        if is_supervised && *address >= entry {
+            writer.text += &supervise(bundle, name);
+        } else {
+            writer.slots += bundle.slots(target);
+        }
         writer.text += &slicer.assignments(bundle, needed[index], "  ");
         index += 1;
         let Some(instr) = bundle.ops().map(|op| &op.instr).find(|instr| is_control(instr)) else { continue };
         writer.settle();
         if instr.opcode != Opcode::Rpt {
-            writer.text += &branch(instr, address + bundle.bytes());
+            writer.text += &branch(instr, address + bundle.bytes(), is_supervised && *address >= entry);
             continue;
         }
         let body = index..=index + instr.operands[1].imm().unwrap_or(0) as usize;
@@ -57,10 +73,13 @@ pub fn walk(function: &Function, target: Target) -> Result<String, LinkError> {
         };
         index = body.end() + 1;
     }
-    let mut text =
-        String::from("  using namespace walk1;\n  Word m[12] = {}, a[8] = {};\n  (void)m, (void)a, (void)worker;\n");
+    let registers = if is_supervised { "(&m)[12] = walk.m, (&a)[8] = walk.a" } else { "m[12] = {}, a[8] = {}" };
+    let mut text = format!("  using namespace walk1;\n  Word {registers};\n  (void)m, (void)a, (void)worker;\n");
     if jumps {
-        text += "  std::uint32_t next = 0;\n";
+        text += &match is_supervised {
+            true => format!("  std::uint32_t next = walk.entry != 0 ? walk.entry : {entry:#x};\n  goto jump;\n"),
+            false => "  std::uint32_t next = 0;\n".into(),
+        };
         writer.text += &format!("jump:\n  if (walk.endless()) return;\n  switch (next) {{\n{cases}  }}\n");
     }
     Ok(text + &writer.text)
@@ -80,6 +99,20 @@ impl Writer {
     }
 }
 
+/// What an instruction of the supervisor adds to its clocks, but for a branch that is taken.
+fn supervise(bundle: &Bundle, name: &str) -> String {
+    let Some(instr) = bundle.main.as_ref().map(|op| &op.instr) else { return String::new() };
+    let [reads, writes] = [instr.reads(), instr.writes()].map(|set| (set & RegSet::GENERAL).0);
+    let is_long = matches!(instr.opcode, Opcode::Put | Opcode::Get | Opcode::Br);
+    match instr.opcode {
+        Opcode::Sync => "  walk.sync();\n".into(),
+        Opcode::Runall => {
+            format!("  walk.issue({reads:#x}, 0, 1);\n  walk.launch({name}, {});\n", word(instr.operands[0]))
+        }
+        _ => format!("  walk.issue({reads:#x}, {writes:#x}, {});\n", if is_long { 6 } else { 1 }),
+    }
+}
+
 fn is_control(instr: &Instr) -> bool {
     instr.opcode.class() == Class::Control
 }
@@ -90,9 +123,10 @@ fn branch_target(instr: &Instr) -> Option<u32> {
 }
 
 /// The statement for a control instruction other than `rpt`. `next` is the address after its slot.
-fn branch(instr: &Instr, next: u32) -> String {
+fn branch(instr: &Instr, next: u32, is_supervisor: bool) -> String {
     let first = instr.operands[0];
-    let go = format!("if (walk.endless()) return; goto at_{:x};", branch_target(instr).unwrap_or(0));
+    let taken = if is_supervisor { "walk.slots += 5; " } else { "" };
+    let go = format!("{taken}if (walk.endless()) return; goto at_{:x};", branch_target(instr).unwrap_or(0));
     let when = |test: &str| format!("  if (walk.test({})) {{ ", formula(test, &[first]));
     match instr.opcode {
         Opcode::Bri => format!("  {{ {go} }}\n"),
@@ -109,11 +143,15 @@ fn branch(instr: &Instr, next: u32) -> String {
 
 struct Slicer {
     has_stack: bool,
+    /// What a later launch needs of a worker that exits.
+    kept: RegSet,
 }
 
 impl Slicer {
     fn is_spill(&self, instr: &Instr) -> bool {
-        let bases = RegSet::from(Reg::WORKER_BASE) | if self.has_stack { Reg::SP.into() } else { RegSet::EMPTY };
+        let bases = RegSet::from(Reg::WORKER_BASE)
+            | Reg::VERTEX_BASE.into()
+            | if self.has_stack { Reg::SP.into() } else { RegSet::EMPTY };
         let names_base = |operand: &Operand| operand.reg().is_some_and(|reg| bases.contains(reg));
         matches!(instr.opcode, Opcode::St32 | Opcode::St64) && instr.operands[1..3].iter().any(names_base)
     }
@@ -122,8 +160,11 @@ impl Slicer {
         let (mut written, mut read) = (RegSet::EMPTY, RegSet::EMPTY);
         for instr in bundle.ops().map(|op| &op.instr) {
             written |= instr.writes();
-            if is_control(instr) || self.is_spill(instr) {
+            if is_control(instr) || self.is_spill(instr) || instr.opcode == Opcode::Runall {
                 read |= instr.reads();
+            }
+            if instr.opcode.is_exit() {
+                read |= self.kept;
             }
             for reg in (instr.writes() & after & RegSet::GENERAL).iter() {
                 read |= result(instr, reg).map_or(RegSet::EMPTY, |result| result.1);

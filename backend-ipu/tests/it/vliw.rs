@@ -14,7 +14,7 @@ fn text_parses_back() {
 #[test]
 fn bad_text_is_refused_at_its_line() {
     let error = |from: &str, to: &str| parse(&SAMPLE.replacen(from, to, 1)).unwrap_err().to_string();
-    assert_eq!(error("vliw 1", "vliw 2"), "line 1: this is VLIW IR version 2, and this release reads version 1");
+    assert_eq!(error("vliw 1", "vliw 3"), "line 1: this is VLIW IR version 3, and this release reads versions 1 to 2");
     assert!(error("$m7, 7", "$m7, 4096").starts_with("line 8: `and` cannot take"));
     assert!(error("rpt 2, 0", "rpt 2, 9").contains("cut short"));
 }

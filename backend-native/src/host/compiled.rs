@@ -1,6 +1,7 @@
 //! Compiles a program into memory and runs it, on several threads if that pays.
 
 use super::frame::{self, Entry, FieldWords, Frame};
+use super::meeting::Meeting;
 use super::translate::{Settings, Sites};
 use crate::jit::Memory;
 use crate::{Cpu, Error};
@@ -11,6 +12,7 @@ use codelet_ir::wide::Program;
 use cranelift_module::Module;
 use smallvec::SmallVec;
 use std::any::Any;
+use std::cmp::Reverse;
 use std::ffi::c_void;
 use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -101,11 +103,14 @@ impl Compiled {
         let first = Job {
             entry: code.entry,
             status: 0,
+            outlived_by: 0,
             frame: Frame {
                 fields: fields.as_ptr(),
                 generators: generators.as_mut_ptr(),
                 print,
                 context: (&raw mut printer).cast(),
+                wait: Meeting::wait,
+                meeting: std::ptr::null(),
                 steps: step_limit.try_into().unwrap_or(i64::MAX),
                 part: 0,
                 parts: threads as u32,
@@ -114,7 +119,8 @@ impl Compiled {
             },
         };
         // SAFETY: the frame describes the validated arguments, which stay borrowed until the jobs have ended.
-        let Job { status, frame, .. } = unsafe { if threads == 1 { first.run() } else { first.run_all_parts() } };
+        let Job { status, frame, .. } =
+            unsafe { if threads == 1 { first.run() } else { first.run_all_parts(signature.kind.is_supervised()) } };
         if let Some(panic) = printer.panic {
             resume_unwind(panic);
         }
@@ -181,6 +187,8 @@ struct Job {
     entry: Entry,
     frame: Frame,
     status: u32,
+    /// How many other parts were still running as it ended.
+    outlived_by: u32,
 }
 
 // SAFETY: the parts of a run write different elements and generators, and a kernel that prints has one part.
@@ -195,27 +203,32 @@ impl Job {
         self
     }
 
-    /// Gives the first part that faulted, or else the first.
+    /// Gives the first part that faulted, or else the first. Past a barrier, one fault may be the cause of the later ones.
     ///
     /// # Safety
     /// As for `run`.
-    unsafe fn run_all_parts(self) -> Job {
-        std::thread::scope(|scope| {
-            let others = (1..self.frame.parts).map(|part| {
-                let job = Job { frame: Frame { part, ..self.frame }, ..self };
-                // SAFETY: the scope ends before the caller's data does.
-                let work = move || unsafe { job.run() };
-                std::thread::Builder::new().stack_size(THREAD_STACK).spawn_scoped(scope, work).map_err(|_| work)
-            });
-            let others: Vec<_> = others.collect();
-            // SAFETY: the caller's promise.
-            let first = unsafe { self.run() };
-            let others = others.into_iter().map(|thread| match thread {
-                Ok(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
-                Err(work) => work(),
-            });
-            [first].into_iter().chain(others).find(|job| job.status != 0).unwrap_or(first)
-        })
+    unsafe fn run_all_parts(self, has_barriers: bool) -> Job {
+        let (meeting, is_staffed) = (&Meeting::new(self.frame.parts), &OnceLock::<bool>::new());
+        let work = |part| {
+            let job = Job { frame: Frame { part, meeting, ..self.frame }, ..self };
+            // SAFETY: the scope ends before the caller's data does.
+            move || {
+                is_staffed.wait().then(|| unsafe { job.run() }).map(|job| Job { outlived_by: meeting.leave(), ..job })
+            }
+        };
+        let jobs: Option<Vec<Job>> = std::thread::scope(|scope| {
+            let spawn =
+                |part| std::thread::Builder::new().stack_size(THREAD_STACK).spawn_scoped(scope, work(part)).ok();
+            let others: Option<Vec<_>> = (1..self.frame.parts).map(spawn).collect();
+            is_staffed.get_or_init(|| others.is_some());
+            let joined = others?.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            [work(0)()].into_iter().chain(joined).collect()
+        });
+        // SAFETY: the caller's promise.
+        let jobs =
+            jobs.unwrap_or_else(|| vec![unsafe { Job { frame: Frame { parts: 1, ..self.frame }, ..self }.run() }]);
+        let faulted = jobs.iter().filter(|job| job.status != 0);
+        *faulted.min_by_key(|job| Reverse(if has_barriers { job.outlived_by } else { 0 })).unwrap_or(&jobs[0])
     }
 }
 

@@ -1,6 +1,7 @@
 //! What the JIT passes to generated code, and the function that reads it.
 
 use super::float_mode::define_exchange;
+use super::meeting::Meeting;
 use super::translate::{FIXED, FieldValue, RowLens, Settings, Sites, Supervision, Translator};
 use crate::Error;
 use codelet_ir::arith::Generator;
@@ -24,6 +25,9 @@ pub struct Frame {
     pub generators: *mut Generator,
     pub print: unsafe extern "C" fn(*mut c_void, u32, *const u32),
     pub context: *mut c_void,
+    pub wait: extern "C" fn(&Meeting),
+    /// Only a run of several parts has one.
+    pub meeting: *const Meeting,
     pub steps: i64,
     pub part: u32,
     pub parts: u32,
@@ -80,6 +84,8 @@ pub fn entry(
         part: read(&mut t, I32, frame, offset_of!(Frame, part)),
         parts: read(&mut t, I32, frame, offset_of!(Frame, parts)),
         print: read(&mut t, I64, frame, offset_of!(Frame, print)),
+        wait: read(&mut t, I64, frame, offset_of!(Frame, wait)),
+        meeting: read(&mut t, I64, frame, offset_of!(Frame, meeting)),
         context: read(&mut t, I64, frame, offset_of!(Frame, context)),
     });
     let generators = draws(program).then(|| read(&mut t, I64, frame, offset_of!(Frame, generators)));

@@ -10,6 +10,7 @@ mod float_mode;
 mod frame;
 mod header;
 mod libc;
+mod meeting;
 mod object;
 mod status;
 mod translate;

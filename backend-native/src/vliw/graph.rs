@@ -48,7 +48,9 @@ impl Graph {
                 }
                 Main::Control(Control::Repeat { end, .. }) => pending.push(end),
                 Main::Control(Control::Jump(_) | Control::Exit { .. }) | Main::Fail(_) => {}
-                Main::Get { .. } | Main::Put { .. } | Main::Run { .. } | Main::Sync => reach(step.next, true),
+                Main::Get { .. } | Main::Put { .. } | Main::Run { .. } | Main::Sync | Main::LoadWeights { .. } => {
+                    reach(step.next, true)
+                }
                 // A constant that is the address of code is most likely bound for a `br`.
                 Main::Data(Data::Word { a, .. }) => {
                     reach(a.constant, true);

@@ -20,7 +20,9 @@ use crate::{Cpu, Error, jit};
 use codelet_ir::isa::{Opcode, csr};
 use codelet_machine::image::Image;
 use codelet_machine::step::{Aux, Register, Step};
-use codelet_machine::{Context, Engine, Fault, FaultKind, Launch, Memory, Outcome, Program, SUPERVISOR, Stop, Tile};
+use codelet_machine::{
+    Context, Engine, Fault, FaultKind, Launch, Memory, Outcome, Program, SUPERVISOR, Stop, Tile, WORKERS,
+};
 use graph::Graph;
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -132,11 +134,11 @@ impl Runner<'_> {
     }
 
     /// Runs a context until it has an event or its turn is over.
-    fn take_turn(&mut self, unit: Option<usize>, context: &mut Context, memory: &mut Memory) -> Result<(), Stop> {
+    fn take_turn(&mut self, unit: usize, context: &mut Context, memory: &mut Memory) -> Result<(), Stop> {
         let program = &self.jit.program;
         let until = (context.slots + TURN).min(self.step_limit);
         loop {
-            if let Some(code) = unit.map(|unit| self.code(unit, context)).transpose()?.flatten() {
+            if let Some(code) = self.code(unit, context)? {
                 let origin = memory.bytes_mut().as_mut_ptr().wrapping_sub(program.map.target.memory().start as usize);
                 let mut stop = None;
                 // SAFETY: the code reaches only the context, the steps of `program`, and addresses that it has
@@ -180,19 +182,24 @@ fn lost_fault() -> Stop {
 
 impl Engine for Runner<'_> {
     fn run(&mut self, tile: &mut Tile, ids: Range<usize>) -> Result<(), Fault> {
-        let mut units = [None; SUPERVISOR + 1];
+        let mut units = [None; WORKERS];
         while tile.contexts[ids.clone()].iter().any(|context| context.event.is_none()) {
             for context in tile.contexts[ids.clone()].iter_mut().filter(|context| context.event.is_none()) {
-                let (id, unit) = (context.id, &mut units[context.id]);
+                let (id, known) = (context.id, &mut units[context.id]);
                 let mut turn = || {
-                    if unit.is_none() && id != SUPERVISOR {
-                        *unit = Some(self.unit(context)?);
-                    }
-                    self.take_turn(*unit, context, &mut tile.memory)
+                    let unit = known.map_or_else(|| self.unit(context), Ok)?;
+                    self.take_turn(*known.insert(unit), context, &mut tile.memory)
                 };
                 turn().map_err(|stop| self.jit.program.fault(*stop, id, context.pc))?;
             }
         }
         Ok(())
+    }
+
+    fn supervise(&mut self, tile: &mut Tile) -> Result<(), Fault> {
+        let (program, supervisor) = (&self.jit.program, &mut tile.contexts[SUPERVISOR]);
+        let step = program.fetch(supervisor, self.step_limit);
+        let done = step.and_then(|step| program.execute(step, supervisor, &mut tile.memory));
+        done.map_err(|stop| program.fault(*stop, SUPERVISOR, supervisor.pc))
     }
 }

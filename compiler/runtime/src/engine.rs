@@ -94,6 +94,8 @@ pub struct Output {
     pub result: Option<u32>,
     /// The slowest worker's, from the simulator.
     pub slots: Option<u64>,
+    /// From the simulator, if a supervisor ran.
+    pub supervised_clocks: Option<u64>,
     /// Whether some worker's exit condition was false.
     pub failed: bool,
     /// The first place after which engines may differ. Only the interpreter looks for one.
@@ -107,6 +109,16 @@ impl Output {
         let Outcome { result, unspecified, raised } = outcome;
         Output { fields, result, unspecified, raised, ..Output::default() }
     }
+
+    /// With no supervisor, those of the slowest worker.
+    pub fn clocks(&self) -> Option<u64> {
+        self.supervised_clocks.or(self.slots.map(clocks_of))
+    }
+}
+
+/// A worker issues once in six clocks.
+pub fn clocks_of(slots: u64) -> u64 {
+    u64::from(arguments::WORKERS) * slots
 }
 
 #[derive(Clone, Debug, thiserror::Error)]

@@ -80,7 +80,7 @@ impl Code {
         }
         let jit = cached(&self.jit, || Jit::new(self.image()).map_err(Failure::setup))?;
         let output = self.run_with(signature, fields, launch, settings, |tile, launch| jit.run(tile, launch))?;
-        Ok(Output { slots: None, ..output })
+        Ok(Output { slots: None, supervised_clocks: None, ..output })
     }
 
     /// Runs on the simulator, and shows each slot to `observer`.
@@ -109,23 +109,37 @@ impl Code {
         let target = self.image().target;
         let symbol = self.image().symbols.get(&vliw::symbol(signature));
         let symbol = symbol.ok_or_else(|| Failure::Setup(self.missing(signature)))?;
-        let stack = symbol.stack_bytes.filter(|_| !symbol.is_supervisor).unwrap_or(self.image().default_stack_bytes);
+        let workers = self.image().symbols.get(&vliw::workers_symbol(&vliw::symbol(signature)));
+        // Hand-written code may start any function on its workers, and with no word of their stack.
+        let least = workers.map_or(self.image().default_stack_bytes, |workers| workers.stack_bytes.unwrap_or(0));
+        let stack = match symbol.stack_bytes {
+            Some(own) if !symbol.is_supervisor => own,
+            own => own.unwrap_or(0).max(least),
+        };
         let supervisor_base = self.image().symbols.get(Image::SUPERVISOR_BASE).map(|base| base.address);
         let footprint =
             Footprint { image_end: self.image().end().max(supervisor_base.unwrap_or(0)), stack_bytes: stack };
         let map = Map::new(signature, fields, &launch.arrangement, target, footprint).map_err(Failure::Setup)?;
         let contents = Contents::new(signature, fields, &map, target).map_err(Failure::Setup)?;
-        let mode = match &signature.kind {
-            _ if symbol.is_supervisor => Mode::Supervisor { stack: supervisor_base.unwrap_or(map.supervisor_stack) },
-            Kind::Vertex => Mode::Vertex,
-            Kind::MultiVertex => Mode::MultiVertex,
-            Kind::Function(convention) => {
-                let words = |(slots, &descriptor): (&Vec<_>, &u64)| {
-                    slots.clone().into_iter().zip([descriptor as u32, (descriptor >> 32) as u32])
-                };
-                let arguments = convention.arguments.iter().zip(&contents.descriptors).flat_map(words).collect();
-                Mode::Function { convention: convention.clone(), arguments }
+        let words = |(slots, &descriptor): (&Vec<_>, &u64)| {
+            slots.clone().into_iter().zip([descriptor as u32, (descriptor >> 32) as u32])
+        };
+        let call = signature.kind.convention().map(|convention| {
+            (convention.clone(), convention.arguments.iter().zip(&contents.descriptors).flat_map(words).collect())
+        });
+        let top = supervisor_base.unwrap_or(map.supervisor_stack);
+        let mode = match (call, symbol.is_supervisor) {
+            (_, false) if signature.kind.is_supervised() => {
+                return Err(Failure::Setup(format!(
+                    "`{}` is declared `supervisor`, but its code is a worker's",
+                    signature.name
+                )));
             }
+            (Some((convention, arguments)), true) => Mode::SupervisorFunction { stack: top, convention, arguments },
+            (Some((convention, arguments)), false) => Mode::Function { convention, arguments },
+            (None, true) => Mode::Supervisor { stack: top },
+            (None, false) if signature.kind == Kind::MultiVertex => Mode::MultiVertex,
+            (None, false) => Mode::Vertex,
         };
         let mut start = machine::Launch::new(symbol.address, mode, map.vertex_base, map.worker_bases);
         start.generators = Some(launch.generators);
@@ -146,20 +160,18 @@ impl Code {
             let outcome = execute(tile, &start).map_err(failure)?;
             let fields = read_back(signature, fields, &map, tile);
             contents.check_guards(tile, target, &before).map_err(Failure::Tile)?;
-            let result = match &signature.kind {
-                Kind::Function(convention) => {
-                    convention.result.zip(outcome.result).map(|((ty, _), bits)| bits & ty.mask())
-                }
-                _ => None,
-            };
-            Ok(Output { fields, result, slots: Some(outcome.slots()), failed: !outcome.success, ..Output::default() })
+            let result = signature.result_type().zip(outcome.result).map(|(ty, bits)| bits & ty.mask());
+            let (slots, supervised_clocks) = (Some(outcome.slots()), outcome.supervised_clocks);
+            Ok(Output { fields, result, slots, supervised_clocks, failed: !outcome.success, ..Output::default() })
         })
     }
 }
 
 fn failure(fault: machine::Fault) -> Failure {
     match fault.kind {
-        FaultKind::OverRead { .. } | FaultKind::Undefined(_) => Failure::Contract(fault.to_string()),
+        FaultKind::OverRead { .. } | FaultKind::Undefined(_) | FaultKind::Race { .. } => {
+            Failure::Contract(fault.to_string())
+        }
         _ => Failure::Tile(fault.to_string()),
     }
 }
@@ -232,7 +244,7 @@ impl Contents {
                 .copy_from_slice(&descriptor.to_le_bytes()[..size]);
             contents.descriptors.push(descriptor);
         }
-        if !matches!(signature.kind, Kind::Function(_)) {
+        if signature.kind.convention().is_none() {
             contents.regions.push(Region::new(STATE.into(), map.vertex_base, state, Access::In, Type::U32));
         }
         Ok(contents)

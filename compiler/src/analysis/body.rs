@@ -31,6 +31,7 @@ impl Access<'_> {
     }
 }
 
+/// These do not show the accesses of a fence, so they never justify reordering a loop that holds one.
 #[derive(Clone, Debug)]
 pub struct LoopFacts<'a> {
     pub index: Var,
@@ -184,7 +185,10 @@ impl<'a> Scan<'a> {
         for expr in stmt.exprs().into_iter().take(own) {
             self.expr(expr, stmt.at);
         }
-        if matches!(stmt.kind, StmtKind::For(_) | StmtKind::Reduce(_) | StmtKind::Loop(_) | StmtKind::Draw(..)) {
+        if matches!(
+            stmt.kind,
+            StmtKind::For(_) | StmtKind::Reduce(_) | StmtKind::Loop(_) | StmtKind::Draw(..) | StmtKind::Barrier(_)
+        ) {
             self.forget(std::slice::from_ref(stmt));
         }
         match &stmt.kind {
@@ -232,8 +236,8 @@ impl<'a> Scan<'a> {
                 }
                 self.end_path();
             }
-            StmtKind::Draw(_, vars) => self.defined.extend(vars),
-            StmtKind::Assume(_) | StmtKind::Assert(..) | StmtKind::Print(_) => {}
+            StmtKind::Draw(..) | StmtKind::Barrier(_) => self.defined.extend(stmt.assigned()),
+            StmtKind::Assume(_) | StmtKind::Assert(..) | StmtKind::Print(_) | StmtKind::Product(_) => {}
         }
     }
 

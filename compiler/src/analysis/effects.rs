@@ -18,6 +18,8 @@ pub fn stored_in(block: &[Stmt]) -> BTreeSet<Array> {
 pub struct Effects {
     pub assigned: BTreeSet<Var>,
     pub stored: BTreeSet<Array>,
+    /// Whether other workers may have stored to any field meanwhile.
+    pub waits: bool,
 }
 
 impl Effects {
@@ -36,9 +38,8 @@ impl Effects {
 
     fn add(&mut self, stmt: &Stmt) {
         self.assigned.extend(stmt.assigned());
-        if let StmtKind::Store(place, _) = &stmt.kind {
-            self.stored.insert(place.array);
-        }
+        self.stored.extend(stmt.stored());
+        self.waits |= stmt.is_wait();
     }
 
     /// `open` holds the scopes that began within the trip.
@@ -61,9 +62,13 @@ impl Effects {
     pub fn changes(&self, expr: &Expr) -> bool {
         expr.any(&mut |part| match &part.kind {
             ExprKind::Var(var) => self.assigned.contains(var),
-            ExprKind::Load(place) => self.stored.contains(&place.array),
+            ExprKind::Load(place) => self.changes_array(place.array),
             _ => false,
         })
+    }
+
+    fn changes_array(&self, array: Array) -> bool {
+        self.stored.contains(&array) || self.waits && matches!(array, Array::Field(_))
     }
 }
 
@@ -89,6 +94,6 @@ impl Reads {
 
     pub fn survives(&self, effects: &Effects) -> bool {
         !self.vars.iter().any(|var| effects.assigned.contains(var))
-            && !self.arrays.iter().any(|array| effects.stored.contains(array))
+            && !self.arrays.iter().any(|array| effects.changes_array(*array))
     }
 }

@@ -147,6 +147,7 @@ pub fn is_straight(block: &[Stmt]) -> bool {
             !stmt.exprs().into_iter().any(has_long_division)
         }
         StmtKind::Assert(..) | StmtKind::Print(_) => true,
+        StmtKind::Product(_) => !stmt.is_wait(),
         _ => false,
     })
 }

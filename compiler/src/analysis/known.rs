@@ -159,7 +159,8 @@ impl Known {
 
     pub fn forget(&mut self, effects: &Effects) {
         self.values.retain(|entry| entry.reads.survives(effects));
-        self.touched.retain(|entry| entry.reads.survives(effects));
+        // After a barrier, an element may be another worker's.
+        self.touched.retain(|entry| entry.reads.survives(effects) && !effects.waits);
         self.all_ranges().for_each(|ranges| ranges.forget(effects));
     }
 

@@ -130,6 +130,11 @@ impl Solver<'_> {
                 live.extend(self.roots.generator);
                 true
             }
+            StmtKind::Barrier(exchanges) => {
+                live.retain(|var| !exchanges.iter().any(|exchange| exchange.all.contains(var)));
+                true
+            }
+            StmtKind::Product(_) => true,
             StmtKind::Store(..) | StmtKind::Assume(_) | StmtKind::Assert(..) | StmtKind::Print(_) => true,
         };
         if is_needed || must_check {

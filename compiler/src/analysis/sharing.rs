@@ -71,7 +71,7 @@ impl<'a> Parts<'a> {
 
     fn has_partial_results(&self) -> bool {
         self.shared.iter().any(|(range, stmt)| {
-            let Effects { assigned, stored } = Effects::of(std::slice::from_ref(stmt));
+            let Effects { assigned, stored, .. } = Effects::of(std::slice::from_ref(stmt));
             // An array that is declared in the loop is filled there too.
             let lasts = |array: &Array| matches!(array, Array::Local(_)) && self.stored.contains(array);
             assigned.iter().any(|var| *var != range.index && self.read.contains(var)) || stored.iter().any(lasts)
@@ -112,7 +112,11 @@ fn variables(expr: &Expr) -> Vec<Var> {
 
 impl Sharing {
     pub fn of(kernel: &Kernel) -> Sharing {
-        let body = kernel.body.as_deref().unwrap_or_default();
+        Sharing::within(kernel, kernel.body.as_deref().unwrap_or_default())
+    }
+
+    /// As if `body` were all of the kernel.
+    pub fn within(kernel: &Kernel, body: &[Stmt]) -> Sharing {
         let mut asks_for_worker = false;
         walk_exprs(body, &mut |expr| asks_for_worker |= expr.kind == ExprKind::WorkerId);
         let (mut accesses, stored) = (count_accesses(body), stored_in(body));

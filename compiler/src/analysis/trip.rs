@@ -131,7 +131,7 @@ impl Trip {
 
     fn unknown(&mut self, stmt: &Stmt) {
         let own = std::slice::from_ref(stmt);
-        let Effects { assigned, stored } = Effects::of(own);
+        let Effects { assigned, stored, .. } = Effects::of(own);
         self.end.values.extend(assigned.into_iter().map(|var| (var, None)));
         self.end.changed.stored.extend(stored);
         self.only_assigns = false;

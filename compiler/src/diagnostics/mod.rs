@@ -32,6 +32,7 @@ pub enum Code {
     DependentTrips = 411,
     SharedWord = 412,
     PartialResult = 413,
+    Barrier = 414,
     Unused = 500,
     OutField = 501,
     NotForTile = 600,

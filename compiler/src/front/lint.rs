@@ -28,7 +28,11 @@ pub fn check_outputs(kernel: &Kernel, report: &mut Report) {
             }
         };
         stmt.exprs().into_iter().for_each(|expr| expr.walk(&mut note));
-        written.extend(stored.map(|place| place.array));
+        if let StmtKind::Product(product) = &stmt.kind {
+            let read = [&product.a, &product.b].into_iter().chain(product.is_added.then_some(&product.c));
+            read.for_each(|place| note(&kernel.load(place.clone())));
+        }
+        written.extend(stmt.stored());
     });
     for (id, field) in
         kernel.signature.field_ids().zip(&kernel.signature.fields).filter(|(_, field)| field.access == Access::Out)

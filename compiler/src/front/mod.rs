@@ -69,8 +69,10 @@ fn run_passes(program: &Program, target: Target, report: &mut Report) -> Module 
         lint::check_outputs(kernel, report);
         promote::promote_arrays(kernel);
         let bytes: u64 = kernel.locals.iter().map(|local| u64::from(local.len * local.ty.size())).sum();
-        if bytes > MAX_LOCAL_BYTES {
-            let message = format!("the local arrays take {bytes} bytes, and the limit is {MAX_LOCAL_BYTES}");
+        // Across a barrier, the host keeps a copy for each worker.
+        let limit = if kernel.signature.kind.is_supervised() { MAX_LOCAL_BYTES / 8 } else { MAX_LOCAL_BYTES };
+        if bytes > limit {
+            let message = format!("the local arrays take {bytes} bytes, and the limit is {limit}");
             report.add(Diagnostic::error(Code::Limit, report.sources.word(kernel.signature.at), message));
         }
         order::fix_orders(kernel, *body_at, report);

@@ -242,6 +242,7 @@ fn rename(block: &mut Block, new: &impl Fn(Var) -> Var) {
             StmtKind::Assign(var, _) | StmtKind::For(For { range: Range { index: var, .. }, .. }) => vec![var],
             StmtKind::Reduce(fold) => vec![&mut fold.range.index, &mut fold.result],
             StmtKind::Draw(_, vars) => vars.iter_mut().collect(),
+            StmtKind::Barrier(exchanges) => exchanges.iter_mut().flat_map(|exchange| &mut exchange.all).collect(),
             _ => Vec::new(),
         };
         assigned.into_iter().for_each(|var| *var = new(*var));

@@ -4,26 +4,14 @@ use crate::analysis::forms::has_loop;
 use crate::analysis::size;
 use codelet_ir::arguments::WORKERS;
 use codelet_ir::loops::build::{Builder, count, trips};
-use codelet_ir::loops::{BinaryOp, Block, CompareOp, Expr, For, Range, Stmt, StmtKind, Var};
-use codelet_ir::types::Type;
+use codelet_ir::loops::{BinaryOp, Block, CompareOp, Expr, For, Stmt, Var};
 
 /// A body of at most this size and grain gets a loop over each grain, which is then unrolled.
 const MOST_COPIED: usize = 100;
 const MOST_COPIED_GRAIN: u32 = 8;
 
-/// `for index in 0..end { body(index) }`.
-pub fn counted(builder: &mut Builder, name: &str, end: Expr, body: impl FnOnce(&mut Builder, Expr) -> Block) -> Stmt {
-    let index = builder.var(name, Type::U32);
-    let body = body(builder, Expr::var(Type::U32, index));
-    builder.stmt(StmtKind::For(For {
-        range: Range { index, start: count(0), end, grain: None, is_promised: false },
-        lockstep: 1,
-        body,
-    }))
-}
-
-pub fn for_each_worker(builder: &mut Builder, worker: Var, body: Block) -> Stmt {
-    counted(builder, "turn", count(WORKERS), |builder, turn| {
+pub fn for_each_worker(builder: &mut Builder, worker: Var, grain: Option<u32>, body: Block) -> Stmt {
+    builder.shared("turn", count(WORKERS), grain, |builder, turn| {
         [builder.assign(worker, turn)].into_iter().chain(body).collect()
     })
 }
@@ -62,14 +50,14 @@ pub fn own_trips(builder: &mut Builder, each: &For, worker: Var) -> Block {
     };
     let is_small = size(&each.body) <= MOST_COPIED && !has_loop(&each.body);
     if grain == 1 {
-        out.push(counted(builder, "round", own, |builder, round| trip(builder, round, count(0))));
+        out.push(builder.counted("round", own, |builder, round| trip(builder, round, count(0))));
     } else if is_small && grain <= MOST_COPIED_GRAIN {
-        out.push(counted(builder, "round", own.clone(), |builder, round| {
-            vec![counted(builder, "within", count(grain), |builder, within| trip(builder, round, within))]
+        out.push(builder.counted("round", own.clone(), |builder, round| {
+            vec![builder.counted("within", count(grain), |builder, within| trip(builder, round, within))]
         }));
-        out.push(counted(builder, "within", rest, |builder, within| trip(builder, own, within)));
+        out.push(builder.counted("within", rest, |builder, within| trip(builder, own, within)));
     } else {
-        out.push(counted(builder, "trip", sum(with(Mul, own, grain), rest), |builder, nth| {
+        out.push(builder.counted("trip", sum(with(Mul, own, grain), rest), |builder, nth| {
             trip(builder, with(Div, nth.clone(), grain), with(Rem, nth, grain))
         }));
     }

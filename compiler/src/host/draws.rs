@@ -3,7 +3,7 @@
 //! If every trip makes the same draws, they can be made ahead of time. The loop is cut into strips. For each
 //! strip the generators fill buffers, in the order that lockstep defines, and the trips then read those.
 
-use super::deal::{counted, divide_up, for_each_worker, own_trips, sum, with};
+use super::deal::{divide_up, for_each_worker, own_trips, sum, with};
 use crate::analysis::forms::{as_exit, as_while};
 use codelet_ir::arguments::WORKERS;
 use codelet_ir::loops::build::{Builder, count, not, trips};
@@ -87,23 +87,23 @@ pub fn draw_ahead(builder: &mut Builder, each: &For, worker: Var) -> Block {
     let mut out = Block::new();
     let start = builder.bind(&mut out, "start", each.range.start.clone());
     let all = builder.bind(&mut out, "trips", trips(start.clone(), each.range.end.clone()));
-    out.push(counted(builder, "strip", divide_up(all.clone(), STRIP), |builder, strip| {
+    out.push(builder.counted("strip", divide_up(all.clone(), STRIP), |builder, strip| {
         let (mut steps, mut buffers) = (Block::new(), Vec::new());
         let first = builder.bind(&mut steps, "first", with(BinaryOp::Mul, strip, STRIP));
         let left = Expr::binary(BinaryOp::Sub, all, first.clone());
         let length = builder.bind(&mut steps, "length", with(BinaryOp::Min, left, STRIP));
-        let consume = counted(builder, "trip", length.clone(), |builder, trip| {
+        let consume = builder.counted("trip", length.clone(), |builder, trip| {
             let index = builder.assign(each.range.index, sum(start, sum(first, trip.clone())));
             let body = each.body.iter().map(|stmt| read_instead(builder, stmt, &trip, &mut buffers));
             [index].into_iter().chain(body).collect()
         });
-        let mut fill = counted(builder, "group", divide_up(length, each.lockstep), |builder, group| {
+        let mut fill = builder.counted("group", divide_up(length, each.lockstep), |builder, group| {
             buffers.iter().flat_map(|buffer| draw_group(builder, buffer, &group, each.lockstep)).collect()
         });
         if let (StmtKind::For(groups), Some(grain)) = (&mut fill.kind, each.range.grain) {
             groups.range.grain = Some(grain / each.lockstep);
             let own = own_trips(builder, groups, worker);
-            fill = for_each_worker(builder, worker, own);
+            fill = for_each_worker(builder, worker, None, own);
         }
         steps.extend([fill, consume]);
         steps

@@ -14,6 +14,7 @@ mod folds;
 mod guarded;
 mod nests;
 mod overlap;
+mod products;
 mod proofs;
 mod reshape;
 mod straighten;
@@ -27,7 +28,7 @@ use crate::analysis::forms::{has_counted_loop, loop_parts, mentions};
 use crate::analysis::{Liveness, LoopFacts, Roots};
 use crate::loops::{self, Machine, Unrolling, recurrences};
 use codelet_ir::loops::build::Builder;
-use codelet_ir::loops::{For, Kernel, Stmt, StmtKind, Var, reduce};
+use codelet_ir::loops::{For, Kernel, Stmt, StmtKind, Var, has_fence, reduce};
 use codelet_ir::types::Type;
 use codelet_ir::wide::{Fold, Plan, Program, Wide};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -99,7 +100,9 @@ fn plan_loops(kernel: &mut Kernel, liveness: &Liveness, plans: &mut Plans) {
         let sum = if let StmtKind::Reduce(sum) = &stmt.kind { Some(sum) } else { None };
         let partials: Vec<Var> =
             (0..sum.map_or(0, |sum| sum.partials())).map(|_| builder.var("partial", Type::F32)).collect();
-        if !has_counted_loop(body) {
+        if has_fence(stmt) {
+            return None;
+        } else if !has_counted_loop(body) {
             plans.plan_innermost(builder, liveness, stmt, &partials);
         } else if let StmtKind::For(each) = &stmt.kind {
             plans.plan_outer(builder, liveness, each);

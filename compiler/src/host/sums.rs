@@ -3,7 +3,7 @@
 //! The terms go round the partial results of all six workers in turn. So the whole rounds are one sum with six
 //! times as many partial results, from which each worker goes on with its part of what is left.
 
-use super::deal::{counted, sum, with};
+use super::deal::{sum, with};
 use crate::analysis::forms::any_stmt;
 use crate::analysis::{LoopFacts, assigned_in, stored_in};
 use codelet_ir::arguments::WORKERS;
@@ -59,7 +59,7 @@ fn whole_rounds(builder: &mut Builder, fold: &Reduce, out: &mut Block) -> (Reduc
     let whole = builder.bind(out, "whole", with(BinaryOp::Mul, rounds, round));
     let partials: Vec<Var> = (0..WORKERS * fold.partials()).map(|_| builder.var("partial", Type::F32)).collect();
     out.extend(partials.iter().map(|&partial| builder.assign(partial, Expr::constant(Type::F32, 0))));
-    out.push(counted(builder, "trip", with(BinaryOp::Div, whole.clone(), terms_at_once), |builder, trip| {
+    out.push(builder.counted("trip", with(BinaryOp::Div, whole.clone(), terms_at_once), |builder, trip| {
         let mut steps = Block::new();
         let terms = (0..terms_at_once).map(|nth| {
             let mut body = fold.body.clone();

@@ -1,25 +1,35 @@
 //! Decides whether threads may share a kernel's shared loops.
 //!
-//! Each thread runs the whole kernel, takes its part of every shared loop, and waits for nobody. So no trip
-//! may depend on another, in its own loop or in any other, and nothing outside those loops may have effects.
+//! Each thread runs the whole kernel, takes its part of every shared loop, and waits only at barriers. Between
+//! those no trip may depend on another, in its own loop or in any other, and nothing outside those loops may have effects.
 
 use crate::analysis::forms::loop_parts;
 use crate::analysis::{LoopFacts, stored_in};
-use codelet_ir::loops::{Array, Kernel, Stmt, StmtKind, Var, walk, walk_mut};
+use codelet_ir::loops::{Array, Kernel, Stmt, StmtKind, Var, waits, walk, walk_mut};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 
 /// Clears every `grain` unless threads are safe. The plans of `writing_back` store more than their trips do.
 pub fn keep_safe_shares(kernel: &mut Kernel, writing_back: &FxHashSet<Var>) {
     let body = kernel.body.as_deref_mut().unwrap_or_default();
-    let mut shared = Vec::new();
-    if !(collect_shared(body, false, &mut shared) && are_independent(&shared, writing_back)) {
+    if !is_safe(body, writing_back) {
         walk_mut(body, &mut |stmt| {
             if let StmtKind::For(each) = &mut stmt.kind {
                 each.range.grain = None;
             }
         });
     }
+}
+
+/// A barrier comes before every run of statements that has a shared loop, and before whatever depends on one.
+fn is_safe(block: &[Stmt], writing_back: &FxHashSet<Var>) -> bool {
+    block.chunk_by(|a, b| !waits(a) && !waits(b)).all(|run| match run {
+        [only] if waits(only) => only.blocks().into_iter().all(|inner| is_safe(inner, writing_back)),
+        _ => {
+            let mut shared = Vec::new();
+            collect_shared(run, false, &mut shared) && are_independent(&shared, writing_back)
+        }
+    })
 }
 
 /// False if a shared loop is repeated, or if something outside them has an effect.

@@ -5,16 +5,19 @@
 //! Otherwise the body runs once for each worker.
 
 use super::deal::{for_each_worker, own_trips};
-use super::{draws, sums};
+use super::{draws, products, sums};
 use crate::analysis::Sharing;
 use crate::analysis::forms::any_stmt;
 use codelet_ir::loops::build::{Builder, count};
-use codelet_ir::loops::{Expr, ExprKind, Kernel, Stmt, StmtKind, Var};
+use codelet_ir::loops::turns::{Turns, take_turns};
+use codelet_ir::loops::{Block, Expr, ExprKind, Kernel, Stmt, StmtKind, Var};
 use codelet_ir::loops::{reduce, walk, walk_mut};
 use codelet_ir::types::Type;
 
 pub fn merge(kernel: &mut Kernel, worker: Var) {
-    let in_turn = kernel.signature.workers() > 1 && are_told_apart(kernel);
+    let is_supervised = kernel.signature.kind.is_supervised();
+    let in_turn = is_supervised
+        || kernel.signature.workers() > 1 && are_told_apart(kernel, kernel.body.as_deref().unwrap_or_default());
     Builder::replace(kernel, |builder, stmt| match &stmt.kind {
         StmtKind::For(each) if draws::can_draw_ahead(each) && !(in_turn && each.range.grain.is_some()) => {
             Some(draws::draw_ahead(builder, each, worker))
@@ -23,7 +26,10 @@ pub fn merge(kernel: &mut Kernel, worker: Var) {
     });
     draws::test_before_retrying(kernel);
     draws::expand_lockstep(kernel);
-    if in_turn {
+    if is_supervised {
+        take_turns(kernel, worker, &Phases { worker });
+        products::write_out(kernel);
+    } else if in_turn {
         run_in_turn(kernel, worker);
     }
     let id = if in_turn { Expr::var(Type::U32, worker) } else { count(0) };
@@ -38,9 +44,24 @@ pub fn merge(kernel: &mut Kernel, worker: Var) {
     });
 }
 
-fn are_told_apart(kernel: &Kernel) -> bool {
-    let body = kernel.body.as_deref().unwrap_or_default();
-    let (sharing, mut shared_draws) = (Sharing::of(kernel), 0);
+/// The workers of a kernel with barriers are told apart statement by statement.
+struct Phases {
+    worker: Var,
+}
+
+impl Turns for Phases {
+    fn can_run_once(&self, kernel: &Kernel, stmt: &Stmt) -> bool {
+        !are_told_apart(kernel, std::slice::from_ref(stmt))
+    }
+
+    fn each_worker(&self, builder: &mut Builder, mut body: Block, is_sealed: bool) -> Stmt {
+        write_out_shares(builder, &mut body, self.worker);
+        for_each_worker(builder, self.worker, is_sealed.then_some(1), body)
+    }
+}
+
+fn are_told_apart(kernel: &Kernel, body: &[Stmt]) -> bool {
+    let (sharing, mut shared_draws) = (Sharing::within(kernel, body), 0);
     walk(body, &mut |stmt| match &stmt.kind {
         StmtKind::For(each) if each.range.grain.is_some() && draws::can_draw_ahead(each) => {
             shared_draws += draws::count_in(&each.body);
@@ -62,24 +83,18 @@ fn run_in_turn(kernel: &mut Kernel, worker: Var) {
     let mut builder = Builder::new(kernel);
     let Some(mut body) = builder.kernel.body.take() else { return };
     let ahead = sums::sum_ahead(&mut builder, &mut body, worker);
-    // Meanwhile it stays in the body, so that no new label is one of its own.
-    let ahead_len = ahead.len();
-    kernel.body = Some([ahead, body].concat());
-    Builder::replace(kernel, |builder, stmt| match &stmt.kind {
+    write_out_shares(&mut builder, &mut body, worker);
+    let all = for_each_worker(&mut builder, worker, Some(1), body);
+    kernel.body = Some([ahead, vec![all]].concat());
+}
+
+fn write_out_shares(builder: &mut Builder, body: &mut Block, worker: Var) {
+    builder.replace_in(body, &mut |builder, stmt| match &stmt.kind {
         StmtKind::Reduce(fold) if fold.range.grain.is_some() => Some(reduce::reduce_loop(builder, fold)),
         _ => None,
     });
-    Builder::replace(kernel, |builder, stmt| match &stmt.kind {
+    builder.replace_in(body, &mut |builder, stmt| match &stmt.kind {
         StmtKind::For(each) if each.range.grain.is_some() => Some(own_trips(builder, each, worker)),
         _ => None,
     });
-    let mut builder = Builder::new(kernel);
-    if let Some(mut body) = builder.kernel.body.take() {
-        let mut all = for_each_worker(&mut builder, worker, body.split_off(ahead_len));
-        if let StmtKind::For(each) = &mut all.kind {
-            each.range.grain = Some(1);
-        }
-        body.push(all);
-        kernel.body = Some(body);
-    }
 }

@@ -26,6 +26,7 @@ pub mod jam;
 mod machine;
 mod masking;
 pub mod nest;
+pub mod products;
 mod promote;
 mod records;
 pub mod recurrences;
@@ -37,6 +38,7 @@ mod searches;
 mod split;
 pub mod stores;
 mod tallies;
+pub mod tiling;
 mod unroll;
 pub mod unswitch;
 

@@ -3,6 +3,8 @@
 //! It goes forwards, numbering values and simplifying each expression with what is known there. Once the inside of
 //! a statement is done, the statement is offered to the pass, which sees what is known before it. Afterwards dead
 //! code is deleted. So a pass may emit naive code, and leave behind what it has made useless.
+//!
+//! No pass ever sees a fence, such as a barrier: it is offered only the statements between them.
 
 use super::algebra::Simplifier;
 use super::machine::Machine;
@@ -10,7 +12,8 @@ use crate::analysis::forms::{as_fold, ends_in_leave, has_loop, is_loop, leaves};
 use crate::analysis::{Effects, Known, Liveness, Ranges, Roots, can_fault, fold};
 use codelet_ir::loops::build::Builder;
 use codelet_ir::loops::lockstep::draws;
-use codelet_ir::loops::{Block, Expr, ExprKind, Kernel, Range, Stmt, StmtKind, UnaryOp, Var, verify, walk, walk_mut};
+use codelet_ir::loops::{Block, Expr, ExprKind, Kernel, Range, Stmt, StmtKind, UnaryOp, Var};
+use codelet_ir::loops::{has_fence, verify, walk, walk_mut};
 use std::collections::BTreeSet;
 
 /// Gives the replacement of a statement. It may take back a loop from the end of the code before.
@@ -37,6 +40,12 @@ impl Optimiser {
 
     pub fn machine(&self) -> &Machine {
         &self.machine
+    }
+
+    /// Runs a pass that sees the whole kernel, fences and all, and then simplifies.
+    pub fn transform(&mut self, pass: impl FnOnce(&mut Kernel)) {
+        pass(&mut self.kernel);
+        self.rewrite(|_, _| None);
     }
 
     pub fn finish(self) -> Kernel {
@@ -71,10 +80,21 @@ impl Optimiser {
     pub fn edit(&mut self, mut pass: impl FnMut(&mut Builder, &Machine, &mut Block)) {
         let mut builder = Builder::new(&mut self.kernel);
         let Some(mut body) = builder.kernel.body.take() else { return };
-        walk_mut(&mut body, &mut |stmt| {
-            stmt.blocks_mut().into_iter().for_each(|block| pass(&mut builder, &self.machine, block));
-        });
-        pass(&mut builder, &self.machine, &mut body);
+        let has_fences = builder.kernel.signature.kind.is_supervised();
+        let mut between_fences = |block: &mut Block| {
+            if !has_fences {
+                return pass(&mut builder, &self.machine, block);
+            }
+            for run in std::mem::take(block).chunk_by(|a, b| !has_fence(a) && !has_fence(b)) {
+                let mut run = run.to_vec();
+                if !has_fence(&run[0]) {
+                    pass(&mut builder, &self.machine, &mut run);
+                }
+                block.append(&mut run);
+            }
+        };
+        walk_mut(&mut body, &mut |stmt| stmt.blocks_mut().into_iter().for_each(&mut between_fences));
+        between_fences(&mut body);
         self.kernel.body = Some(body);
         self.rewrite(|_, _| None);
     }
@@ -281,7 +301,7 @@ impl Rewriter<'_> {
         };
         self.builder.at = stmt.at;
         let replacement = straightened.or_else(|| {
-            let replacement = pass(self, out, &stmt)?;
+            let replacement = self.offer(pass, out, &stmt)?;
             self.has_replaced = true;
             Some(replacement)
         });
@@ -293,6 +313,16 @@ impl Rewriter<'_> {
             self.start_run();
         }
         out.push(stmt);
+    }
+
+    fn offer(&mut self, pass: Pass, before: &mut Block, stmt: &Stmt) -> Option<Block> {
+        if !self.kernel().signature.kind.is_supervised() {
+            return pass(self, before, stmt);
+        }
+        let mut since_fence = before.split_off(before.iter().rposition(has_fence).map_or(0, |fence| fence + 1));
+        let replacement = if has_fence(stmt) { None } else { pass(self, &mut since_fence, stmt) };
+        before.append(&mut since_fence);
+        replacement
     }
 
     /// Puts first the arm of an `if` that leaves, or else one that does something. Takes out what follows an exit.

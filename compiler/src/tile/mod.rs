@@ -2,14 +2,17 @@
 
 mod build;
 mod lower;
+mod matrix;
 pub mod mir;
 mod optimise;
 mod pack;
 mod patterns;
+mod phases;
 mod prepare;
 mod report;
 pub mod schedule;
 mod shape;
+mod written;
 
 pub use report::{KernelReport, LoopReport};
 
@@ -87,9 +90,10 @@ struct CompiledKernel {
 
 fn compile_kernel(kernel: &loops::Kernel, options: &Options) -> Result<CompiledKernel, Error> {
     verify_loops(kernel, "the front end")?;
-    let prepared = prepare::prepare(kernel, options);
+    let mut prepared = prepare::prepare(kernel, options);
     verify_loops(&prepared, "the middle end")?;
-    let (function, notes) = lower::lower(&prepared, options);
+    let mut phases = phases::outline(&mut prepared, options.target);
+    let (function, notes) = lower::lower(&prepared, &mut phases, options);
     verify(&function, "lowering", &kernel.signature, options)?;
     let attempt = |reach: u32| {
         let optimised = optimise::optimise(function.clone(), options, reach);
@@ -108,6 +112,9 @@ fn compile_kernel(kernel: &loops::Kernel, options: &Options) -> Result<CompiledK
             Ok(_) | Err(Error::Refused { .. }) => {}
             Err(internal) => return Err(internal),
         }
+    }
+    if kernel.signature.kind.is_supervised() {
+        best.function = phases::link(best.function, phases, &kernel.signature)?;
     }
     let report = KernelReport::new(&kernel.signature, &notes, &best);
     Ok(CompiledKernel { optimised, function: best.function, report })

@@ -4,7 +4,7 @@ use crate::analysis::forms::{as_exit, as_while, is_straight};
 use crate::analysis::{LoopFacts, Ranges, assigned_in, dependence, has_long_division, is_guarded_operation, reads_in};
 use crate::loops::reductions::{folds, running_totals};
 use codelet_ir::loops::lockstep::draws;
-use codelet_ir::loops::{Block, Expr, ExprKind, For, Kernel, Label, Stmt, StmtKind, Var, walk};
+use codelet_ir::loops::{Block, Expr, ExprKind, For, Kernel, Label, Stmt, StmtKind, Var, has_fence, walk};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How a loop runs in lanes.
@@ -31,6 +31,9 @@ impl Shape {
             StmtKind::Reduce(fold) => (&fold.range, &fold.body, Some(&fold.term), false),
             _ => return Err("it does not count its trips".to_owned()),
         };
+        if has_fence(stmt) {
+            return Err("its rows run on the matrix units".to_owned());
+        }
         let facts = LoopFacts::new(range.index, body, term);
         if facts.leaves {
             return Err("it can end early".to_owned());

@@ -1,6 +1,7 @@
 //! The state of one worker or of the supervisor, and its control registers.
 
 use super::accumulators::Accumulators;
+use super::matrix::Weights;
 use super::step::{Register, Source};
 use super::{FaultKind, SUPERVISOR, Stop, WORKERS};
 use codelet_ir::arith::{FpControl, Fpu, Generator, flag};
@@ -48,6 +49,10 @@ pub struct Context {
     pub is_called: bool,
     pub id: usize,
     pub event: Option<Event>,
+    /// `$CCCSLOAD`.
+    pub weight_address: u32,
+    /// A worker has a copy of the supervisor's, which cannot change while it runs.
+    pub weights: Weights,
 }
 
 impl Context {
@@ -57,6 +62,9 @@ impl Context {
     pub const ID_MASK: u32 = 7;
     /// The bit of `$FP_CLR` that zeroes the accumulators.
     pub const CLEAR_ACCUMULATORS: u32 = 8;
+
+    /// The bit of `$CR` that zeroes the weights.
+    pub const CLEAR_WEIGHTS: u32 = 4;
 
     pub(super) fn new(id: usize) -> Context {
         Context {
@@ -75,6 +83,8 @@ impl Context {
             is_called: false,
             id,
             event: None,
+            weight_address: 0,
+            weights: Weights::all(0),
         }
     }
 
@@ -102,6 +112,7 @@ impl Context {
             (csr::COUNT_U, _) => (clock >> 32) as u32,
             (csr::DBG_DATA, _) => self.debug_data,
             (csr::FP_ICTL, true) | (csr::FP_CTL, false) => self.fpu.control.0,
+            (csr::CCCSLOAD, true) => self.weight_address,
             (csr::WSR, false) => self.status_junk & !Context::ID_MASK | self.id as u32,
             (csr::VERTEX_BASE, false) => self.get(Register::VERTEX_BASE),
             (csr::WORKER_BASE, false) => self.get(Register::WORKER_BASE),
@@ -123,6 +134,8 @@ impl Context {
         match (index, self.id == SUPERVISOR) {
             (csr::DBG_DATA, _) => self.debug_data = value,
             (csr::FP_ICTL, true) | (csr::FP_CTL, false) => self.fpu.control = FpControl(value),
+            (csr::CCCSLOAD, true) => self.weight_address = value,
+            (csr::CR, true) if value == Context::CLEAR_WEIGHTS => self.weights = Weights::all(0),
             (csr::FP_CLR, false) => {
                 self.fpu.status &= !(value & flag::ALL);
                 if value & Context::CLEAR_ACCUMULATORS != 0 {

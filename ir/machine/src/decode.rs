@@ -7,14 +7,14 @@ use super::{DataMap, Fault, FaultKind};
 use crate::image::Image;
 use codelet_ir::arith::Rounding;
 use codelet_ir::arith::permute::Permute;
+use codelet_ir::isa::matrix::{COLUMNS, LOCAL_ZONE, Pattern, UNITS};
 use codelet_ir::isa::{self, Broadcast, Class, Instr, Lane, Meaning, Opcode, Operand, Reg, RegSet, WordOp, csr};
 use codelet_ir::target::Target;
+use codelet_ir::types::Type;
 use codelet_ir::vliw::Bundle;
 
 /// `$m14` and `$a8` to `$a13`. Guess: reading one is an error.
 const EMPTY_REGISTERS: RegSet = RegSet(0x3F00_4000);
-/// The operand of `sync` that waits for the workers.
-const LOCAL_ZONE: u32 = 2;
 
 pub struct Program {
     pub image: Image,
@@ -169,6 +169,14 @@ impl Operands<'_> {
             }
             Sync if self.number() == LOCAL_ZONE => Main::Sync,
             Sync => return Err(FaultKind::NotModelled("synchronising with other tiles")),
+            Ld64putcs | Ld128putcs => {
+                let count = if self.0.opcode == Ld64putcs { 1 } else { 2 };
+                let registers = (image.target.matrix_sets() as usize * UNITS * COLUMNS) as u32;
+                if self.number() >= registers || !self.number().is_multiple_of(count.into()) {
+                    return Err(FaultKind::Invalid("there is no such weight register"));
+                }
+                Main::LoadWeights { first: self.number() as u8, count }
+            }
             Trap => return Err(FaultKind::Invalid("`trap` stops the context")),
             _ => Main::Data(self.data()?),
         })
@@ -220,7 +228,6 @@ impl Operands<'_> {
                 Data::Sparse { dense, sparse, pointer: r1, base: r2, delta: r3, shift }
             }
             (Ldb16b16, _) => Data::TwoHalves { to: r0, base: r1, deltas: r2, steps: r3 },
-            (Ld64putcs | Ld128putcs, _) => return Err(FaultKind::NotModelled("loading weights for the matrix units")),
             _ => return Err(FaultKind::NotModelled("this instruction")),
         })
     }
@@ -268,7 +275,12 @@ impl Operands<'_> {
         let op = match (opcode, opcode.meaning()) {
             (_, Meaning::Singles(op)) => FloatOp::Singles(op),
             (_, Meaning::Halves(op)) => FloatOp::Halves(op),
-            (_, Meaning::Matrix) => return Err(FaultKind::NotModelled("the matrix unit (AMP and SLIC)")),
+            (_, Meaning::Matrix(op)) if op.pattern == Pattern::Slic && op.input == Type::F32 => {
+                return Err(FaultKind::NotModelled("SLIC on `f32`"));
+            }
+            (_, Meaning::Matrix(op)) => {
+                FloatOp::Matrix(op, op.flags(immediate).ok_or(FaultKind::NotModelled("this flag value"))?)
+            }
             (_, Meaning::Fp8) => return Err(FaultKind::NotModelled("8-bit floating point")),
             (F32int, _) => {
                 FloatOp::Round(Rounding::from_code(immediate).ok_or(FaultKind::Invalid("no such rounding mode"))?)

@@ -29,7 +29,7 @@ impl Program {
             Main::Nop => {}
             Main::Data(data) => datapath::run(&mut Numbers { context, memory, map: &self.map }, data)?,
             Main::Control(control) => next = self.control(control, context, next)?,
-            system => next = self.system(system, context, next)?,
+            system => next = self.system(system, context, memory, next)?,
         }
         context.registers[step.aux_to[0].index()] = result[0];
         context.registers[step.aux_to[1].index()] = result[1];
@@ -79,7 +79,7 @@ impl Program {
     }
 
     #[cold]
-    fn system(&self, main: &Main, context: &mut Context, next: u32) -> Result<u32, Stop> {
+    fn system(&self, main: &Main, context: &mut Context, memory: &Memory, next: u32) -> Result<u32, Stop> {
         match *main {
             Main::Get { to, index } => context.set(to, context.read_control(index)?),
             Main::Put { index, from } => context.write_control(index, context.get(from))?,
@@ -94,6 +94,14 @@ impl Program {
                 context.event = Some(Event::Run { entry, vertex_base, stride: all.then_some(offset) });
             }
             Main::Sync => context.event = Some(Event::Sync),
+            Main::LoadWeights { first, count } => {
+                let (address, bytes) = (context.weight_address, 8 * u32::from(count));
+                self.map.check(address, bytes)?;
+                let loaded = memory.read(address, bytes as usize).ok_or(FaultKind::Unmapped { address })?;
+                let words = context.weights.0[first.into()..].as_flattened_mut().iter_mut();
+                words.zip(loaded.as_chunks().0).for_each(|(word, bytes)| *word = u32::from_le_bytes(*bytes));
+                context.weight_address += bytes;
+            }
             Main::Fail(ref fault) => return Err(fault.clone()),
             Main::Nop | Main::Data(_) | Main::Control(_) => {}
         }

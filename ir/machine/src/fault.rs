@@ -50,6 +50,8 @@ pub enum FaultKind {
     Race { address: u32, other: usize, place: String },
     #[error("the calling convention preserves {0}, but it has changed")]
     Clobbered(Reg),
+    #[error("the supervisor returns with no `sync` for the workers that it started")]
+    EarlyReturn,
     #[error("a function must return, not exit")]
     ExitFromFunction,
     #[error("the `rpt` count {count} is above the limit of {limit}")]

@@ -1,6 +1,6 @@
 //! What to run on a tile, and what came of it. The simulator and the `vliw` engine share both.
 
-use super::WORKERS;
+use super::{SUPERVISOR, WORKERS};
 use codelet_ir::arith::{FpControl, Generator};
 use codelet_ir::signature::{Access, Convention, Slot};
 
@@ -32,8 +32,26 @@ pub enum Mode {
     MultiVertex,
     /// The supervisor runs until it returns through `$lr`, with its stack below `stack`.
     Supervisor { stack: u32 },
+    /// The same for a function.
+    SupervisorFunction { stack: u32, convention: Convention, arguments: Vec<(Slot, u32)> },
     /// Worker 0 runs until it returns through the link register.
     Function { convention: Convention, arguments: Vec<(Slot, u32)> },
+}
+
+impl Mode {
+    /// The top of the supervisor's stack, if it runs.
+    pub fn supervisor_stack(&self) -> Option<u32> {
+        if let Mode::Supervisor { stack } | Mode::SupervisorFunction { stack, .. } = *self { Some(stack) } else { None }
+    }
+
+    /// The convention and the arguments, if the context `id` is called as a function.
+    pub fn call_of(&self, id: usize) -> Option<(&Convention, &[(Slot, u32)])> {
+        match (self, id) {
+            (Mode::Function { convention, arguments }, 0)
+            | (Mode::SupervisorFunction { convention, arguments, .. }, SUPERVISOR) => Some((convention, arguments)),
+            _ => None,
+        }
+    }
 }
 
 /// The memory that the code may use, besides its own image, its scratch and its stack.
@@ -79,8 +97,8 @@ impl Launch {
 pub struct Outcome {
     /// Each worker's slots, from its first instruction to its exit or return inclusive.
     pub worker_slots: [u64; WORKERS],
-    /// The instructions that the supervisor ran. They are not slots: its pipeline is not modelled.
-    pub supervisor_steps: u64,
+    /// If the supervisor ran, the clocks from its first instruction until it has returned.
+    pub supervised_clocks: Option<u64>,
     /// Whether every worker's exit condition held.
     pub success: bool,
     /// The bits of a function's result register, if its convention names one.

@@ -2,6 +2,7 @@
 
 use super::FaultKind;
 use codelet_ir::arith::Rounding;
+use codelet_ir::isa::matrix::{Flags, MatrixOp};
 use codelet_ir::isa::{AccessKind, Broadcast, LaneOp, Opcode, Reg, RegFile, RegSet, WordOp};
 use codelet_ir::signature::Slot;
 
@@ -103,6 +104,11 @@ pub enum Main {
         all: bool,
     },
     Sync,
+    /// `ld64putcs`, or with a `count` of 2 `ld128putcs`.
+    LoadWeights {
+        first: u8,
+        count: u8,
+    },
     /// Faults when it is reached.
     Fail(Box<FaultKind>),
 }
@@ -272,6 +278,7 @@ pub enum FloatOp {
     /// The same in each `f16` lane of the result.
     Halves(LaneOp),
     Round(Rounding),
+    Matrix(MatrixOp, Flags),
     /// Whatever mixes lanes, changes their type, or uses the accumulators or the generator.
     Other(Opcode),
 }

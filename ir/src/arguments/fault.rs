@@ -35,6 +35,8 @@ pub enum FaultKind {
     Race { array: String, index: u32, worker: u32, other: u32 },
     #[error("two trips of an `independent` loop touch `{array}[{index}]`, and one writes it")]
     Dependent { array: String, index: u32 },
+    #[error("the workers do not all come to this barrier")]
+    Parted,
     #[error("`{0}` is declared without a body, so only assembly can run it")]
     NoBody(String),
 }

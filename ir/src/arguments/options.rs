@@ -68,6 +68,6 @@ impl Options<'_> {
 impl Signature {
     /// How many workers run the kernel.
     pub fn workers(&self) -> u32 {
-        if self.kind == Kind::MultiVertex { WORKERS } else { 1 }
+        if self.kind == Kind::MultiVertex || self.kind.is_supervised() { WORKERS } else { 1 }
     }
 }

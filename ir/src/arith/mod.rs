@@ -7,6 +7,7 @@
 pub mod decimal;
 pub mod elementary;
 mod half;
+pub mod matrix;
 pub mod permute;
 mod random;
 mod single;

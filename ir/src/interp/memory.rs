@@ -19,7 +19,10 @@ pub struct Memory<'a, 'd> {
     arguments: &'a mut [Argument<'d>],
     /// By field and row; empty for a field that is only read.
     histories: Vec<Vec<History>>,
-    locals: Vec<Vec<Option<u32>>>,
+    /// By worker, which is empty until it runs, and then by array.
+    locals: Vec<Vec<Vec<Option<u32>>>>,
+    /// The number of barriers so far.
+    phase: u32,
     worker: u32,
     /// The trip of the promised loop that is running, if one is.
     pub promised_trip: Option<u32>,
@@ -39,6 +42,8 @@ struct History {
 struct Users {
     touched: u8,
     wrote: u8,
+    /// When they did.
+    phase: u32,
 }
 
 impl History {
@@ -54,9 +59,12 @@ impl History {
     }
 
     /// Records an access to the byte at `offset`, and gives a worker with which it clashes.
-    fn touch(&mut self, offset: usize, worker: u32, writes: bool) -> Option<u32> {
+    fn touch(&mut self, offset: usize, worker: u32, writes: bool, phase: u32) -> Option<u32> {
         self.words.iter_mut().find_map(|(skew, words)| {
             let users = &mut words[(offset + *skew) / 4];
+            if users.phase != phase {
+                *users = Users { phase, ..Users::default() };
+            }
             users.touched |= 1 << worker;
             users.wrote |= u8::from(writes) << worker;
             let others = if writes { users.touched } else { users.wrote } & !(1 << worker);
@@ -76,17 +84,26 @@ impl<'a, 'd> Memory<'a, 'd> {
             kernel,
             histories: histories.collect(),
             arguments,
-            locals: Vec::new(),
+            locals: vec![Vec::new(); kernel.signature.workers() as usize],
+            phase: 0,
             worker: 0,
             promised_trip: None,
             owners: FxHashMap::default(),
         }
     }
 
-    pub fn start_worker(&mut self, worker: u32) {
+    pub fn switch_to(&mut self, worker: u32) {
         self.worker = worker;
         self.end_promised_loop();
-        self.locals = self.kernel.locals.iter().map(|local| vec![None; local.len as usize]).collect();
+        let locals = &mut self.locals[worker as usize];
+        if locals.is_empty() {
+            *locals = self.kernel.locals.iter().map(|local| vec![None; local.len as usize]).collect();
+        }
+    }
+
+    /// What was touched before this cannot race with what is touched after it.
+    pub fn synchronise(&mut self) {
+        self.phase = self.phase.wrapping_add(1);
     }
 
     pub fn end_promised_loop(&mut self) {
@@ -102,7 +119,7 @@ impl<'a, 'd> Memory<'a, 'd> {
         let was_written = self.access(element, false)?;
         let (ty, index) = (self.kernel.element_type(element.array), element.index as usize);
         let bits = match element.array {
-            Array::Local(id) => self.locals[id.0 as usize][index].unwrap_or(0),
+            Array::Local(id) => self.locals[self.worker as usize][id.0 as usize][index].unwrap_or(0),
             Array::Field(id) => {
                 let row = self.arguments[id.0 as usize].rows()[element.row as usize].as_slice();
                 let bytes = &row[index * ty.size() as usize..][..ty.size() as usize];
@@ -119,7 +136,7 @@ impl<'a, 'd> Memory<'a, 'd> {
         self.access(element, true)?;
         let (size, index) = (self.kernel.element_type(element.array).size() as usize, element.index as usize);
         match element.array {
-            Array::Local(id) => self.locals[id.0 as usize][index] = Some(bits),
+            Array::Local(id) => self.locals[self.worker as usize][id.0 as usize][index] = Some(bits),
             Array::Field(id) => {
                 let row = self.arguments[id.0 as usize].rows_mut()[element.row as usize].as_mut_slice();
                 let row = row.expect("validation refuses read-only data for a written field");
@@ -135,7 +152,8 @@ impl<'a, 'd> Memory<'a, 'd> {
         let id = match array {
             Array::Field(id) => id,
             Array::Local(id) => {
-                let (local, name) = (&self.locals[id.0 as usize], &self.kernel.locals[id.0 as usize].name);
+                let (local, name) =
+                    (&self.locals[self.worker as usize][id.0 as usize], &self.kernel.locals[id.0 as usize].name);
                 return local.get(index as usize).map(Option::is_some).ok_or_else(|| outside(name, local.len()));
             }
         };
@@ -148,7 +166,7 @@ impl<'a, 'd> Memory<'a, 'd> {
             return Err(outside(&field.name, bytes.as_slice().len() / size));
         }
         let Some(history) = self.histories[id.0 as usize].get_mut(row as usize) else { return Ok(true) };
-        if let Some(other) = history.touch(index as usize * size, self.worker, writes) {
+        if let Some(other) = history.touch(index as usize * size, self.worker, writes, self.phase) {
             return Err(FaultKind::Race { array: field.name.clone(), index, worker: self.worker, other });
         }
         if let Some(trip) = self.promised_trip {

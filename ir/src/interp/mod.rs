@@ -3,10 +3,12 @@
 //! In:  a verified kernel, as the front end wrote it, and the data of its fields.
 //! Out: the written fields and generators, or the first fault with its place in the source.
 //!
-//! It walks the tree and optimises nothing. Workers run one after another, which is as good as any
-//! interleaving because two workers sharing a written word is a fault.
+//! It walks the tree and optimises nothing. Workers run one after another, from each barrier to the next.
+//! That is as good as any interleaving, because two workers sharing a written word is a fault.
 
 mod memory;
+mod phases;
+mod product;
 
 use crate::arguments::{Argument, Fault, FaultKind, Options, Outcome, Unspecified, WORKERS, validate};
 use crate::arith::{Fpu, flag};
@@ -52,15 +54,17 @@ fn run_workers(
         worker: 0,
         at: signature.at,
         unspecified: None,
+        waiting: vec![vec![0; kernel.vars.len()]; signature.workers() as usize],
     };
     let mut is_finished = true;
-    for worker in 0..signature.workers() {
-        machine.worker = worker;
-        machine.memory.start_worker(worker);
+    // With barriers, the workers go through the body together.
+    let is_together = signature.kind.is_supervised();
+    for worker in 0..if is_together { 1 } else { signature.workers() } {
+        machine.switch_to(worker);
         if let Some(trips) = trips_each {
-            (machine.steps, machine.step_limit) = (0, trips);
+            (machine.steps, machine.step_limit) = (0, if is_together { trips * u64::from(WORKERS) } else { trips });
         }
-        match machine.block(body) {
+        match if is_together { machine.together(body) } else { machine.block(body) } {
             Err(Stop::Fault(kind)) if trips_each.is_some() && matches!(*kind, FaultKind::StepLimit(_)) => {
                 is_finished = false
             }
@@ -90,6 +94,8 @@ struct Machine<'a, 'd, 'p> {
     options: &'a mut Options<'p>,
     fpu: Fpu,
     vars: Vec<u32>,
+    /// The variables of each worker that is not running.
+    waiting: Vec<Vec<u32>>,
     worker: u32,
     steps: u64,
     step_limit: u64,
@@ -99,6 +105,13 @@ struct Machine<'a, 'd, 'p> {
 }
 
 impl Machine<'_, '_, '_> {
+    fn switch_to(&mut self, worker: u32) {
+        std::mem::swap(&mut self.vars, &mut self.waiting[self.worker as usize]);
+        std::mem::swap(&mut self.vars, &mut self.waiting[worker as usize]);
+        self.worker = worker;
+        self.memory.switch_to(worker);
+    }
+
     fn block(&mut self, block: &[Stmt]) -> Result<(), Stop> {
         block.iter().try_for_each(|stmt| self.stmt(stmt))
     }
@@ -128,6 +141,7 @@ impl Machine<'_, '_, '_> {
             StmtKind::Leave(label) => return Err(Stop::Leave(*label)),
             StmtKind::Reduce(fold) => self.vars[fold.result.0 as usize] = self.reduce(fold)?,
             StmtKind::Draw(kind, vars) => self.draw(kind, vars)?,
+            StmtKind::Barrier(_) | StmtKind::Product(_) => unreachable!("the workers come to these together"),
             StmtKind::Assume(condition) => self.check(condition, || FaultKind::Assume)?,
             StmtKind::Assert(condition, message) => self.check(condition, || FaultKind::Assert(message.clone()))?,
             StmtKind::Print(parts) => {

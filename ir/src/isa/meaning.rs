@@ -1,5 +1,6 @@
 //! What an instruction does, as far as the table states it.
 
+use super::matrix::MatrixOp;
 use super::word::WordOp;
 use crate::arith::elementary::Function;
 use crate::loops::CompareOp;
@@ -20,7 +21,7 @@ pub enum Meaning {
     /// The same in each `f16` lane of the result.
     Halves(LaneOp),
     /// Work of the AMP and SLIC units.
-    Matrix,
+    Matrix(MatrixOp),
     /// It reads or writes 8-bit floats.
     Fp8,
     /// One of a kind, which the emulator defines: control, conversions, the accumulators, random numbers.

@@ -6,6 +6,7 @@
 pub mod csr;
 mod form;
 mod instr;
+pub mod matrix;
 mod meaning;
 mod operand;
 mod reg;

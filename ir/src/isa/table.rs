@@ -11,12 +11,15 @@
 //! | `paced [Load 8] [] [Store 8]` | the access through each packed address |
 //! | `sparse 2, Load 4` | the bytes of the dense load, and the sparse load |
 //! | `f32 Add`, `f16 compare Lt`, `f16 function Exp` | the same in every lane |
-//! | `matrix`, `fp8` | work of the matrix units; 8-bit floats |
+//! | `matrix Amp F16 F32 F16 1` | work of the matrix units: the types of its inputs, partials and results, and its sets |
+//! | `fp8` | 8-bit floats |
 
+use super::matrix::{MatrixOp, Pattern};
 use super::{Access, AccessKind, Broadcast, Class, Form, LaneOp, Meaning, Mode, OperandForm, State, WordOp};
 use crate::arith::elementary::Function;
 use crate::arith::permute::{self, Permute};
 use crate::loops::CompareOp;
+use crate::types::Type;
 use rustc_hash::FxHashMap;
 use std::fmt;
 use std::sync::LazyLock;
@@ -45,6 +48,12 @@ const REPEAT: Traits = Traits { mode: Mode::Worker, ..BRANCH };
 const EXIT: Traits = Traits { bundles: false, ..REPEAT };
 const SYSTEM: Traits = Traits { class: Class::System, ..PURE };
 const LAUNCH: Traits = Traits { class: Class::System, mode: Mode::Supervisor, bundles: false, ..MOVE };
+/// A worker may find other sums and another scale when it is launched again.
+const RELAUNCH: Traits = Traits {
+    reads: State(State::MEMORY.0 | State::ACCUMULATORS.0),
+    writes: State(State::MEMORY.0 | State::ACCUMULATORS.0 | State::TAS.0),
+    ..LAUNCH
+};
 const LOAD_WEIGHTS: Traits = Traits { mode: Mode::Supervisor, ..LOAD };
 const FLOAT: Traits = Traits { reads: State::FLOAT_CONTROL, ..WORKER };
 const READ_OUT: Traits = Traits { reads: float_and(State::ACCUMULATORS), ..WORKER };
@@ -62,7 +71,11 @@ enum Entry {
 #[rustfmt::skip]
 macro_rules! meaning {
     () => { Meaning::Own };
-    (matrix) => { Meaning::Matrix };
+    (matrix $pattern:ident $input:ident $partial:ident $result:ident $sets:literal) => {
+        Meaning::Matrix(MatrixOp {
+            pattern: Pattern::$pattern, input: Type::$input, partial: Type::$partial, result: Type::$result, sets: $sets
+        })
+    };
     (fp8) => { Meaning::Fp8 };
     (word $op:ident) => { Meaning::Word(WordOp::$op) };
     (permute $order:ident) => { Meaning::Word(WordOp::Permute(permute::$order)) };
@@ -179,7 +192,7 @@ table! {
     SYSTEM "=a csr": Uget;
     SYSTEM "csr a": Uput;
     SYSTEM "u4": Trap;
-    LAUNCH "m m u16": Run Runall;
+    RELAUNCH "m m u16": Run Runall;
     LAUNCH "u8": Sync;
     LOAD_WEIGHTS "u8": Ld64putcs Ld128putcs;
 
@@ -238,13 +251,14 @@ table! {
     ACCUMULATE "=a2 a2 a2 u8": F16v4istacc;
 
     // The matrix units
-    ACCUMULATE "=a2 a a2 u6": F32sisoamp(matrix) F32sisoslic(matrix);
-    ACCUMULATE "=a2 a2 a2 u6": F16v4sisoamp(matrix) F16v4sisoslic(matrix);
-    ACCUMULATE "=a a2 a2 u6": F16v4sihoamp(matrix) F16v4sihoslic(matrix);
-    ACCUMULATE "=a a2 a u6": F16v4hihoamp(matrix) F16v4hihoslic(matrix);
-    ACCUMULATE "ipu2: =a2 a a2 u6": F32sisov2amp(matrix) F32sisov2slic(matrix);
-    ACCUMULATE "ipu2: =a2 a2 a2 u6": F16v4hihov4amp(matrix) F16v4hihov4slic(matrix);
-    ACCUMULATE "ipu21: =a2 a2 a2 u6": F8v8hihov4amp(matrix) F8v8hihov4slic(matrix);
+    ACCUMULATE "=a2 a a2 u6": F32sisoamp(matrix Amp F32 F32 F32 1) F32sisoslic(matrix Slic F32 F32 F32 1);
+    ACCUMULATE "=a2 a2 a2 u6": F16v4sisoamp(matrix Amp F16 F32 F32 1) F16v4sisoslic(matrix Slic F16 F32 F32 1);
+    ACCUMULATE "=a a2 a2 u6": F16v4sihoamp(matrix Amp F16 F32 F16 1) F16v4sihoslic(matrix Slic F16 F32 F16 1);
+    ACCUMULATE "=a a2 a u6": F16v4hihoamp(matrix Amp F16 F16 F16 1) F16v4hihoslic(matrix Slic F16 F16 F16 1);
+    ACCUMULATE "ipu2: =a2 a a2 u6": F32sisov2amp(matrix Amp F32 F32 F32 2) F32sisov2slic(matrix Slic F32 F32 F32 2);
+    ACCUMULATE "ipu2: =a2 a2 a2 u6": F16v4hihov4amp(matrix Amp F16 F16 F16 2)
+        F16v4hihov4slic(matrix Slic F16 F16 F16 2);
+    ACCUMULATE "ipu21: =a2 a2 a2 u6": F8v8hihov4amp(fp8) F8v8hihov4slic(fp8);
 
     // FP8
     FLOAT "ipu21: =a a": F8v2tof16(fp8) F8v4class(fp8) F16v2tof8(fp8);

@@ -1,6 +1,8 @@
 //! Makes statements, variables and labels for passes that rewrite a kernel.
 
-use super::{BinaryOp, Block, Expr, Kernel, Label, Stmt, StmtKind, UnaryOp, Var, walk, walk_mut};
+use super::{
+    BinaryOp, Block, Expr, ExprKind, For, Kernel, Label, Place, Range, Stmt, StmtKind, UnaryOp, Var, walk, walk_mut,
+};
 use crate::types::{Position, Type};
 use rustc_hash::FxHashMap;
 
@@ -32,7 +34,8 @@ impl<'k> Builder<'k> {
         }
     }
 
-    fn replace_in(&mut self, block: &mut Block, rewrite: &mut impl FnMut(&mut Builder, &Stmt) -> Option<Block>) {
+    /// As `replace`, for one block.
+    pub fn replace_in(&mut self, block: &mut Block, rewrite: &mut impl FnMut(&mut Builder, &Stmt) -> Option<Block>) {
         for mut stmt in std::mem::take(block) {
             for inner in stmt.blocks_mut() {
                 self.replace_in(inner, rewrite);
@@ -89,6 +92,33 @@ impl<'k> Builder<'k> {
         self.branch(condition, then, Block::new())
     }
 
+    pub fn store(&self, place: Place, value: Expr) -> Stmt {
+        self.stmt(StmtKind::Store(place, value))
+    }
+
+    pub fn barrier(&self) -> Stmt {
+        self.stmt(StmtKind::Barrier(Vec::new()))
+    }
+
+    /// `for index in 0..end { body(index) }`.
+    pub fn counted(&mut self, name: &str, end: Expr, body: impl FnOnce(&mut Builder, Expr) -> Block) -> Stmt {
+        self.shared(name, end, None, body)
+    }
+
+    /// The same, with a grain if the workers share it.
+    pub fn shared(
+        &mut self,
+        name: &str,
+        end: Expr,
+        grain: Option<u32>,
+        body: impl FnOnce(&mut Builder, Expr) -> Block,
+    ) -> Stmt {
+        let index = self.var(name, Type::U32);
+        let body = body(self, Expr::var(Type::U32, index));
+        let range = Range { index, start: count(0), end, grain, is_promised: false };
+        self.stmt(StmtKind::For(For { range, lockstep: 1, body }))
+    }
+
     /// Evaluates `value` once, at the end of `out`, and gives an expression for the result.
     pub fn bind(&mut self, out: &mut Block, name: &str, value: Expr) -> Expr {
         if value.as_const().is_some() {
@@ -103,6 +133,15 @@ impl<'k> Builder<'k> {
 /// A `u32` constant.
 pub fn count(value: u32) -> Expr {
     Expr::constant(Type::U32, value)
+}
+
+pub fn worker_id() -> Expr {
+    Expr::new(Type::U32, ExprKind::WorkerId)
+}
+
+/// The condition that only worker 0 meets.
+pub fn is_first_worker() -> Expr {
+    Expr::compare(super::CompareOp::Eq, worker_id(), count(0))
 }
 
 pub fn not(value: Expr) -> Expr {

@@ -8,18 +8,22 @@ mod exceptions;
 mod expr;
 pub mod fold;
 pub mod lockstep;
+mod product;
 pub mod reduce;
 mod stmt;
 mod text;
+pub mod turns;
+pub mod uniformity;
 mod verify;
 mod visit;
 
 pub use expr::{Array, BinaryOp, CompareOp, Expr, ExprKind, Place, UnaryOp};
-pub use stmt::{Block, DrawKind, For, Label, PrintPart, Range, Reduce, ReduceOp, Stmt, StmtKind};
+pub use product::{Part, Product};
+pub use stmt::{Block, DrawKind, Exchange, For, Label, PrintPart, Range, Reduce, ReduceOp, Stmt, StmtKind};
 
 pub use text::{ParseError, parse, parse_as_source};
 pub use verify::{MAX_LOCAL_BYTES, VerifyError, verify, verify_module};
-pub use visit::{walk, walk_exprs, walk_mut};
+pub use visit::{has_fence, waits, walk, walk_exprs, walk_mut};
 
 use crate::signature::Signature;
 use crate::types::Type;
@@ -76,6 +80,15 @@ impl Kernel {
     pub fn new_var(&mut self, name: impl Into<String>, ty: Type) -> Var {
         self.vars.push(VarInfo { name: name.into(), ty });
         Var(self.vars.len() as u32 - 1)
+    }
+
+    pub fn new_local(&mut self, name: &str, ty: Type, len: u32) -> Array {
+        self.locals.push(LocalArray { name: name.into(), ty, len });
+        Array::Local(LocalId(self.locals.len() as u32 - 1))
+    }
+
+    pub fn load(&self, place: Place) -> Expr {
+        Expr::new(self.element_type(place.array), ExprKind::Load(Box::new(place)))
     }
 
     pub fn has_promised_loop(&self) -> bool {

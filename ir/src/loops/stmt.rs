@@ -1,6 +1,7 @@
 //! Statements of the Loop IR.
 
-use super::{Expr, Place, Var};
+use super::{Expr, Place, Product, Var};
+use crate::arguments::WORKERS;
 use crate::types::Position;
 
 pub type Block = Vec<Stmt>;
@@ -36,6 +37,9 @@ pub enum StmtKind {
     Reduce(Reduce),
     /// One instruction of the worker's generator. Variable `n` takes lane `n` of its result.
     Draw(DrawKind, Vec<Var>),
+    /// No worker goes on until all six have come. All must reach it together, and never from a `Reduce` or a shared loop.
+    Barrier(Vec<Exchange>),
+    Product(Box<Product>),
     /// Checked off the tile; a fact for the optimiser on it.
     Assume(Expr),
     /// Checked off the tile, with this message; no code on it.
@@ -99,6 +103,14 @@ pub enum ReduceOp {
     Min,
     /// Likewise, -infinity and -65504.
     Max,
+}
+
+/// A value that each worker brings to a barrier, for all to have afterwards.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exchange {
+    pub own: Expr,
+    /// Variable `n` takes the value of worker `n`.
+    pub all: [Var; WORKERS as usize],
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,6 +1,6 @@
 //! Walks over expressions and statements.
 
-use super::{Block, DrawKind, Expr, ExprKind, Place, PrintPart, Stmt, StmtKind, Var};
+use super::{Array, Block, DrawKind, Expr, ExprKind, Part, Place, PrintPart, Stmt, StmtKind, Var};
 use smallvec::{SmallVec, smallvec};
 
 /// Writes the shared and the mutable form of each accessor from one body.
@@ -45,6 +45,11 @@ macro_rules! accessors {
                             PrintPart::Text(_) | PrintPart::More => None,
                         })
                         .collect(),
+                    Barrier(exchanges) => exchanges.into_iter().map(|exchange| &$($mut)? exchange.own).collect(),
+                    Product(product) => {
+                        let super::Product { c, a, b, sizes, .. } = &$($mut)? **product;
+                        [c, a, b].into_iter().flat_map(Place::$place).chain(sizes).collect()
+                    }
                     Loop(_) | Scope(..) | Leave(_) | Draw(..) => smallvec![],
                 }
             }
@@ -97,9 +102,42 @@ impl Stmt {
             StmtKind::Draw(_, vars) => vars.iter().copied().collect(),
             StmtKind::For(each) => smallvec![each.range.index],
             StmtKind::Reduce(fold) => smallvec![fold.range.index, fold.result],
+            StmtKind::Barrier(exchanges) => exchanges.iter().flat_map(|exchange| exchange.all).collect(),
             _ => smallvec![],
         }
     }
+
+    /// The array that the statement itself stores to.
+    pub fn stored(&self) -> Option<Array> {
+        match &self.kind {
+            StmtKind::Store(place, _) => Some(place.array),
+            StmtKind::Product(product) => Some(product.c.array),
+            _ => None,
+        }
+    }
+
+    /// Whether it touches memory that its expressions do not show, so that no access may cross it.
+    pub fn is_fence(&self) -> bool {
+        matches!(self.kind, StmtKind::Barrier(_) | StmtKind::Product(_))
+    }
+
+    /// Whether the workers wait for each other at the statement itself.
+    pub fn is_wait(&self) -> bool {
+        match &self.kind {
+            StmtKind::Product(product) => matches!(product.part, Part::Whole | Part::Weights),
+            kind => matches!(kind, StmtKind::Barrier(_)),
+        }
+    }
+}
+
+/// Whether the statement is a fence, or holds one.
+pub fn has_fence(stmt: &Stmt) -> bool {
+    stmt.is_fence() || stmt.blocks().into_iter().flatten().any(has_fence)
+}
+
+/// Whether the workers wait for each other at the statement, or in it.
+pub fn waits(stmt: &Stmt) -> bool {
+    stmt.is_wait() || stmt.blocks().into_iter().flatten().any(waits)
 }
 
 /// Visits every statement of `block`, at any depth, outermost first.

@@ -9,7 +9,7 @@ mod symbol;
 mod verify;
 
 pub use parse::{ParseError, parse, parse_verified};
-pub use symbol::{canonical_class, former_symbol, is_symbol, mangle, symbol};
+pub use symbol::{canonical_class, former_symbol, is_symbol, mangle, symbol, workers_symbol};
 pub use verify::{VerifyError, verify};
 
 use crate::isa::{Instr, Label, Lane, Opcode, Operand};
@@ -31,7 +31,7 @@ pub struct Function {
     /// See [`symbol`].
     pub symbol: String,
     pub kind: Kind,
-    /// The stack that it uses, not counting the scratch area.
+    /// The stack that a worker uses, not counting the scratch area.
     pub stack_bytes: u32,
     /// Whether the entry lies at 4 modulo 8, behind one word that never runs. Otherwise it is aligned to 8.
     pub padded: bool,
@@ -45,6 +45,10 @@ pub enum Item {
     Comment(String),
     Bundle(Bundle),
     Repeat(Repeat),
+    /// The entry of a function with a supervisor. All that follows is the supervisor's, and all before it the workers'.
+    Supervisor {
+        stack_bytes: u32,
+    },
 }
 
 /// An instruction and the place that it came from.
@@ -143,7 +147,7 @@ impl Repeat {
 impl Item {
     pub fn bytes(&self) -> u32 {
         match self {
-            Item::Label(_) | Item::Comment(_) => 0,
+            Item::Label(_) | Item::Comment(_) | Item::Supervisor { .. } => 0,
             Item::Bundle(bundle) => bundle.bytes(),
             Item::Repeat(repeat) => {
                 4 + 4 * u32::from(repeat.partner.is_some()) + repeat.body.iter().map(Bundle::bytes).sum::<u32>()
@@ -154,7 +158,7 @@ impl Item {
     /// The item's slots in the order of memory, an `rpt` before its body.
     pub fn bundles(&self) -> Vec<Bundle> {
         match self {
-            Item::Label(_) | Item::Comment(_) => Vec::new(),
+            Item::Label(_) | Item::Comment(_) | Item::Supervisor { .. } => Vec::new(),
             Item::Bundle(bundle) => vec![bundle.clone()],
             Item::Repeat(repeat) => std::iter::once(repeat.head()).chain(repeat.body.iter().cloned()).collect(),
         }
@@ -162,7 +166,7 @@ impl Item {
 }
 
 impl Function {
-    /// Where the entry lies in the function's section.
+    /// Where the workers' code begins in the function's section.
     pub fn entry_offset(&self) -> u32 {
         4 * u32::from(self.padded)
     }
@@ -170,6 +174,14 @@ impl Function {
     /// The size of the function's section, with its padding.
     pub fn bytes(&self) -> u32 {
         self.entry_offset() + self.items.iter().map(Item::bytes).sum::<u32>()
+    }
+
+    /// The offset of the supervisor's entry, and the stack that it uses.
+    pub fn supervisor(&self) -> Option<(u32, u32)> {
+        self.placed_items().find_map(|(offset, item)| match item {
+            Item::Supervisor { stack_bytes } => Some((offset, *stack_bytes)),
+            _ => None,
+        })
     }
 
     /// Each item with its offset in the section.

@@ -23,9 +23,7 @@ pub fn parse(text: &str) -> Result<Module, ParseError> {
 pub fn parse_verified(text: &str) -> Result<Module, ParseError> {
     let Parser { module, rows, headings, .. } = Parser::read(text)?;
     for (function, &heading) in module.functions.iter().zip(&headings) {
-        if let Kind::Function(convention) = &function.kind {
-            convention.verify().map_err(|message| ParseError { line: rows[heading], message })?;
-        }
+        function.kind.verify().map_err(|message| ParseError { line: rows[heading], message })?;
     }
     verify(&module)
         .map_err(|error| ParseError { line: rows[headings[error.function] + error.row], message: error.message })?;
@@ -66,8 +64,8 @@ impl<'a> Parser<'a> {
     fn module(&mut self) -> Result<(), String> {
         let Some(("vliw", version)) = self.next_heading() else { return Err("expected `vliw` and a version".into()) };
         let version: u32 = version.parse().map_err(|_| bad("version", version))?;
-        if version != VERSION {
-            return Err(format!("this is VLIW IR version {version}, and this release reads version {VERSION}"));
+        if !(1..=VERSION).contains(&version) {
+            return Err(format!("this is VLIW IR version {version}, and this release reads versions 1 to {VERSION}"));
         }
         let Some(("target", name)) = self.next_heading() else { return Err("expected `target` and a tile".into()) };
         self.module.target = Target::from_name(name).ok_or_else(|| bad("target", name))?;
@@ -94,6 +92,8 @@ impl<'a> Parser<'a> {
             return Ok(None);
         } else if let Some(text) = line.strip_prefix("//") {
             return Ok(Some(Item::Comment(unescape(text.trim_start())?)));
+        } else if let Some(bytes) = line.strip_prefix("supervisor stack=") {
+            return Ok(Some(Item::Supervisor { stack_bytes: number(bytes).ok_or_else(|| bad("size", bytes))? }));
         } else if let Some(label) = line.strip_suffix(':').and_then(label) {
             return Ok(Some(Item::Label(label)));
         }
@@ -133,18 +133,15 @@ fn first_word(line: &str) -> (&str, &str) {
 }
 
 fn header_line(kind: &str, header: &str) -> Result<Function, String> {
+    let (arguments, scratch) = (Vec::new(), 0..0);
+    let blank =
+        Convention { arguments, link: 0, preserves_main: 0, preserves_aux: 0, scratch, has_stack: false, result: None };
     let kind = match kind {
         "vertex" => Kind::Vertex,
         "multivertex" => Kind::MultiVertex,
-        "function" => Kind::Function(Convention {
-            arguments: Vec::new(),
-            link: 0,
-            preserves_main: 0,
-            preserves_aux: 0,
-            scratch: 0..0,
-            has_stack: false,
-            result: None,
-        }),
+        "function" => Kind::Function(blank),
+        "supervisor_vertex" => Kind::Supervisor,
+        "supervisor_function" => Kind::SupervisorFunction(blank),
         _ => return Err(bad("kind of function", kind)),
     };
     let mut words = header.split_whitespace();
@@ -158,21 +155,25 @@ fn header_line(kind: &str, header: &str) -> Result<Function, String> {
 
 fn attribute(function: &mut Function, word: &str) -> Option<()> {
     let (key, value) = word.split_once('=').unwrap_or((word, ""));
-    match (key, &mut function.kind) {
+    let convention = match &mut function.kind {
+        Kind::Function(convention) | Kind::SupervisorFunction(convention) => Some(convention),
+        _ => None,
+    };
+    match (key, convention) {
         ("stack", _) => function.stack_bytes = number(value)?,
         ("padded", _) if value.is_empty() => function.padded = true,
-        ("link", Kind::Function(convention)) => convention.link = number(value)?,
-        ("keeps_m", Kind::Function(convention)) => convention.preserves_main = number(value)?,
-        ("keeps_a", Kind::Function(convention)) => convention.preserves_aux = number(value)?,
-        ("has_stack", Kind::Function(convention)) if value.is_empty() => convention.has_stack = true,
-        ("scratch", Kind::Function(convention)) => {
+        ("link", Some(convention)) => convention.link = number(value)?,
+        ("keeps_m", Some(convention)) => convention.preserves_main = number(value)?,
+        ("keeps_a", Some(convention)) => convention.preserves_aux = number(value)?,
+        ("has_stack", Some(convention)) if value.is_empty() => convention.has_stack = true,
+        ("scratch", Some(convention)) => {
             let (start, end) = value.split_once("..")?;
             convention.scratch = number(start)?..number(end)?;
         }
-        ("argument", Kind::Function(convention)) => {
+        ("argument", Some(convention)) => {
             convention.arguments.push(value.split_terminator(',').map(home).collect::<Option<_>>()?);
         }
-        ("result", Kind::Function(convention)) => {
+        ("result", Some(convention)) => {
             let (ty, slot) = value.split_once(',')?;
             convention.result = Some((Type::from_name(ty)?, home(slot)?));
         }

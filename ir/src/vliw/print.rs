@@ -5,11 +5,13 @@ use crate::signature::{Convention, Kind, Slot};
 use crate::types::Position;
 use std::fmt::{self, Display, Formatter};
 
-pub(super) const VERSION: u32 = 1;
+/// The newest. A module is printed as the oldest version that can say it.
+pub(super) const VERSION: u32 = 2;
 
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(f, "vliw {VERSION}\ntarget {}", self.target)?;
+        let version = if self.functions.iter().any(|function| function.kind.is_supervised()) { VERSION } else { 1 };
+        writeln!(f, "vliw {version}\ntarget {}", self.target)?;
         for file in &self.files {
             writeln!(f, "file {}", escape(file))?;
         }
@@ -23,9 +25,11 @@ impl Display for Function {
             Kind::Vertex => "vertex",
             Kind::MultiVertex => "multivertex",
             Kind::Function(_) => "function",
+            Kind::Supervisor => "supervisor_vertex",
+            Kind::SupervisorFunction(_) => "supervisor_function",
         };
         write!(f, "{kind} {} stack={}{}", self.symbol, self.stack_bytes, if self.padded { " padded" } else { "" })?;
-        if let Kind::Function(convention) = &self.kind {
+        if let Some(convention) = self.kind.convention() {
             write_convention(f, convention)?;
         }
         writeln!(f)?;
@@ -34,6 +38,7 @@ impl Display for Function {
                 Item::Label(label) => writeln!(f, "{label}:")?,
                 Item::Comment(text) => writeln!(f, "    // {}", escape(text))?,
                 Item::Bundle(bundle) => writeln!(f, "    {}", slot(bundle))?,
+                Item::Supervisor { stack_bytes } => writeln!(f, "supervisor stack={stack_bytes}")?,
                 Item::Repeat(repeat) => {
                     writeln!(f, "    {}", slot(&repeat.head()))?;
                     repeat.body.iter().try_for_each(|bundle| writeln!(f, "        {}", slot(bundle)))?;

@@ -1,22 +1,21 @@
 //! The symbols by which Poplar finds code.
 
-use crate::signature::{Kind, Signature};
+use crate::signature::Signature;
 
 /// The entry symbol of a kernel: a vertex's class name mangled, or a function's name as it is.
 pub fn symbol(signature: &Signature) -> String {
-    match signature.kind {
-        Kind::Vertex | Kind::MultiVertex => mangle(&signature.export),
-        Kind::Function(_) => signature.export.clone(),
-    }
+    if signature.kind.convention().is_some() { signature.export.clone() } else { mangle(&signature.export) }
+}
+
+/// The local symbol of the code that the supervisor at `symbol` starts. No user's symbol has a dot.
+pub fn workers_symbol(symbol: &str) -> String {
+    format!("{symbol}.workers")
 }
 
 /// The symbol that version 0.1.0 gave a kernel, which stored cases and records may name. It tripled every underscore,
 /// and took template arguments as they were written.
 pub fn former_symbol(signature: &Signature) -> String {
-    match signature.kind {
-        Kind::Function(_) => signature.export.clone(),
-        _ => spell(&signature.export, true),
-    }
+    if signature.kind.convention().is_some() { signature.export.clone() } else { spell(&signature.export, true) }
 }
 
 /// The entry symbol of the vertex class `class`, such as `popops::Cast<half,unsigned int>`.

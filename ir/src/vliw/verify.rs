@@ -1,6 +1,6 @@
 //! Checks that a VLIW module is code that the machine and Graphcore's assembler accept.
 //!
-//! Enforced: operand forms and ranges for the target, worker mode, lanes, what may share a bundle, the rules of `rpt`
+//! Enforced: operand forms and ranges for the target, the kind of context, lanes, what may share a bundle, the rules of `rpt`
 //! (size, alignment, contents), labels, symbols, stack alignment, no use of the registers that hold nothing, no write
 //! to a read-only one, the right way out for the function's kind, and no running off the end.
 //!
@@ -62,6 +62,7 @@ fn verify_function(function: &Function, target: Target, cursor: &mut Cursor) -> 
     let label = |item: &Item| if let Item::Label(label) = item { Some(*label) } else { None };
     let labels: FxHashSet<Label> = function.items.iter().filter_map(label).collect();
     let (end, mut passed, mut ends_flow) = (function.bytes(), FxHashSet::default(), false);
+    let mut mode = Mode::Worker;
     *cursor = Cursor { offset: function.entry_offset(), row: 1 };
     for item in &function.items {
         match item {
@@ -71,6 +72,14 @@ fn verify_function(function: &Function, target: Target, cursor: &mut Cursor) -> 
                 cursor.row += 1;
             }
             Item::Comment(_) => cursor.row += 1,
+            Item::Supervisor { stack_bytes } => {
+                require(function.kind.is_supervised() && mode == Mode::Worker, || {
+                    "a supervisor has no place here".into()
+                })?;
+                require(std::mem::take(&mut ends_flow), || "the workers' code runs off its end".into())?;
+                require(stack_bytes.is_multiple_of(8), || "the stack is not a multiple of 8 bytes".into())?;
+                (mode, cursor.row) = (Mode::Supervisor, cursor.row + 1);
+            }
             Item::Repeat(repeat) => verify_repeat(repeat, cursor.offset)?,
             Item::Bundle(bundle) => {
                 let is_repeat = bundle.ops().any(|op| op.instr.opcode == Opcode::Rpt);
@@ -81,13 +90,14 @@ fn verify_function(function: &Function, target: Target, cursor: &mut Cursor) -> 
             if position > 0 {
                 bundle.check_repeatable()?;
             }
-            let checked = bundle.ops().try_for_each(|op| verify_instr(&op.instr, function, &labels, target));
+            let checked = bundle.ops().try_for_each(|op| verify_instr(&op.instr, function, mode, &labels, target));
             checked.and_then(|()| bundle.check()).map_err(|message| format!("`{bundle}`: {message}"))?;
             ends_flow = bundle.ops().any(|op| op.instr.opcode.ends_flow());
             cursor.offset += bundle.bytes();
             cursor.row += 1;
         }
     }
+    require(function.kind.is_supervised() == (mode == Mode::Supervisor), || "there is no supervisor".into())?;
     require(ends_flow, || "the code runs off its end".into())
 }
 
@@ -97,8 +107,15 @@ fn verify_repeat(repeat: &Repeat, offset: u32) -> Result<(), String> {
     require((offset + repeat.head().bytes()).is_multiple_of(8), || "the `rpt` body is not aligned to 8 bytes".into())
 }
 
-fn verify_instr(instr: &Instr, function: &Function, labels: &FxHashSet<Label>, target: Target) -> Result<(), String> {
-    require(instr.check(target)?.mode != Mode::Supervisor, || "only the supervisor can run this".into())?;
+fn verify_instr(
+    instr: &Instr,
+    function: &Function,
+    mode: Mode,
+    labels: &FxHashSet<Label>,
+    target: Target,
+) -> Result<(), String> {
+    let other = if mode == Mode::Worker { "the supervisor" } else { "a worker" };
+    require([mode, Mode::Both].contains(&instr.check(target)?.mode), || format!("only {other} can run this"))?;
     for label in instr.operands.iter().filter_map(|operand| operand.label()) {
         require(labels.contains(&label), || format!("{label} is not defined"))?;
     }

@@ -27,7 +27,7 @@ pub use fill::Fill;
 pub use generate::{Generated, generate, of_length};
 pub use members::sizes;
 
-use crate::stored;
+use crate::stored::{self, Stored};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -74,6 +74,10 @@ pub struct Case {
     pub fields: BTreeMap<String, FieldSpec>,
 }
 
+impl Stored for CaseFile {
+    const NEWEST: u32 = 1;
+}
+
 impl CaseFile {
     /// Reads the cases for the kernels of `program`.
     pub fn read(path: &Path, program: &Program) -> Result<CaseFile, stored::Error> {
@@ -94,7 +98,13 @@ impl CaseFile {
 impl Default for CaseFile {
     /// The cases made from the declaration, and no others.
     fn default() -> CaseFile {
-        CaseFile { version: stored::VERSION, about: String::new(), generated: true, tolerance: None, cases: Vec::new() }
+        CaseFile {
+            version: CaseFile::NEWEST,
+            about: String::new(),
+            generated: true,
+            tolerance: None,
+            cases: Vec::new(),
+        }
     }
 }
 

@@ -146,7 +146,10 @@ impl<'a> Comparison<'a> {
         }
         for &engine in self.engines.iter().filter(|_| !trial.expected.is_empty()) {
             match self.check_engine(engine, &trial) {
-                Ok(slots) => report.slots = slots.or(report.slots),
+                Ok([slots, clocks]) => {
+                    (report.slots, report.supervised_clocks) =
+                        (slots.or(report.slots), clocks.or(report.supervised_clocks));
+                }
                 Err(detail) => report.findings.push(Finding { culprit: Culprit::Engine(engine), detail }),
             }
         }
@@ -178,8 +181,8 @@ impl<'a> Comparison<'a> {
         Ok(Trial { expected, fields, launches })
     }
 
-    /// Returns the slots, if the engine counts them.
-    fn check_engine(&self, engine: Engine, trial: &Trial) -> Result<Option<u64>, String> {
+    /// Returns the slots and the clocks under a supervisor, if the engine counts them.
+    fn check_engine(&self, engine: Engine, trial: &Trial) -> Result<[Option<u64>; 2], String> {
         // Off the tile, only the generators tell launches apart.
         let count = if engine.is_on_tile() { trial.launches.len() } else { trial.expected.len() };
         let check = |(number, launch): (usize, &Launch)| {
@@ -191,11 +194,11 @@ impl<'a> Comparison<'a> {
                 .and_then(|expected| difference::first(self.signature(), expected, &output, None))
             {
                 Some(detail) => Err(self.in_launch(trial, number, &detail)),
-                None => Ok(output.slots),
+                None => Ok([output.slots, output.supervised_clocks]),
             }
         };
-        let slots = trial.launches[..count].iter().enumerate().map(check).collect::<Result<Vec<_>, _>>()?;
-        Ok(slots.into_iter().sum())
+        let times = trial.launches[..count].iter().enumerate().map(check).collect::<Result<Vec<_>, _>>()?;
+        Ok([0, 1].map(|unit| times.iter().map(|time| time[unit]).sum()))
     }
 
     fn failure_in(&self, trial: &Trial, launch: usize, failure: &Failure) -> String {

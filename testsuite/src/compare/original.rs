@@ -17,6 +17,7 @@ impl Comparison<'_> {
         let verdict = match self.run_original(code, trial, &mut report.notes) {
             Ok(outputs) => {
                 record.slots = outputs.iter().map(|output| output.slots).sum();
+                record.clocks = outputs.iter().map(|output| output.supervised_clocks).sum();
                 record.crc32 = Some(self.checksum(&outputs));
                 let verdict = self.judge(trial, &outputs);
                 if self.tolerance.is_some() && verdict != Ok(Method::Exact) {

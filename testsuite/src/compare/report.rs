@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use codelet_runtime::engine::Engine;
+use codelet_runtime::engine::{Engine, clocks_of};
 
 use crate::case::{Case, Tolerance};
 use crate::golden::{Entry, Record};
@@ -32,6 +32,8 @@ pub struct CaseReport {
     pub elements: u32,
     /// Ours: the slowest worker's, summed over the launches.
     pub slots: Option<u64>,
+    /// Summed likewise, if we have a supervisor.
+    pub supervised_clocks: Option<u64>,
     pub original: Option<Record>,
     pub method: Method,
     pub findings: Vec<Finding>,
@@ -84,6 +86,7 @@ impl CaseReport {
             launches: 0,
             elements: 0,
             slots: None,
+            supervised_clocks: None,
             original: None,
             method: Method::Exact,
             findings,
@@ -95,10 +98,28 @@ impl CaseReport {
         self.original.as_ref()?.slots
     }
 
-    /// Our slots over the original's, where the two did the same work.
+    /// Ours and the original's.
+    pub fn clocks(&self) -> [Option<u64>; 2] {
+        let original = self.original.as_ref().and_then(|record| record.clocks);
+        [(self.supervised_clocks, self.slots), (original, self.original_slots())]
+            .map(|(clocks, slots)| clocks.or(slots.map(clocks_of)))
+    }
+
+    /// Whether either side has a supervisor, whose time is no number of slots.
+    pub fn is_in_clocks(&self) -> bool {
+        self.supervised_clocks.is_some() || self.original.as_ref().is_some_and(|record| record.clocks.is_some())
+    }
+
+    /// Ours and the original's, in the unit that suits both.
+    pub fn times(&self) -> [Option<u64>; 2] {
+        if self.is_in_clocks() { self.clocks() } else { [self.slots, self.original_slots()] }
+    }
+
+    /// Our time over the original's, where the two did the same work.
     pub fn ratio(&self) -> Option<f64> {
-        let original = self.original_slots().filter(|&slots| slots > 0 && self.findings.is_empty())?;
-        Some(self.slots? as f64 / original as f64)
+        let [ours, original] = self.times();
+        let original = original.filter(|&time| time > 0 && self.findings.is_empty())?;
+        Some(ours? as f64 / original as f64)
     }
 }
 
@@ -137,7 +158,12 @@ impl KernelReport {
         }
     }
 
-    /// The geometric mean of our slots over the original's.
+    /// That of [`CaseReport::times`].
+    pub fn unit(&self) -> &'static str {
+        if self.cases.iter().any(CaseReport::is_in_clocks) { "clocks" } else { "slots" }
+    }
+
+    /// The geometric mean of our time over the original's.
     pub fn mean_ratio(&self) -> Option<f64> {
         geometric_mean(self.cases.iter().filter_map(CaseReport::ratio))
     }

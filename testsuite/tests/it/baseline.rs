@@ -114,7 +114,7 @@ fn convert(family: &Family, baseline: &Value, includes: &str) -> Golden {
             .collect(),
     };
     Golden {
-        version: stored::VERSION,
+        version: 1,
         about: format!(
             "PopLibs' {} with its own includes, on an independent simulator.",
             baseline["file"].as_str().unwrap()

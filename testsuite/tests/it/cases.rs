@@ -177,7 +177,7 @@ fn a_stored_file_is_read_as_saved_or_refused_with_the_cause() {
         assert_eq!(read(&variant).unwrap(), clean);
     }
     for (text, cause) in [
-        (r#"{"version": 2, "novel": true}"#, "format version 2, and this codelet reads version 1; upgrade"),
+        (r#"{"version": 2, "novel": true}"#, "format version 2, and this codelet reads up to version 1; upgrade"),
         (r#"{"cases": []}"#, "missing field `version`"),
         (
             &text.replace("[-0.0,", "{\"lenght\": 1}, \"y\": ["),

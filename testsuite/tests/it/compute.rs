@@ -6,7 +6,6 @@ use codelet_backend_ipu::print_cpp;
 use codelet_compiler::tile::Options;
 use codelet_ir::arguments::Data;
 use codelet_ir::loops::Kernel;
-use codelet_ir::signature::Kind;
 use codelet_ir::target::Target;
 use codelet_runtime::engine::{Launch, Output, Settings, interpret};
 use codelet_runtime::program::Program;
@@ -54,7 +53,7 @@ impl Batch {
         for kernel in &program.module.kernels {
             let mut vertex = kernel.clone();
             vertex.signature.export = format!("V{}", self.vertices.len());
-            let is_vertex = !matches!(kernel.signature.kind, Kind::Function(_)) && kernel.body.is_some();
+            let is_vertex = kernel.signature.kind.convention().is_none() && kernel.body.is_some();
             if !is_vertex || print_cpp(std::slice::from_ref(&vertex), &Default::default()).is_err() {
                 continue;
             }

@@ -27,7 +27,7 @@ fn live_and_recorded(source: &str, body: &str, file: &CaseFile) -> [KernelReport
     let compare = |original| Comparison { original, ..Comparison::new(&program, 0) }.run(file, &|_| true);
     let live = compare(Original::Assembly(&code));
     let (about, target, tolerance) = (String::new(), "ipu2".into(), file.tolerance.clone());
-    let golden = Golden { version: stored::VERSION, about, target, tolerance, entries: vec![live.entry().unwrap()] };
+    let golden = Golden { version: 1, about, target, tolerance, entries: vec![live.entry().unwrap()] };
     let golden: Golden = stored::parse(stored::print(&golden).as_bytes()).unwrap();
     [
         live,

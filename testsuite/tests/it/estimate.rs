@@ -6,7 +6,7 @@ use std::fmt::Write;
 use codelet_compiler::tile::Options;
 use codelet_ir::arguments::Data;
 use codelet_ir::layout::StateLayout;
-use codelet_ir::signature::{Field, Kind, Layout, Shape, Signature};
+use codelet_ir::signature::{Field, Layout, Shape, Signature};
 use codelet_ir::target::Target;
 use codelet_runtime::engine::{Engine, Launch, Settings};
 use codelet_runtime::placement::Spacing;
@@ -47,7 +47,7 @@ const DATA_DEPENDENT: &str = "Argmax CompareAndSwap DotProducts MaxPool ScatterA
 
 fn vertices(program: &Program) -> impl Iterator<Item = (usize, &Signature)> {
     let signatures = program.module.kernels.iter().map(|kernel| &kernel.signature).enumerate();
-    signatures.filter(|(_, signature)| !matches!(signature.kind, Kind::Function(_)))
+    signatures.filter(|(_, signature)| signature.kind.convention().is_none())
 }
 
 /// What the estimate takes for a field, with a comma after it.

@@ -13,7 +13,7 @@ use codelet_ir::types::Type;
 pub struct Names<'k> {
     pub kernel: &'k Kernel,
     /// The running worker's number.
-    pub worker: &'static str,
+    pub worker: &'k str,
 }
 
 pub fn type_name(ty: Type) -> String {

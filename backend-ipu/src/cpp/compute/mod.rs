@@ -9,9 +9,11 @@ mod support;
 pub use support::support;
 
 use crate::comment::comment_text;
-use codelet_ir::loops::build::Builder;
+use codelet_ir::arguments::WORKERS;
+use codelet_ir::loops::build::{Builder, count};
+use codelet_ir::loops::turns::{Turns, take_turns};
 use codelet_ir::loops::{Array, DrawKind, Expr, ExprKind, For, Kernel, Label, LocalId, Stmt, StmtKind, Var};
-use codelet_ir::loops::{lockstep, reduce, walk};
+use codelet_ir::loops::{Block, Product, Range, lockstep, reduce, walk};
 use codelet_ir::signature::Kind;
 use codelet_ir::types::Type;
 use expr::{Names, type_name, wrapped};
@@ -25,9 +27,18 @@ pub fn define(kernel: &Kernel) -> String {
         StmtKind::Reduce(fold) => Some(reduce::reduce_loop(builder, fold)),
         _ => None,
     });
+    let mut worker = if kernel.signature.kind == Kind::MultiVertex { "worker" } else { "0u" }.to_owned();
+    let mut counters = None;
+    if kernel.signature.kind.is_supervised() {
+        let var = kernel.new_var("worker", Type::U32);
+        take_turns(&mut kernel, var, &InTurn(var));
+        counters = Some(["i", "j", "x"].map(|name| kernel.new_var(name, Type::U32)));
+        worker = Names { kernel: &kernel, worker: "" }.var(var);
+    }
     let (body, is_shared) = (kernel.body.as_deref().unwrap_or_default(), kernel.signature.kind == Kind::MultiVertex);
     let mut printer = Printer {
-        names: Names { kernel: &kernel, worker: if is_shared { "worker" } else { "0u" } },
+        names: Names { kernel: &kernel, worker: &worker },
+        counters,
         text: String::new(),
         depth: 1,
         declared: BTreeSet::new(),
@@ -47,6 +58,20 @@ pub fn define(kernel: &Kernel) -> String {
     printer.text
 }
 
+/// Runs every phase for each worker, whose number is the loop's index.
+struct InTurn(Var);
+
+impl Turns for InTurn {
+    fn can_run_once(&self, _: &Kernel, stmt: &Stmt) -> bool {
+        stmt.blocks().is_empty()
+    }
+
+    fn each_worker(&self, builder: &mut Builder, body: Block, _: bool) -> Stmt {
+        let range = Range { index: self.0, start: count(0), end: count(WORKERS), grain: None, is_promised: false };
+        builder.stmt(StmtKind::For(For { range, lockstep: 1, body }))
+    }
+}
+
 /// The scopes that `break` and `continue` would leave.
 #[derive(Clone, Copy, Default)]
 struct Exits {
@@ -56,6 +81,8 @@ struct Exits {
 
 struct Printer<'k> {
     names: Names<'k>,
+    /// The indices of a product's loops.
+    counters: Option<[Var; 3]>,
     text: String,
     depth: usize,
     declared: BTreeSet<Var>,
@@ -167,7 +194,8 @@ impl Printer<'_> {
             StmtKind::Draw(kind, vars) => self.nested("", |this| this.draw(kind, vars)),
             StmtKind::Assume(condition) => self.check(condition, "assume"),
             StmtKind::Assert(condition, message) => self.check(condition, message),
-            StmtKind::Print(_) => {}
+            StmtKind::Print(_) | StmtKind::Barrier(_) => {}
+            StmtKind::Product(product) => self.product(product),
             StmtKind::Reduce(_) => unreachable!("reductions have been written out"),
         }
     }
@@ -217,6 +245,23 @@ impl Printer<'_> {
             };
             self.line(&format!("{} = {value};", self.names.var(var)));
         }
+    }
+
+    fn product(&mut self, product: &Product) {
+        let (names, counters) = (&self.names, self.counters.expect("it has a supervisor"));
+        let [i, j, x] = counters.map(|var| Expr::var(Type::U32, var));
+        let [rows, terms, columns] = [(&i, 0), (&x, 1), (&j, 2)].map(|(index, side)| {
+            format!("for (unsigned {} : cl::range(0u, {}))", names.expr(index), names.expr(&product.sizes[side]))
+        });
+        let places = [product.c_at(i.clone(), j.clone()), product.a_at(i, x.clone()), product.b_at(x, j)];
+        let [c, a, b] = places.clone().map(|place| names.kernel.load(place));
+        let start = names.expr(&if product.is_added { c.clone() } else { Expr::constant(c.ty, 0) });
+        let lines = [
+            format!("cl::Dot<{}> dot_0({start});", type_name(c.ty)),
+            format!("{terms} dot_0.add({}, {});", names.expr(&a), names.expr(&b)),
+            format!("{} = dot_0.result().get();", names.place(&places[0])),
+        ];
+        self.nested(&rows, |this| this.nested(&columns, |this| lines.iter().for_each(|line| this.line(line))));
     }
 
     fn check(&mut self, condition: &Expr, why: &str) {

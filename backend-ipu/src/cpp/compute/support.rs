@@ -2,7 +2,7 @@
 
 use codelet_ir::arith::Generator;
 use codelet_ir::arith::elementary::{Function, Operations};
-use codelet_ir::loops::{ExprKind, Kernel, lockstep, walk_exprs};
+use codelet_ir::loops::{ExprKind, Kernel, StmtKind, lockstep, walk, walk_exprs};
 
 pub const NAMESPACE: &str = "codelet_tile1";
 
@@ -22,6 +22,9 @@ pub fn support(kernels: &[&Kernel]) -> String {
         let seeds = Generator::for_workers(0).map(|Generator([p, q])| format!("    {{{p:#018x}, {q:#018x}}},\n"));
         parts.push(include_str!("draws.hpp").replace("@SEEDS@", &seeds.concat()));
     }
+    let mut has_product = false;
+    bodies().for_each(|body| walk(body, &mut |stmt| has_product |= matches!(stmt.kind, StmtKind::Product(_))));
+    parts.extend(has_product.then(|| include_str!("dot.hpp").to_owned()));
     parts.join("\n")
 }
 

@@ -9,6 +9,7 @@ mod encoded;
 mod expr;
 mod nest;
 mod plan;
+mod product;
 mod stmt;
 mod wide;
 
@@ -72,6 +73,9 @@ pub struct Supervision {
     /// `fn(context, line: u32, values: *const u32)`.
     pub print: Value,
     pub context: Value,
+    /// `fn(meeting)`, for a barrier.
+    pub wait: Value,
+    pub meeting: Value,
 }
 
 /// What the numbers that generated code reports stand for.

@@ -114,6 +114,8 @@ impl<'a> Translator<'a, '_> {
             }
             StmtKind::Leave(label) => self.go_to(self.scopes[label]),
             StmtKind::Draw(kind, vars) => _ = self.draw(kind, vars),
+            StmtKind::Barrier(_) => self.supervision.into_iter().for_each(|supervision| self.barrier(supervision)),
+            StmtKind::Product(product) => self.widened_product(product),
             StmtKind::Assume(condition) => {
                 let holds = self.value(condition).value;
                 self.check(holds, FaultKind::Assume, &[]);
@@ -144,6 +146,19 @@ impl<'a> Translator<'a, '_> {
         self.callers_mode.around(&mut self.clif.b, |b| {
             b.ins().call_indirect(signature, supervision.print, &[supervision.context, line, buffer]);
         });
+    }
+
+    fn barrier(&mut self, Supervision { wait, meeting, .. }: Supervision) {
+        let [call, done] = [(); 2].map(|()| self.clif.b.create_block());
+        self.clif.b.ins().brif(meeting, call, &[], done, &[]);
+        self.clif.b.set_cold_block(call);
+        self.enter(call);
+        let mut signature = self.module.make_signature();
+        signature.params.push(AbiParam::new(I64));
+        let signature = self.clif.b.import_signature(signature);
+        self.callers_mode.around(&mut self.clif.b, |b| _ = b.ins().call_indirect(signature, wait, &[meeting]));
+        self.clif.b.ins().jump(done, &[]);
+        self.enter(done);
     }
 
     fn take_one_step(&mut self) {

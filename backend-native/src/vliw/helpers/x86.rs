@@ -226,7 +226,7 @@ pub fn quick(float: &Float) -> Option<Helper> {
     Some(match float.op {
         FloatOp::Singles(op) => lanewise!(op, singles, flushed, round_singles, bits, bits),
         FloatOp::Halves(op) => lanewise!(op, halves, halves, round_halves, exact_halves, half_masks),
-        FloatOp::Round(_) => return None,
+        FloatOp::Round(_) | FloatOp::Matrix(..) => return None,
         FloatOp::Other(opcode) => match opcode {
             F16tof32 | F16v2tof32 => avx!(|_c, x, _| bits(finite_or_nan(halves(x)))),
             F32v2tof16 => avx!(or general |_c, x, _| narrow(singles(x))),

@@ -43,7 +43,11 @@ impl<'a> Walk<'a> {
         let ends = parts.map(|(range, ..)| [&range.start, &range.end].map(|bound| self.value(bound, &path)));
         let (first, outer) = (Var(self.symbols), self.outermost);
         let index = self.symbol(ends.as_ref().map_or(Type::U32, |ends| ends[0].ty));
-        self.outermost.get_or_insert(first);
+        let (here, is_sealed) = (self.here.clone(), self.phases.is_sealed(stmt));
+        if !is_sealed {
+            self.outermost.get_or_insert(first);
+        }
+        self.here.recurs = true;
         let (mut inside, mut trips_made, was_shared) = (path.clone(), index.clone(), self.shared);
         let is_shared = parts.is_some_and(|(range, ..)| range.grain.is_some());
         if let Some(((range, ..), [start, end])) = parts.zip(ends.as_ref()) {
@@ -58,7 +62,17 @@ impl<'a> Walk<'a> {
             if is_shared && !self.is_trial {
                 let (Path { values, conditions }, start, end) = (path.clone(), start.into(), end.into());
                 self.shared = Some(self.found.shared.len());
-                self.found.shared.push(SharedLoop { stmt, index: first, outer, start, end, conditions, values });
+                let runs_once = !here.recurs;
+                self.found.shared.push(SharedLoop {
+                    stmt,
+                    index: first,
+                    outer,
+                    runs_once,
+                    start,
+                    end,
+                    conditions,
+                    values,
+                });
             }
         }
         // A worker makes only some of a shared loop's trips, so its counters follow no index.
@@ -71,10 +85,13 @@ impl<'a> Walk<'a> {
         self.advance(&mut inside, body, &trial, &trips_made, last_index.as_ref());
         let limits = if ends.is_none() { self.limits(&trial, &inside, first, &index) } else { Vec::new() };
         inside.conditions.extend(limits.iter().map(|limit| Condition::bound(fold::number(0), limit.to_expr())));
+        if is_sealed && outer.is_none() {
+            self.here.sealed_symbols = Some(Var(self.symbols));
+        }
         if let (Some(end), Some((.., Some(term)))) = (self.block(body, inside), parts) {
             self.loads(term, &end, stmt.at);
         }
-        (self.shared, self.outermost) = (was_shared, outer);
+        (self.shared, self.outermost, self.here) = (was_shared, outer, here);
         let Some([start, end]) = ends else {
             self.settle_count(&limits, first, &index);
             return None;

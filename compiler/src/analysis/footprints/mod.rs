@@ -8,6 +8,7 @@
 
 mod facts;
 mod loops;
+mod phases;
 
 pub use facts::{Condition, Facts};
 
@@ -15,9 +16,11 @@ use super::affine::Affine;
 use super::fold;
 use super::forms::is_word;
 use super::ranges::Ranges;
+use codelet_ir::loops::build::is_first_worker;
 use codelet_ir::loops::{Array, BinaryOp, Expr, ExprKind, Kernel, Label, Place, Stmt, StmtKind, Var};
 use codelet_ir::signature::FieldId;
 use codelet_ir::types::{Position, Type};
+use phases::Phases;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -37,15 +40,30 @@ pub struct Footprint {
     pub shared: Option<usize>,
     /// Whether `worker_id()` picks the element.
     pub is_per_worker: bool,
+    pub workers: Workers,
+    /// Two accesses can race only if they have one of these in common.
+    pub phases: Rc<[u32]>,
+    /// If barriers part the trips of all the loops around it: the first symbol that can change within its phase.
+    pub steady_below: Option<Var>,
     pub at: Position,
+}
+
+/// Those that the conditions on `worker_id()` let through.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Workers {
+    All,
+    First,
+    Some,
 }
 
 pub struct SharedLoop<'a> {
     pub stmt: &'a Stmt,
     /// This symbol and the later ones change from trip to trip.
     pub index: Var,
-    /// If a loop is around it, the first symbol that changes from one run to the next.
+    /// If a loop is around it, the first symbol that changes from one run to the next within a phase.
     pub outer: Option<Var>,
+    /// Whether it runs at most once in a phase.
+    pub runs_once: bool,
     pub start: Affine,
     pub end: Affine,
     pub conditions: Vec<Rc<Condition>>,
@@ -85,8 +103,18 @@ impl<'a> Footprints<'a> {
         let (all, shared, bounds) = Default::default();
         let found = Footprints { kernel, all, shared, bounds, given: Ranges::without_wrapping(&kernel.signature) };
         let (left, per_worker) = Default::default();
-        let mut walk =
-            Walk { found, symbols: 0, left, per_worker, shared: None, outermost: None, is_trial: false, steps: 0 };
+        let mut walk = Walk {
+            found,
+            symbols: 0,
+            left,
+            per_worker,
+            shared: None,
+            outermost: None,
+            is_trial: false,
+            steps: 0,
+            phases: Phases::of(kernel),
+            here: Here { phases: [0].into(), recurs: false, is_first_alone: false, sealed_symbols: None },
+        };
         walk.block(kernel.body.as_deref().unwrap_or_default(), Path::default());
         walk.found
     }
@@ -149,6 +177,19 @@ struct Walk<'a> {
     /// Whether this is a run that only learns what a trip does to the variables.
     is_trial: bool,
     steps: u32,
+    phases: Phases,
+    here: Here,
+}
+
+/// What holds throughout the statement that is being walked.
+#[derive(Clone)]
+struct Here {
+    phases: Rc<[u32]>,
+    /// Whether it can run twice in one phase.
+    recurs: bool,
+    is_first_alone: bool,
+    /// The first symbol after those with which a trip of the innermost sealed loop starts.
+    sealed_symbols: Option<Var>,
 }
 
 impl<'a> Walk<'a> {
@@ -204,7 +245,26 @@ impl<'a> Walk<'a> {
         let is_per_worker = place.exprs().into_iter().any(|expr| self.is_per_worker(expr));
         let (row, index) = (place.row.as_ref().map(|row| self.value(row, path)), self.value(&place.index, path));
         let (conditions, shared) = (path.conditions.clone(), self.shared);
-        self.found.all.push(Footprint { field, is_store, row, index, conditions, shared, is_per_worker, at });
+        let workers = match conditions.iter().any(|it| it.test.any(&mut |part| part.kind == ExprKind::WorkerId)) {
+            _ if self.here.is_first_alone => Workers::First,
+            true => Workers::Some,
+            false => Workers::All,
+        };
+        let (phases, steady_below) = (self.here.phases.clone(), self.here.sealed_symbols);
+        let footprint = Footprint {
+            field,
+            is_store,
+            row,
+            index,
+            conditions,
+            shared,
+            is_per_worker,
+            workers,
+            phases,
+            steady_below,
+            at,
+        };
+        self.found.all.push(footprint);
     }
 
     fn loads(&mut self, expr: &Expr, path: &Path, at: Position) {
@@ -221,6 +281,9 @@ impl<'a> Walk<'a> {
         for stmt in block {
             // Shared loops are counted even where nothing reaches them.
             let is_reached = path.is_some();
+            if let Some(phases) = self.phases.at(stmt) {
+                (self.here.phases, self.here.recurs) = (phases.into(), self.phases.recurs(stmt));
+            }
             path = self.stmt(stmt, path.unwrap_or_default()).filter(|_| is_reached);
         }
         path
@@ -228,7 +291,7 @@ impl<'a> Walk<'a> {
 
     fn stmt(&mut self, stmt: &'a Stmt, mut path: Path) -> Option<Path> {
         self.steps += 1;
-        if !self.is_trial && stmt.exprs().into_iter().any(|expr| self.is_per_worker(expr)) {
+        if !self.is_trial && !stmt.is_wait() && stmt.exprs().into_iter().any(|expr| self.is_per_worker(expr)) {
             self.per_worker.extend(stmt.assigned());
         }
         let before_any_trip = if let StmtKind::Reduce(_) = stmt.kind { 2 } else { usize::MAX };
@@ -247,12 +310,12 @@ impl<'a> Walk<'a> {
                 self.left.entry(*label).or_default().push(path);
                 return None;
             }
-            StmtKind::Draw(_, vars) => self.forget(vars.iter().copied(), &mut path),
+            StmtKind::Draw(..) | StmtKind::Barrier(_) => self.forget(stmt.assigned(), &mut path),
             StmtKind::Assume(fact) => {
                 let fact = self.value(fact, &path);
                 Condition::add_outcome(&mut path.conditions, &fact, true);
             }
-            StmtKind::Assert(..) | StmtKind::Print(_) => {}
+            StmtKind::Assert(..) | StmtKind::Print(_) | StmtKind::Product(_) => {}
         }
         Some(path)
     }
@@ -261,7 +324,11 @@ impl<'a> Walk<'a> {
         let condition = self.value(condition, &path);
         let [yes, no] = [(arms[0], path.clone(), true), (arms[1], path, false)].map(|(arm, mut path, holds)| {
             Condition::add_outcome(&mut path.conditions, &condition, holds);
-            self.block(arm, path)
+            let was_alone = self.here.is_first_alone;
+            self.here.is_first_alone |= holds && condition == is_first_worker();
+            let end = self.block(arm, path);
+            self.here.is_first_alone = was_alone;
+            end
         });
         match (yes, no) {
             (Some(yes), Some(no)) => Some(self.join(yes, no, Some(&condition))),

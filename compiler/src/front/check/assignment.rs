@@ -4,6 +4,7 @@ use super::checked::Checked;
 use super::guesses::Loose;
 use super::known::Known;
 use super::operators::{REMAINDER, is_in_prelude};
+use super::predefined::Builtin;
 use super::tree::{ExprKind, Update};
 use super::types::{ExprType, Ty};
 use super::{Check, Checker, Failed, both};
@@ -20,6 +21,9 @@ impl<'a> Checker<'a> {
         source: &'a ast::Expr,
         at: Span,
     ) -> Check<Checked> {
+        if let (Some(call), None | Some(BinaryOp::Add)) = (self.as_builtin(source, Builtin::Matmul), op) {
+            return self.product(target, call, op.is_some(), at);
+        }
         let Some(op) = op else {
             return match target.kind {
                 ast::ExprKind::Tuple(_) => self.assign_members(target, source, at),

@@ -119,6 +119,15 @@ impl<'a> Checker<'a> {
                 let [] = self.arguments(call, at)?;
                 Ok(self.operation(Operation::WorkerId, Vec::new(), at))
             }
+            Builtin::Barrier => {
+                let [] = self.arguments(call, at)?;
+                self.count_wait(at);
+                Ok(Checked::statement(ExprKind::Barrier, ExprType::Unit, at))
+            }
+            Builtin::Matmul => self.fail(misplaced_product("`matmul` gives its result to a matrix", at)),
+            Builtin::Transpose => {
+                self.fail(misplaced_product("only the second operand of `matmul` can be transposed", at))
+            }
             Builtin::Hint => {
                 let [condition] = self.arguments(call, at)?;
                 self.typed(condition, Type::Bool)
@@ -286,4 +295,8 @@ impl<'a> Checker<'a> {
         self.count_statement();
         Ok(Checked::statement(ExprKind::Print(parts), ExprType::Unit, at))
     }
+}
+
+fn misplaced_product(message: &str, at: Span) -> Diagnostic {
+    Diagnostic::error(Code::Type, at, message).help("write `c = matmul(a, b);` or `c += matmul(a, transpose(w));`")
 }

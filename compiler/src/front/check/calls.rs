@@ -40,6 +40,9 @@ impl<'a> Checker<'a> {
         let name = &call.name;
         let meaning = self.names.meaning(name);
         let is_loop = matches!(meaning, Meaning::Builtin(Builtin::Reduction(_) | Builtin::Fill | Builtin::Copy));
+        if call.is_whole_tile && !matches!(meaning, Meaning::Builtin(Builtin::Reduction(_)) | Meaning::Unresolved) {
+            return self.error(Code::Control, at, "`tile` goes before a reduction, such as `sum` or `max`");
+        }
         if call.is_parallel && !is_loop && !matches!(meaning, Meaning::Unresolved) {
             return self.error(Code::Control, at, "`parallel` goes before `for`, a reduction, `fill` or `copy`");
         }

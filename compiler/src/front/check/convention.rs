@@ -25,10 +25,6 @@ fn after(slot: Slot, count: u8) -> Slot {
     }
 }
 
-fn is_float(field: &Field) -> bool {
-    field.shape == Shape::Member && field.ty.is_float()
-}
-
 impl<'a> Checker<'a> {
     fn register(&mut self, name: &Name) -> Check<Slot> {
         let slot = match (name.text.as_str(), name.text[1..].parse()) {
@@ -49,7 +45,7 @@ impl<'a> Checker<'a> {
             return self.error(
                 Code::Convention,
                 name.at,
-                "floats travel in `a` registers, and everything else in `m` registers",
+                "a worker's floats travel in `a` registers, and everything else in `m` registers",
             );
         }
         Ok(slot)
@@ -92,8 +88,22 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub(super) fn convention(&mut self, function: &'a Function, fields: &[Field]) -> Check<Convention> {
+    pub(super) fn convention(
+        &mut self,
+        function: &'a Function,
+        fields: &[Field],
+        is_supervisor: bool,
+    ) -> Check<Convention> {
         let (mut preserves_main, mut preserves_aux) = self.preserved(function)?;
+        let is_float = |field: &Field| field.shape == Shape::Member && field.ty.is_float() && !is_supervisor;
+        if is_supervisor && (function.scratch.is_some() || function.preserves.is_some() && preserves_aux != 0) {
+            return self.error(
+                Code::Convention,
+                function.name.at,
+                "a supervisor has no `a` registers and no scratch area",
+            );
+        }
+        preserves_aux *= u8::from(!is_supervisor);
         let link = function.link.as_ref().map_or(Ok(Slot::Main(LINK)), |name| self.register_for(name, false))?;
         let words = |field: &Field| if field.shape == Shape::Member { 1 } else { field.state_size().div_ceil(4) as u8 };
         let (mut taken, mut arguments) = (vec![link], vec![Vec::new(); fields.len()]);
@@ -128,7 +138,7 @@ impl<'a> Checker<'a> {
                 slots.push(slot);
             }
         }
-        let result = self.result_slot(function)?;
+        let result = self.result_slot(function, is_supervisor)?;
         match result {
             Some((_, slot)) if slot == link || slot == Slot::Main(STACK_POINTER) && has_stack => {
                 return self.error(Code::Convention, function.name.at, "the result needs a register of its own");
@@ -149,7 +159,7 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn result_slot(&mut self, function: &'a Function) -> Check<Option<(Type, Slot)>> {
+    fn result_slot(&mut self, function: &'a Function, is_supervisor: bool) -> Check<Option<(Type, Slot)>> {
         let Some(declared) = &function.result else { return Ok(None) };
         let Some(ty) = self.sized_type(declared)?.as_scalar() else {
             return self.error(
@@ -158,9 +168,9 @@ impl<'a> Checker<'a> {
                 "an exported function returns a scalar; use an `out` parameter",
             );
         };
-        let standard = if ty.is_float() { Slot::Aux(0) } else { Slot::Main(0) };
-        let slot =
-            function.result_register.as_ref().map_or(Ok(standard), |name| self.register_for(name, ty.is_float()))?;
+        let is_float = ty.is_float() && !is_supervisor;
+        let standard = if is_float { Slot::Aux(0) } else { Slot::Main(0) };
+        let slot = function.result_register.as_ref().map_or(Ok(standard), |name| self.register_for(name, is_float))?;
         Ok(Some((ty, slot)))
     }
 }

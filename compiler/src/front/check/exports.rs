@@ -98,12 +98,21 @@ impl<'a> Checker<'a> {
             }
         }
         let body = function.body.as_ref().map(|body| self.function_body(function, body).map(|(body, _)| body));
-        both(interface, body.transpose())
+        let (mut interface, body) = both(interface, body.transpose())?;
+        if let Some(wait) = self.pass.findings.first_wait {
+            if function.kind == FunctionKind::MultiVertex {
+                let error =
+                    Diagnostic::error(Code::Export, wait, "the workers of a `multi vertex` cannot wait for each other");
+                return self.fail(error.label(function.name.at, "declared here").help("make it a `supervisor vertex`"));
+            }
+            interface.kind = self.kind(function, &interface.fields, true)?;
+        }
+        Ok((interface, body))
     }
 
     fn interface(&mut self, function: &'a Function, fields: Vec<Field>) -> Check<Interface> {
         let (mut apart, mut requires) = (Vec::new(), Vec::new());
-        let mut kind = self.kind(function, &fields);
+        let mut kind = self.kind(function, &fields, function.is_supervisor);
         for condition in function.requires.iter().flat_map(|condition| condition.conjuncts()) {
             let added = self.as_statement(condition, |this| match condition.as_call("apart") {
                 Some(names) => this.apart(&function.params, names).map(|pairs| apart.extend(pairs)),
@@ -114,12 +123,13 @@ impl<'a> Checker<'a> {
         Ok(Interface { name_at: function.name.at, kind: kind?, fields, apart, requires })
     }
 
-    fn kind(&mut self, function: &'a Function, fields: &[Field]) -> Check<Kind> {
+    fn kind(&mut self, function: &'a Function, fields: &[Field], is_supervisor: bool) -> Check<Kind> {
         if function.kind == FunctionKind::Fn {
             let mut in_order: Vec<&Field> = fields.iter().collect();
             in_order.sort_by_key(|field| field.id);
             let declared: Vec<_> = in_order.into_iter().map(|field| field.declared.clone()).collect();
-            return self.convention(function, &declared).map(Kind::Function);
+            let convention = self.convention(function, &declared, is_supervisor)?;
+            return Ok(if is_supervisor { Kind::SupervisorFunction(convention) } else { Kind::Function(convention) });
         }
         let registers = function.params.iter().filter_map(|param| param.register.as_ref());
         let preserved = function.preserves.iter().flatten().map(|run| &run.0);
@@ -130,7 +140,11 @@ impl<'a> Checker<'a> {
         if let Some(result) = &function.result {
             return self.error(Code::Type, result.at, "a vertex gives its results through `out` fields");
         }
-        Ok(if function.kind == FunctionKind::MultiVertex { Kind::MultiVertex } else { Kind::Vertex })
+        Ok(match function.kind {
+            _ if is_supervisor => Kind::Supervisor,
+            FunctionKind::MultiVertex => Kind::MultiVertex,
+            _ => Kind::Vertex,
+        })
     }
 
     /// The name off the tile, and the exported one.

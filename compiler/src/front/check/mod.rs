@@ -32,6 +32,7 @@ mod maths;
 mod operators;
 mod places;
 mod predefined;
+mod products;
 mod reductions;
 mod resolve;
 mod sides;
@@ -161,6 +162,8 @@ struct Findings {
     /// The deepest nesting, with calls inlined.
     height: u32,
     first_parallel: Option<Span>,
+    /// The first place at which the workers wait for each other.
+    first_wait: Option<Span>,
 }
 
 #[derive(Clone)]
@@ -219,6 +222,12 @@ impl<'a> Checker<'a> {
     /// Counts something that needs a statement.
     fn count_statement(&mut self) {
         self.pass.symbols.statements += 1;
+    }
+
+    /// Counts something that needs a supervisor.
+    fn count_wait(&mut self, at: Span) {
+        self.count_statement();
+        self.pass.findings.first_wait.get_or_insert(at);
     }
 
     fn statements(&self) -> u32 {
@@ -289,6 +298,7 @@ impl<'a> Checker<'a> {
     /// Takes on the findings of an item or instance that is used at `at`. `name` is that of a function.
     fn adopt(&mut self, findings: &Findings, name: Option<&str>, at: Span) -> Check<()> {
         self.pass.findings.is_tentative |= findings.is_tentative;
+        self.pass.findings.first_wait = self.pass.findings.first_wait.or(findings.first_wait);
         for Mistake { diagnostic, is_own, .. } in &findings.mistakes {
             self.pass.findings.faulty.insert(self.pass.statement);
             let noted = &self.pass.findings.mistakes;

@@ -24,6 +24,11 @@ pub enum Builtin {
     Fill,
     Copy,
     WorkerId,
+    Barrier,
+    /// Has a meaning only on the right of `=` or `+=`.
+    Matmul,
+    /// Has a meaning only in `matmul`.
+    Transpose,
     Assert,
     Assume,
     /// `likely` or `unlikely`.
@@ -54,7 +59,7 @@ pub enum Operands {
     Bits,
 }
 
-const FUNCTIONS: [(&str, Builtin); 59] = [
+const FUNCTIONS: [(&str, Builtin); 62] = [
     ("sqrt", Builtin::Float(UnaryOp::Sqrt)),
     ("rsqrt", Builtin::Float(UnaryOp::Rsqrt)),
     ("floor", Builtin::Float(UnaryOp::Floor)),
@@ -105,6 +110,9 @@ const FUNCTIONS: [(&str, Builtin); 59] = [
     ("copy", Builtin::Copy),
     ("copy_from_slice", Builtin::Copy),
     ("worker_id", Builtin::WorkerId),
+    ("barrier", Builtin::Barrier),
+    ("matmul", Builtin::Matmul),
+    ("transpose", Builtin::Transpose),
     ("assert", Builtin::Assert),
     ("assume", Builtin::Assume),
     ("likely", Builtin::Hint),

@@ -43,7 +43,10 @@ impl<'a> Checker<'a> {
             _ => (term, loose),
         };
         self.count_statement();
-        let kind = ExprKind::Reduction(Box::new(Reduction { reducer, terms, term }));
+        if call.is_whole_tile {
+            self.count_wait(at);
+        }
+        let kind = ExprKind::Reduction(Box::new(Reduction { reducer, terms, term, is_whole_tile: call.is_whole_tile }));
         Ok(Checked::scalar(kind, self.pass.symbols.fresh(ty), at).with_loose(loose))
     }
 

@@ -236,6 +236,8 @@ pub enum ExprKind {
     Call(Rc<Instance>, Vec<Expr>),
 
     Reduction(Box<Reduction>),
+    Barrier,
+    Product(Box<Product>),
     Draw(Box<Draw>),
     Assert(Box<Expr>, String),
     /// Each is a fact of its own, which keeps the branches of `&&` out of the optimiser's way.
@@ -296,6 +298,16 @@ pub struct Reduction {
     pub terms: Terms,
     /// The type of a term, before any widening.
     pub term: Type,
+    /// Whether every worker gets the result of all the workers' terms.
+    pub is_whole_tile: bool,
+}
+
+/// `c = matmul(a, b)`. Each is an array with two sides.
+#[derive(Clone, Debug)]
+pub struct Product {
+    pub matrices: [Expr; 3],
+    pub is_transposed: bool,
+    pub is_added: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -20,10 +20,10 @@ pub fn kernel(entry: &Entry, sources: &Sources) -> (Result<Kernel, Diagnostic>, 
     let mut lowerer = Lowerer::new(sources);
     let mut signature = lowerer.signature(entry);
     let (body, result) = entry.body.as_ref().map(|body| lowerer.entry_body(&entry.interface.fields, body)).unzip();
-    if body.as_ref().is_some_and(uses_workers) {
+    if !signature.kind.is_supervised() && body.as_ref().is_some_and(uses_workers) {
         if let Kind::Function(_) = signature.kind {
             let error = Diagnostic::error(Code::Export, entry.at, "an exported function runs on one worker");
-            lowerer.refuse(error.help("`parallel` and `worker_id()` need a `vertex`"));
+            lowerer.refuse(error.help("`parallel` and `worker_id()` need a `vertex` or a `supervisor fn`"));
         }
         signature.kind = Kind::MultiVertex;
     }

@@ -64,6 +64,8 @@ impl Lowerer<'_> {
             ExprKind::Assign { op, target, value } => self.assignment(op.as_ref(), target, value),
             ExprKind::Fill { target, value, is_parallel } => self.fill(target, value, *is_parallel),
             ExprKind::Copy { target, source, is_parallel } => self.copy_slice(target, source, *is_parallel),
+            ExprKind::Barrier => self.emit(StmtKind::Barrier(Vec::new())),
+            ExprKind::Product(product) => self.product(product),
             ExprKind::Swap(first, second, ty) => self.swap(first, second, ty),
             ExprKind::For(each) => self.for_loop(each),
             ExprKind::While { id, condition, likely, body } => {

@@ -11,6 +11,7 @@ use codelet_ir::loops::{CompareOp, Expr, ExprKind, For, Range, StmtKind};
 use codelet_ir::types::Type;
 
 /// What a loop runs over: the integers `start..end`, or `first + index * step` for each of them.
+#[derive(Clone)]
 pub(super) struct Sweep {
     start: Expr,
     end: Expr,
@@ -21,6 +22,7 @@ pub(super) struct Sweep {
     yields: Yields,
 }
 
+#[derive(Clone)]
 enum Yields {
     Integers(Type),
     Elements(Value),

@@ -15,6 +15,7 @@ mod exprs;
 mod loops;
 mod memory;
 mod print;
+mod products;
 mod reductions;
 mod slices;
 mod value;

@@ -7,7 +7,10 @@ use crate::analysis::forms::any_stmt;
 use crate::front::check::tree::{self, Reducer, Reduction};
 use crate::front::fold::{self, binary};
 use crate::front::operation::{extremes, widened};
-use codelet_ir::loops::{BinaryOp, Block, CompareOp, Expr, For, Range, Reduce, ReduceOp, Stmt, StmtKind, Var};
+use codelet_ir::arguments::WORKERS;
+use codelet_ir::loops::{
+    BinaryOp, Block, CompareOp, Exchange, Expr, For, Range, Reduce, ReduceOp, Stmt, StmtKind, Var,
+};
 use codelet_ir::types::Type;
 
 /// A loop that gives one term on each trip.
@@ -56,22 +59,65 @@ impl Lowerer<'_> {
             tree::Terms::Products { factors, is_parallel } => self.products(factors, *is_parallel),
             tree::Terms::Loop(each) => self.loop_terms(each),
         };
-        match reduction.reducer {
-            Reducer::Any => self.accumulate(terms, BinaryOp::Or, fold::truth(false), result),
-            Reducer::All => self.accumulate(terms, BinaryOp::And, fold::truth(true), result),
-            Reducer::Min => self.accumulate(terms, BinaryOp::Min, identity(ty, false), result),
-            Reducer::Max => self.accumulate(terms, BinaryOp::Max, identity(ty, true), result),
-            Reducer::ArgMin => self.first_extreme(terms, false, [result, best, tie]),
-            Reducer::ArgMax => self.first_extreme(terms, true, [result, best, tie]),
+        let (op, start) = match reduction.reducer {
+            Reducer::ArgMin | Reducer::ArgMax => {
+                let (is_max, vars) = (reduction.reducer == Reducer::ArgMax, [result, best, tie]);
+                if reduction.is_whole_tile {
+                    return self.first_extreme_of_tile(terms, is_max, vars);
+                }
+                let sweep = terms.sweep.clone();
+                self.first_extreme(terms, is_max, vars, &|_, index| sweep.position(index), None);
+                return self.var(result);
+            }
+            Reducer::Any => (BinaryOp::Or, fold::truth(false)),
+            Reducer::All => (BinaryOp::And, fold::truth(true)),
+            Reducer::Min => (BinaryOp::Min, identity(ty, false)),
+            Reducer::Max => (BinaryOp::Max, identity(ty, true)),
             Reducer::Sum | Reducer::Dot | Reducer::SumSquares => {
                 terms.term = widen(terms.term);
                 if reduction.reducer == Reducer::SumSquares {
                     terms.term = self.square(terms.term, &mut terms.body);
                 }
-                self.accumulate(terms, BinaryOp::Add, Expr::constant(ty, 0), result);
+                (BinaryOp::Add, Expr::constant(ty, 0))
             }
+        };
+        self.accumulate(terms, op, start, result);
+        if !reduction.is_whole_tile {
+            return self.var(result);
         }
-        self.var(result)
+        let [partials] = self.exchange([self.var(result)]);
+        let total = partials.into_iter().reduce(|total, partial| binary(op, total, partial));
+        self.hold("total", total.expect("there are workers"))
+    }
+
+    /// A barrier, after which every worker has the `values` of each.
+    fn exchange<const N: usize>(&mut self, values: [Expr; N]) -> [[Expr; WORKERS as usize]; N] {
+        let exchanges =
+            values.map(|own| Exchange { all: std::array::from_fn(|_| self.new_var("share", own.ty, false)), own });
+        self.emit(StmtKind::Barrier(exchanges.to_vec()));
+        exchanges.map(|exchange| exchange.all.map(|var| self.var(var)))
+    }
+
+    /// Each worker finds its own extreme and the number of the trip that had it, and the earliest of the best wins.
+    fn first_extreme_of_tile(&mut self, mut terms: Terms, is_max: bool, [_, best, tie]: [Var; 3]) -> Expr {
+        let (sweep, trip, none) = (terms.sweep.clone(), self.new_var("trip", Type::U32, false), fold::number(u32::MAX));
+        terms.range.start = self.share(terms.range.start);
+        let start = terms.range.start.clone();
+        let number = |start: &Expr, index| {
+            binary(BinaryOp::Sub, fold::convert(index, Type::U32), fold::convert(start.clone(), Type::U32))
+        };
+        self.first_extreme(terms, is_max, [trip, best, tie], &number, Some(none.clone()));
+        let [extremes, trips] = self.exchange([self.var(best), self.var(trip)]);
+        let op = if is_max { BinaryOp::Max } else { BinaryOp::Min };
+        let extreme = extremes.iter().cloned().reduce(|a, b| binary(op, a, b)).expect("there are workers");
+        let extreme = self.hold("extreme", extreme);
+        let candidate =
+            |(own, trip)| fold::select(fold::compare(CompareOp::Eq, own, extreme.clone()), trip, none.clone());
+        let earliest = extremes.into_iter().zip(trips).map(candidate).reduce(|a, b| binary(BinaryOp::Min, a, b));
+        let earliest = self.hold("earliest", earliest.expect("there are workers"));
+        let skipped = fold::select(fold::compare(CompareOp::Eq, earliest.clone(), none), fold::number(0), earliest);
+        let index = binary(BinaryOp::Add, start.clone(), fold::convert(skipped, start.ty));
+        self.hold("position", sweep.position(index))
     }
 
     /// The square of a term that is computed at the end of `body`.
@@ -97,10 +143,18 @@ impl Lowerer<'_> {
         self.emit(StmtKind::For(For { range, lockstep: 1, body }));
     }
 
-    fn first_extreme(&mut self, terms: Terms, is_max: bool, [result, best, tie]: [Var; 3]) {
-        let Terms { sweep, mut range, mut body, term } = terms;
+    /// `position` is given the loop's start and its index. If no term wins, the result is `otherwise` or the first.
+    fn first_extreme(
+        &mut self,
+        terms: Terms,
+        is_max: bool,
+        [result, best, tie]: [Var; 3],
+        position: &dyn Fn(&Expr, Expr) -> Expr,
+        otherwise: Option<Expr>,
+    ) {
+        let Terms { mut range, mut body, term, .. } = terms;
         (range.start, range.end) = (self.share(range.start), self.share(range.end));
-        let first = sweep.position(range.start.clone());
+        let first = otherwise.unwrap_or_else(|| position(&range.start, range.start.clone()));
         let far_end = identity(term.ty, is_max);
         self.emit(StmtKind::Assign(result, first));
         self.emit(StmtKind::Assign(best, far_end.clone()));
@@ -109,7 +163,7 @@ impl Lowerer<'_> {
         body.extend(held);
         let (compare, op) = if is_max { (CompareOp::Gt, BinaryOp::Max) } else { (CompareOp::Lt, BinaryOp::Min) };
         let (update, ()) = self.collect(|this| {
-            let update = this.stmt(StmtKind::Assign(result, sweep.position(this.var(range.index))));
+            let update = this.stmt(StmtKind::Assign(result, position(&range.start, this.var(range.index))));
             this.emit_if(fold::compare(compare, term.clone(), this.var(best)), vec![update]);
             this.emit(StmtKind::Assign(best, binary(op, this.var(best), term.clone())));
         });
@@ -133,9 +187,10 @@ impl Lowerer<'_> {
         }
         let trips = binary(BinaryOp::Sub, fold::convert(range.end.clone(), Type::U32), start.clone());
         let index = fold::convert(binary(BinaryOp::Add, start, self.var(tie)), range.start.ty);
-        let position =
-            fold::select(fold::compare(CompareOp::Lt, self.var(tie), trips), sweep.position(index), self.var(result));
-        then.push(self.stmt(StmtKind::Assign(result, position)));
+        let has_tie = fold::compare(CompareOp::Lt, self.var(tie), trips);
+        then.push(
+            self.stmt(StmtKind::Assign(result, fold::select(has_tie, position(&range.start, index), self.var(result)))),
+        );
         let condition = fold::compare(CompareOp::Eq, self.var(best), far_end);
         self.emit(StmtKind::If { condition, likely: Some(false), then, otherwise: Block::new() });
     }

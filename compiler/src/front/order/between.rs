@@ -1,13 +1,14 @@
-//! There is no barrier, so separate runs of shared loops, and the code between them, must agree on who owns what.
+//! From one barrier to the next, separate runs of shared loops, and the code between them, must agree on who owns what.
 
 use super::blocks::{View, division};
 use super::partials::LoneUse;
 use super::sharing::{MOST_PAIRS, Plan, Planner};
 use crate::analysis::Affine;
 use crate::analysis::dependence::never_meet;
-use crate::analysis::footprints::{Footprint, varies};
+use crate::analysis::footprints::{Footprint, Workers, varies};
 use crate::diagnostics::{Code, Diagnostic, Span};
-use codelet_ir::loops::{ExprKind, Var, walk_exprs};
+use codelet_ir::loops::{ExprKind, Var};
+use std::collections::BTreeSet;
 
 impl Planner<'_> {
     /// Whether several loops touch a field that one of them writes, so that they need one grain.
@@ -20,20 +21,52 @@ impl Planner<'_> {
     }
 
     pub(super) fn check_between(&self, plans: &[Plan], lone_uses: &[LoneUse]) -> Vec<Diagnostic> {
-        let (kernel, mut found, mut uses_worker_id) = (self.footprints.kernel, Vec::new(), false);
-        walk_exprs(kernel.body.as_deref().unwrap_or_default(), &mut |expr| {
-            uses_worker_id |= expr.kind == ExprKind::WorkerId
-        });
+        let (kernel, mut found) = (self.footprints.kernel, Vec::new());
+        let phases: BTreeSet<u32> = self.footprints.all.iter().flat_map(|it| it.phases.iter().copied()).collect();
+        // Where workers are told apart, the code between the loops is the author's to answer for.
+        let is_checked = |it: &Footprint| match it.workers {
+            _ if it.shared.is_some() => true,
+            Workers::All => !self.asks_for_worker,
+            Workers::First => kernel.signature.kind.is_supervised(),
+            Workers::Some => false,
+        };
         for id in kernel.signature.field_ids() {
-            let own = self.footprints.all.iter().filter(|it| it.field == id && !it.is_per_worker);
-            // Where workers are told apart, the code between the loops is the author's to answer for.
-            let own: Vec<&Footprint> = own.filter(|it| it.shared.is_some() || !uses_worker_id).collect();
-            match own.iter().find(|it| it.is_store && it.shared.is_none()) {
-                Some(store) => found.push(self.written_by_all(store, lone_uses)),
-                None => found.extend(self.clash(&own, plans)),
+            let own: Vec<_> =
+                self.footprints.all.iter().filter(|it| it.field == id && !it.is_per_worker && is_checked(it)).collect();
+            if let Some(store) = own.iter().find(|it| it.is_store && it.shared.is_none() && it.workers == Workers::All)
+            {
+                found.push(self.written_by_all(store, lone_uses));
+                continue;
             }
+            found.extend(phases.iter().find_map(|phase| {
+                let together: Vec<&Footprint> = own.iter().copied().filter(|it| it.phases.contains(phase)).collect();
+                self.clash(&together, plans).or_else(|| self.read_too_soon(&together))
+            }));
         }
         found
+    }
+
+    /// Looks for a load by all workers of what one of them stores.
+    fn read_too_soon(&self, all: &[&Footprint]) -> Option<Diagnostic> {
+        let is_lone = |it: &&&Footprint| it.workers == Workers::First && it.shared.is_none();
+        let loads = || all.iter().filter(|it| !it.is_store && !is_lone(it));
+        let pairs = all
+            .iter()
+            .filter(is_lone)
+            .filter(|it| it.is_store)
+            .flat_map(|store| loads().map(move |load| (*store, *load)));
+        let (store, load) = pairs.take(MOST_PAIRS).find(|(store, load)| !self.are_apart(store, load))?;
+        let is_same_element = (&store.row, &store.index) == (&load.row, &load.index) && !varies(&store.index, Var(0));
+        Some(self.race(store, load, is_same_element && load.conditions.is_empty()))
+    }
+
+    fn are_apart(&self, store: &Footprint, other: &Footprint) -> bool {
+        let footprints = &self.footprints;
+        let runs = store.shared.zip(other.shared).map(|(a, b)| [a, b].map(|number| &footprints.shared[number]));
+        let first = runs.and_then(|runs| runs.map(|each| each.outer.unwrap_or(each.index)).into_iter().min());
+        let is_of_words = footprints.kernel.signature.field(store.field).ty.size() == 4;
+        let first = first.or(store.steady_below.min(other.steady_below)).unwrap_or(Var(0));
+        self.are_exclusive(store, other) || is_of_words && never_meet(footprints, store, other, first)
     }
 
     fn written_by_all(&self, store: &Footprint, lone_uses: &[LoneUse]) -> Diagnostic {
@@ -90,6 +123,8 @@ impl Planner<'_> {
             diagnostic.label(word.unwrap_or(origin), "each worker has only the result of its own share").help(format!(
                 "for the whole result, remove `parallel`{guard}; or store all six partial results, by `[worker_id()]`"
             ));
+        let diagnostic =
+            diagnostic.note("with a supervisor, `tile sum(...)` and the like give every worker the whole result");
         let Some(word) = word else { return diagnostic };
         let spaces =
             self.sources.file(word.file).text[word.end as usize..].bytes().take_while(|byte| *byte == b' ').count();
@@ -110,7 +145,7 @@ impl Planner<'_> {
     }
 
     fn clash(&self, all: &[&Footprint], plans: &[Plan]) -> Option<Diagnostic> {
-        let (footprints, field) = (&self.footprints, self.footprints.kernel.signature.field(all.first()?.field));
+        let footprints = &self.footprints;
         let views: Vec<View> =
             all.iter().filter(|it| it.shared.is_some()).map(|it| View::of_trip(footprints, it)).collect();
         let phase = |view: &View| &plans[view.footprint.shared.unwrap_or_default()].phase;
@@ -119,14 +154,9 @@ impl Planner<'_> {
         };
         let stores = || views.iter().filter(|view| view.footprint.is_store);
         stores().next()?;
-        let are_apart = |store: &View, other: &Footprint| {
-            let firsts = [store.footprint, other].into_iter().filter_map(|it| Some(&footprints.shared[it.shared?]));
-            let first = firsts.map(|each| each.outer.unwrap_or(each.index)).min().filter(|_| other.shared.is_some());
-            self.are_exclusive(store.footprint, other)
-                || field.ty.size() == 4 && never_meet(footprints, store.footprint, other, first.unwrap_or(Var(0)))
-        };
+        let are_apart = |store: &View, other: &Footprint| self.are_apart(store.footprint, other);
         if !agree(&views.iter().collect::<Vec<_>>()) {
-            let is_same_run = |a: &View, b: &View| std::ptr::eq(a.each, b.each) && a.each.outer.is_none();
+            let is_same_run = |a: &View, b: &View| std::ptr::eq(a.each, b.each) && a.each.runs_once;
             let pairs = stores().flat_map(|store| views.iter().map(move |other| (store, other)));
             let mut pairs = pairs.filter(|(store, other)| !is_same_run(store, other)).enumerate();
             let is_safe = |store: &View, other: &View| agree(&[store, other]) || are_apart(store, other.footprint);
@@ -155,10 +185,14 @@ impl Planner<'_> {
         let message = format!("a worker could touch an element of `{name}` that another writes");
         let mut race = make(Code::DependentTrips, self.sources.span(other.at), message);
         if other.at != store.at {
-            race = race.label(self.sources.span(store.at), "each worker writes its own share here");
+            let who = if store.shared.is_some() {
+                "each worker writes its own share here"
+            } else {
+                "worker 0 writes it here"
+            };
+            race = race.label(self.sources.span(store.at), who);
         }
-        race.note("there is no barrier: a worker does not wait for the others after a shared loop")
-            .help("put the steps in separate vertices")
+        race.note("a worker waits for the others only at a barrier").help("put `barrier();` between the steps")
     }
 }
 

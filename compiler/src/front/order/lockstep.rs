@@ -21,7 +21,7 @@ pub fn choose_lockstep(kernel: &mut Kernel) {
         walk(&each.body, &mut |stmt| match &stmt.kind {
             StmtKind::For(inner) => is_plain = is_plain && is_retry(inner),
             StmtKind::Reduce(_) | StmtKind::Print(_) => is_plain = false,
-            _ => {}
+            _ => is_plain &= !stmt.is_wait(),
         });
         let facts = is_plain.then(|| LoopFacts::new(each.range.index, &each.body, None))?;
         let own_reads = reads_in(&each.body);

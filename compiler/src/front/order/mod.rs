@@ -2,11 +2,13 @@
 //!
 //! In:  a kernel whose shared loops have a grain of 1, and whose reductions have two lanes.
 //! Out: the same with `grain`, `lockstep`, `lanes` and `paired` chosen to suit the tile's 64-bit operations,
-//!      or errors for loops that the workers cannot share.
+//!      or errors for loops that the workers cannot share, and barriers that they may not all reach.
 
+mod barriers;
 mod between;
 mod blocks;
 mod lockstep;
+mod lone;
 mod partials;
 mod refusals;
 mod sharing;
@@ -26,8 +28,19 @@ pub fn fix_orders(kernel: &mut Kernel, body_at: Span, report: &mut Report) {
             choose_lanes(fold);
         }
     });
+    let mut asks_for_worker = false;
+    walk_exprs(kernel.body.as_deref().unwrap_or_default(), &mut |expr| {
+        asks_for_worker |= expr.kind == ExprKind::WorkerId
+    });
+    if kernel.signature.kind.is_supervised() {
+        barriers::write_out_waiting_sums(kernel);
+        if !barriers::are_reached_by_all(kernel, report) {
+            return;
+        }
+        lone::give_to_one_worker(kernel);
+    }
     lockstep::choose_lockstep(kernel);
-    sharing::share_loops(kernel, body_at, report);
+    sharing::share_loops(kernel, body_at, asks_for_worker, report);
 }
 
 /// The range of a loop that the workers share.

@@ -74,6 +74,9 @@ impl Flow {
     }
 
     fn stmt(&mut self, stmt: &Stmt, context: Context) {
+        if let StmtKind::Barrier(_) = stmt.kind {
+            return stmt.assigned().into_iter().for_each(|var| self.set(Holder::Var(var), None));
+        }
         let origin = self.origin(stmt.exprs()).or(context.partial);
         if stmt.exprs().into_iter().any(|expr| self.is_per_worker(expr)) {
             self.per_worker.extend(stmt.assigned());

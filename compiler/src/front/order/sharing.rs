@@ -15,7 +15,6 @@ use crate::diagnostics::{Diagnostic, Report, Sources, Span};
 use crate::front::fold;
 use codelet_ir::loops::build::Builder;
 use codelet_ir::loops::*;
-use codelet_ir::signature::Kind;
 
 /// No more pairs of accesses to one field are tested.
 pub const MOST_PAIRS: usize = 600;
@@ -31,6 +30,8 @@ pub struct Planner<'a> {
     pub sources: &'a Sources,
     /// The opening brace of the kernel's body.
     pub body_at: Span,
+    /// Whether the source calls `worker_id()`.
+    pub asks_for_worker: bool,
 }
 
 impl Planner<'_> {
@@ -101,9 +102,9 @@ impl Planner<'_> {
     }
 }
 
-pub fn share_loops(kernel: &mut Kernel, body_at: Span, report: &mut Report) {
-    let Some(body) = kernel.body.as_ref().filter(|_| kernel.signature.kind == Kind::MultiVertex) else { return };
-    let planner = Planner { footprints: Footprints::of(kernel), sources: &report.sources, body_at };
+pub fn share_loops(kernel: &mut Kernel, body_at: Span, asks_for_worker: bool, report: &mut Report) {
+    let Some(body) = kernel.body.as_ref().filter(|_| kernel.signature.workers() > 1) else { return };
+    let planner = Planner { footprints: Footprints::of(kernel), sources: &report.sources, body_at, asks_for_worker };
     let (mut plans, mut found) = (Vec::new(), Vec::new());
     for number in 0..planner.footprints.shared.len() {
         planner.plan(number).map_or_else(|error| found.push(error), |plan| plans.push(plan));

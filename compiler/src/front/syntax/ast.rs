@@ -64,6 +64,7 @@ pub enum FunctionKind {
 #[derive(Debug)]
 pub struct Function {
     pub kind: FunctionKind,
+    pub is_supervisor: bool,
     pub name: Name,
     pub generics: Vec<Generic>,
     pub params: Vec<Param>,
@@ -214,6 +215,8 @@ pub struct Call {
     pub generics: Vec<Expr>,
     pub arguments: Vec<Expr>,
     pub is_parallel: bool,
+    /// Whether it is `tile`, which is parallel too.
+    pub is_whole_tile: bool,
 }
 
 #[derive(Debug)]

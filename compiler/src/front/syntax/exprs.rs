@@ -205,14 +205,15 @@ impl Parser<'_> {
             ExprKind::Continue(self.label())
         } else if self.eat("return") {
             ExprKind::Return(if matches!(self.peek(0), ";" | "}") { None } else { Some(Box::new(self.expr()?)) })
-        } else if self.at("parallel") && self.at_name(1) && self.peek(2) == "(" {
-            self.bump();
+        } else if matches!(self.peek(0), "parallel" | "tile") && self.at_name(1) && self.peek(2) == "(" {
+            let is_whole_tile = self.bump().text == "tile";
             let name = self.bump();
             ExprKind::Call(Call {
                 name,
                 generics: Vec::new(),
                 arguments: self.parenthesised(Self::expr)?,
                 is_parallel: true,
+                is_whole_tile,
             })
         } else {
             self.named(brace)?
@@ -317,5 +318,5 @@ impl Parser<'_> {
 }
 
 fn call(name: Name, generics: Vec<Expr>, arguments: Vec<Expr>) -> ExprKind {
-    ExprKind::Call(Call { name, generics, arguments, is_parallel: false })
+    ExprKind::Call(Call { name, generics, arguments, is_parallel: false, is_whole_tile: false })
 }

@@ -6,7 +6,7 @@ use super::parser::{Cling, Parse, Parser};
 use crate::diagnostics::{Code, Diagnostic};
 use codelet_ir::signature::Access;
 
-const ITEM_WORDS: [&str; 7] = ["vertex", "multi", "fn", "const", "struct", "export", "import"];
+const ITEM_WORDS: [&str; 8] = ["vertex", "multi", "supervisor", "fn", "const", "struct", "export", "import"];
 const CLAUSE_WORDS: [&str; 4] = ["requires", "link", "preserves", "scratch"];
 
 impl Parser<'_> {
@@ -30,10 +30,12 @@ impl Parser<'_> {
             "struct" => return self.record().map(Item::Record),
             "export" => return self.export().map(Item::Export),
             "multi" => self.expect("vertex").map(|()| FunctionKind::MultiVertex)?,
+            "supervisor" if self.eat("fn") => FunctionKind::Fn,
+            "supervisor" => self.expect("vertex").map(|()| FunctionKind::Vertex)?,
             "vertex" => FunctionKind::Vertex,
             _ => FunctionKind::Fn,
         };
-        Ok(Item::Function(Box::new(self.function(kind)?)))
+        Ok(Item::Function(Box::new(Function { is_supervisor: first.text == "supervisor", ..self.function(kind)? })))
     }
 
     fn record(&mut self) -> Parse<Record> {
@@ -70,6 +72,7 @@ impl Parser<'_> {
         let (requires, link, preserves, scratch, body) = (Vec::new(), None, None, None, None);
         let mut function = Function {
             kind,
+            is_supervisor: false,
             name,
             generics,
             params,

@@ -41,7 +41,8 @@ impl<'a> Parser<'a> {
 
     fn closes_too_much(&self, tokens: Range<usize>) -> bool {
         let count = |brace| self.words(tokens.clone()).filter(|(_, word)| *word == brace).count();
-        let is_headed = matches!(self.words(tokens.clone()).next(), Some((_, "vertex" | "multi" | "fn" | "struct")));
+        let is_headed =
+            matches!(self.words(tokens.clone()).next(), Some((_, "vertex" | "multi" | "supervisor" | "fn" | "struct")));
         !is_headed && count("}") > count("{")
     }
 
@@ -63,7 +64,7 @@ impl<'a> Parser<'a> {
     /// Skips to the next item, still looking for errors in the body of this one.
     fn skip_item(&mut self, start: usize) {
         let failed_at = std::mem::replace(&mut self.next, start);
-        let has_body = matches!(self.bump().text.as_str(), "vertex" | "multi" | "fn");
+        let has_body = matches!(self.bump().text.as_str(), "vertex" | "multi" | "supervisor" | "fn");
         self.next = self.next.max(failed_at);
         while self.kind() != Kind::End && !self.at_item_start() && !self.seems_item_start(has_body) {
             if has_body && self.at("{") {
@@ -88,6 +89,7 @@ impl<'a> Parser<'a> {
     pub(super) fn at_item_start(&self) -> bool {
         match self.peek(0) {
             "vertex" | "multi" | "fn" | "struct" | "export" => self.at_name(1),
+            "supervisor" => matches!(self.peek(1), "vertex" | "fn"),
             "import" => self.token(1).kind == Kind::String,
             _ => false,
         }

@@ -140,6 +140,10 @@ impl Lowering<'_> {
     }
 
     fn pointer(&mut self, field: FieldId, row: Option<Value>) -> Value {
+        if let Some(word) = self.phases.frame.place_of(field) {
+            let frame = self.b.leaf(Op::VertexBase, Class::Main);
+            return self.b.op_with(Add, frame, 4 * word);
+        }
         let word = self.descriptor(field, row, 0);
         let align = self.kernel.signature.field(field).align;
         match self.layout_of(field, row.is_some()) {

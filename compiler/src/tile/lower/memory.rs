@@ -159,7 +159,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn fetch(&mut self, opcode: Opcode, class: Class, address: Address, width: u32) -> Value {
+    pub(super) fn fetch(&mut self, opcode: Opcode, class: Class, address: Address, width: u32) -> Value {
         let operands = self.operands(address, width);
         self.b.load(opcode, class, operands, self.memory(address), self.memory_version(address.array))
     }
@@ -367,7 +367,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn emit_store(&mut self, opcode: Opcode, data: Value, address: Address, regions: u64) {
+    pub(super) fn emit_store(&mut self, opcode: Opcode, data: Value, address: Address, regions: u64) {
         let operands = self.operands(address, 4 * self.b.class(data).words());
         let mut memory = self.memory(address);
         (memory.regions, memory.read_ahead) = (memory.regions | regions, 0);

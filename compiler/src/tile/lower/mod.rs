@@ -18,6 +18,7 @@ mod lanes;
 mod memory;
 mod packs;
 mod peel;
+mod phases;
 mod quads;
 mod random;
 mod reduce;
@@ -34,6 +35,7 @@ mod words;
 use super::Options;
 use super::build::Builder;
 use super::mir::{BlockId, Exit, Function, Value};
+use super::phases::Phases;
 use super::shape::Shape;
 use crate::analysis::Sharing;
 use codelet_ir::layout::StateLayout;
@@ -106,9 +108,10 @@ struct Lowering<'a> {
     /// The variables that the innermost loop keeps side by side.
     held: Vec<updates::Held>,
     sharing: Sharing,
+    phases: &'a mut Phases,
 }
 
-pub fn lower(kernel: &Kernel, options: &Options) -> (Function, Vec<LoopNote>) {
+pub fn lower(kernel: &Kernel, phases: &mut Phases, options: &Options) -> (Function, Vec<LoopNote>) {
     let mut lowering = Lowering {
         kernel,
         options: *options,
@@ -132,6 +135,7 @@ pub fn lower(kernel: &Kernel, options: &Options) -> (Function, Vec<LoopNote>) {
         lasting_partials: Vec::new(),
         held: Vec::new(),
         sharing: Sharing::of(kernel),
+        phases,
     };
     lowering.receive_arguments();
     for (condition, at) in &kernel.signature.requires {

@@ -7,8 +7,9 @@ use crate::analysis::forms::{as_while, ends_in_leave, has_loop};
 use crate::analysis::{assigned_in, has_long_division, is_harmless, stored_in};
 use crate::loops::reductions::as_update;
 use crate::tile::build::Facts;
+use crate::tile::phases::Stop;
 use codelet_ir::isa::Opcode;
-use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
+use codelet_ir::loops::{BinaryOp, CompareOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp, waits};
 
 /// The chance of a condition that the author calls likely, and of leaving a loop on any one trip.
 const LIKELY: f32 = 0.95;
@@ -113,6 +114,8 @@ impl Lowering<'_> {
                     self.write((*var).into(), value);
                 }
             }
+            StmtKind::Barrier(_) => self.stop(Stop::Barrier, false),
+            StmtKind::Product(product) => self.product(stmt, product),
             StmtKind::Assume(condition) => self.assume(condition),
             StmtKind::Assert(..) | StmtKind::Print(_) => {}
         }
@@ -148,8 +151,11 @@ impl Lowering<'_> {
         if !self.is_reached {
             return;
         }
-        let header = self.open_loop(self.changed_by(body), stored_in(body).into_iter());
-        let tag = self.note_loop(stmt.at, 1, Some("it does not count its trips".to_owned()), !has_loop(body));
+        let by_others = if waits(stmt) { self.written_fields() } else { Vec::new() };
+        let header = self.open_loop(self.changed_by(body), stored_in(body).into_iter().chain(by_others));
+        let why_scalar =
+            if waits(stmt) { "the workers wait for each other in it" } else { "it does not count its trips" };
+        let tag = self.note_loop(stmt.at, 1, Some(why_scalar.to_owned()), !has_loop(body));
         self.b.function[header.block].tag = Some(tag);
         if let Some(leaves) = first_test.filter(|condition| is_harmless(self.kernel, condition)) {
             self.assume(&Expr::unary(UnaryOp::Not, leaves.clone()));

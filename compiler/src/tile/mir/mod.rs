@@ -217,6 +217,10 @@ pub enum Exit {
     Return(Option<Value>),
 }
 
+/// Stands for a place where the workers wait for each other, until `phases` links the code. It reads four times the
+/// worker's number if it needs that, and a zero. Its immediate is the stop's number. It must never be copied.
+pub const STOP: Opcode = Opcode::Runall;
+
 /// A `pace` instruction has 10 signed bits for a stride, in units of 8 bytes.
 pub const PACED_STEP_BYTES: u32 = 4096;
 

@@ -3,7 +3,7 @@
 use super::Settings;
 use super::analysis::{Analysis, Loop, Site};
 use crate::tile::Options;
-use crate::tile::mir::{Arg, Block, BlockId, Class, Delayed, Function, Inst, Op, Value};
+use crate::tile::mir::{Arg, Block, BlockId, Class, Delayed, Function, Inst, Op, STOP, Value};
 use crate::tile::patterns::Context;
 use crate::tile::patterns::accumulators::{Fused, Scale, half_of, scaled};
 use codelet_ir::isa::Opcode::{self, *};
@@ -40,7 +40,9 @@ fn one_place_for_all(
     planned_loops: usize,
 ) -> Option<(BlockId, Vec<(BlockId, Plan)>)> {
     let scales = &scaled.first()?.1;
-    if scaled.iter().any(|(_, other)| other != scales) {
+    // Nothing shows that a launch keeps the scale.
+    let has_stop = function.blocks.iter().flat_map(|block| &block.insts).any(|inst| inst.op == Op::Machine(STOP));
+    if has_stop || scaled.iter().any(|(_, other)| other != scales) {
         return None;
     }
     let loops = scaled.iter().map(|each| each.0);

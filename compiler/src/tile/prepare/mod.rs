@@ -5,8 +5,8 @@ mod columns;
 mod division;
 mod pitches;
 
-use super::Options;
 use super::shape::Shape;
+use super::{Options, matrix};
 use crate::analysis::{LoopFacts, Sharing};
 use crate::loops::{self, Machine, Optimiser, Rewriter, Unrolling};
 use crate::loops::{blocking, column_sums, fission, interchange, jam, recurrences, stores, unswitch};
@@ -29,7 +29,12 @@ pub fn prepare(kernel: &Kernel, options: &Options) -> Kernel {
     };
     let mut kernel = Kernel { traps: options.traps, ..kernel.clone() };
     Builder::replace(&mut kernel, |_, stmt| says_nothing(stmt).then(Block::new));
+    // The units also multiply by zeros, which an infinity would trap on.
+    let finds_products = kernel.signature.kind.is_supervised() && !options.traps;
     let mut optimiser = loops::canonicalise(kernel, machine);
+    if finds_products {
+        optimiser.transform(|kernel| matrix::use_units_for_nests(kernel, options.target));
+    }
     if may_copy_code {
         optimiser.rewrite(unswitch::unswitch);
     }

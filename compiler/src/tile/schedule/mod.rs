@@ -90,7 +90,10 @@ fn verify(
     claims: &Claims,
 ) -> Result<(), String> {
     let module = vliw::Module { target, files: Vec::new(), functions: vec![scheduled.clone()] };
-    vliw::verify(&module).map_err(|error| error.to_string())?;
+    // Code with stops is verified once it has been linked.
+    if !signature.kind.is_supervised() {
+        vliw::verify(&module).map_err(|error| error.to_string())?;
+    }
     check::check(function, frame::convention_of(signature), scheduled, claims)
 }
 

@@ -4,8 +4,10 @@ mod ordinary;
 
 use super::Context;
 use super::step::{Float, FloatOp, Register};
-use codelet_ir::arith::{self, Fpu};
+use codelet_ir::arith::{self, Fpu, NAN_32};
+use codelet_ir::isa::matrix::{Flags, MatrixOp};
 use codelet_ir::isa::{Broadcast, LaneOp, Opcode};
+use codelet_ir::types::Type;
 
 const ONE: u32 = 1f32.to_bits();
 const MAGNITUDE: u32 = !(1 << 31);
@@ -113,8 +115,21 @@ impl Context {
             }
             FloatOp::Halves(op) => words(self.half_lanes(op, halves(x), halves(y), 2 * usize::from(float.words))),
             FloatOp::Round(mode) => [self.fpu.round32(x[0], mode), 0],
+            FloatOp::Matrix(op, flags) => self.matrix(op, flags, x, y),
             FloatOp::Other(opcode) => self.other(opcode, float, x, y),
         }
+    }
+
+    fn matrix(&mut self, op: MatrixOp, flags: Flags, x: [u32; 2], y: [u32; 2]) -> [u32; 2] {
+        let fpu = &mut self.fpu;
+        let partials = if op.partial == Type::F32 { [y[0], y[1], 0, 0] } else { halves(y).map(|half| fpu.widen(half)) };
+        let add = |sum, weights: [u32; 2]| match op.input {
+            Type::F32 => fpu.matrix_single(sum, x[0], weights[0]),
+            _ => fpu.matrix_halves(sum, halves(x).into_iter().zip(halves(weights))),
+        };
+        // Guess: a phase that moves nothing gives junk.
+        let results = self.accumulators.run_matrix(op, flags, &self.weights, partials, add).unwrap_or([NAN_32; 4]);
+        if op.result == Type::F32 { [results[0], results[1]] } else { self.narrow(results) }
     }
 
     fn half_lanes(&mut self, op: LaneOp, x: [u16; 4], y: [u16; 4], lanes: usize) -> [u16; 4] {

@@ -10,7 +10,7 @@ pub use flow::{Node, needed_after};
 use codelet_ir::isa::{Label, Lane, Operand};
 use codelet_ir::target::Target;
 use codelet_ir::types::Position;
-use codelet_ir::vliw::{Bundle, Function, Item, Module, Op};
+use codelet_ir::vliw::{Bundle, Function, Item, Module, Op, workers_symbol};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -89,13 +89,17 @@ impl Image {
             )
             .collect();
         let mut address = start + function.entry_offset();
-        let symbol = Symbol {
+        let mut symbol = Symbol {
             address,
             section: self.sections.len(),
             is_global: true,
             is_supervisor: false,
             stack_bytes: Some(function.stack_bytes),
         };
+        if let Some((offset, stack_bytes)) = function.supervisor() {
+            self.symbols.insert(workers_symbol(&function.symbol), Symbol { is_global: false, ..symbol });
+            symbol = Symbol { address: start + offset, is_supervisor: true, stack_bytes: Some(stack_bytes), ..symbol };
+        }
         if self.symbols.insert(function.symbol.clone(), symbol).is_some() {
             return Err(LinkError::DuplicateSymbol(function.symbol.clone()));
         }

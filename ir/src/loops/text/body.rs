@@ -4,7 +4,7 @@ use super::lexer::Token;
 use super::parser::{Parsed, Parser};
 use super::{BINARY, COMPARE, REDUCE, UNARY};
 use crate::loops::{Array, Block, DrawKind, Expr, ExprKind, For, Label, LocalId, Place, PrintPart, Range, Reduce};
-use crate::loops::{Stmt, StmtKind, Var};
+use crate::loops::{Exchange, Part, Product, Stmt, StmtKind, Var};
 use crate::types::Type;
 
 impl Parser<'_> {
@@ -30,10 +30,7 @@ impl Parser<'_> {
     fn stmt(&mut self, block: &mut Block) -> Parsed<()> {
         let kind = match () {
             () if self.at("%") => StmtKind::Assign(self.var()?, self.after("=", Self::expr)?),
-            () if self.at("$") || self.at("#") => {
-                let ExprKind::Load(place) = self.access()?.kind else { return self.expected("an index") };
-                StmtKind::Store(*place, self.after("=", Self::expr)?)
-            }
+            () if self.at("$") || self.at("#") => StmtKind::Store(self.place()?, self.after("=", Self::expr)?),
             () if self.eat("if") => {
                 let (condition, likely) = (self.expr()?, self.spelled(&[(true, "likely"), (false, "unlikely")]));
                 StmtKind::If { condition, likely, then: Block::new(), otherwise: Block::new() }
@@ -58,6 +55,16 @@ impl Parser<'_> {
                 let vars = self.list(Self::var)?;
                 StmtKind::Draw(self.after("=", Self::draw_kind)?, vars)
             }
+            () if self.eat("barrier") => StmtKind::Barrier(self.list(Self::exchange)?),
+            () if self.eat("matmul") => StmtKind::Product(Box::new(Product {
+                c: self.place()?,
+                a: self.after("=", Self::place)?,
+                b: self.after("*", Self::place)?,
+                is_transposed: self.eat("transposed"),
+                is_added: self.eat("add"),
+                sizes: self.after("sizes", Self::operands)?.map(|size| *size),
+                part: Part::Whole,
+            })),
             () if self.eat("assume") => StmtKind::Assume(self.expr()?),
             () if self.eat("assert") => StmtKind::Assert(self.expr()?, self.name()?),
             () if self.eat("print") => StmtKind::Print(self.list(|this| match this.peek() {
@@ -69,6 +76,19 @@ impl Parser<'_> {
         };
         block.push(Stmt { kind, at: self.position()? });
         Ok(())
+    }
+
+    fn place(&mut self) -> Parsed<Place> {
+        let ExprKind::Load(place) = self.access()?.kind else { return self.expected("an index") };
+        Ok(*place)
+    }
+
+    fn exchange(&mut self) -> Parsed<Exchange> {
+        let all = self
+            .list(Self::var)?
+            .try_into()
+            .or_else(|_| self.fail("expected a variable for each worker".to_owned()))?;
+        Ok(Exchange { all, own: self.after("=", Self::expr)? })
     }
 
     fn draw_kind(&mut self) -> Parsed<DrawKind> {

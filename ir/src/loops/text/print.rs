@@ -3,7 +3,7 @@
 use super::lexer::is_word;
 use super::{BINARY, COMPARE, MAGIC, REDUCE, UNARY, VERSION, spelling};
 use crate::loops::{
-    Array, DrawKind, Expr, ExprKind, Kernel, Module, Place, PrintPart, Range, Stmt, StmtKind, Var, walk,
+    Array, DrawKind, Exchange, Expr, ExprKind, Kernel, Module, Part, Place, PrintPart, Range, Stmt, StmtKind, Var, walk,
 };
 use crate::signature::FieldId;
 use crate::types::{Position, Type};
@@ -11,6 +11,7 @@ use std::fmt::{self, Display, Formatter, from_fn};
 
 fn needs_version_2(kernel: &Kernel) -> bool {
     let mut found = kernel.has_promised_loop() || kernel.signature.fields.iter().any(|field| !field.sides.is_empty());
+    found |= kernel.signature.kind.is_supervised();
     walk(kernel.body.as_deref().unwrap_or_default(), &mut |stmt| {
         found |= matches!(&stmt.kind, StmtKind::Print(parts) if parts.contains(&PrintPart::More));
     });
@@ -174,6 +175,21 @@ impl Kernel {
                     DrawKind::Bernoulli(threshold) => format!("bernoulli {}", self.show(threshold)),
                 };
                 format!("draw ({}) = {kind}", list(vars.iter().map(|&var| self.var(var))))
+            }
+            StmtKind::Barrier(exchanges) => {
+                let exchange =
+                    |it: &Exchange| format!("({}) = {}", list(it.all.map(|var| self.var(var))), self.show(&it.own));
+                format!("barrier ({})", list(exchanges.iter().map(exchange)))
+            }
+            StmtKind::Product(product) => {
+                let [c, a, b] = [&product.c, &product.a, &product.b].map(|place| self.place(place));
+                let (add, transpose) = (
+                    ["", " add"][usize::from(product.is_added)],
+                    ["", " transposed"][usize::from(product.is_transposed)],
+                );
+                let sizes = list(product.sizes.iter().map(|size| self.show(size).to_string()));
+                let part = if product.part == Part::Whole { String::new() } else { format!(" {:?}", product.part) };
+                format!("matmul {c} = {a} * {b}{transpose}{add} sizes ({sizes}){part}")
             }
             StmtKind::Assume(condition) => format!("assume {}", self.show(condition)),
             StmtKind::Assert(condition, message) => format!("assert {} {message:?}", self.show(condition)),

@@ -37,9 +37,11 @@ impl Kernel {
             Kind::Vertex => "vertex",
             Kind::MultiVertex => "multi_vertex",
             Kind::Function(_) => "function",
+            Kind::Supervisor => "supervisor_vertex",
+            Kind::SupervisorFunction(_) => "supervisor_function",
         };
         writeln!(f, "{kind} {} as {:?}{} {{", name(&signature.name), signature.export, position(signature.at))?;
-        if let Kind::Function(convention) = &signature.kind {
+        if let Some(convention) = signature.kind.convention() {
             write_convention(f, convention)?;
         }
         signature.fields.iter().try_for_each(|field| self.write_field(f, field))?;

@@ -10,14 +10,23 @@ use crate::types::Type;
 
 impl Parser<'_> {
     pub fn kernel(&mut self) -> Parsed<Kernel> {
-        let kinds = &[(Some(false), "vertex"), (Some(true), "multi_vertex"), (None, "function")];
-        let is_multi = self.one_of(kinds, "`vertex`, `multi_vertex` or `function`")?;
+        const KINDS: &[(usize, &str)] = &[
+            (0, "vertex"),
+            (1, "multi_vertex"),
+            (2, "function"),
+            (3, "supervisor_vertex"),
+            (4, "supervisor_function"),
+        ];
+        let kinds = if self.version == 1 { &KINDS[..3] } else { KINDS };
+        let kind = self.one_of(kinds, "`vertex`, `multi_vertex` or `function`")?;
         let (name, export, at) = (self.name()?, self.after("as", Self::name)?, self.position()?);
         self.expect("{")?;
-        let kind = match is_multi {
-            Some(false) => Kind::Vertex,
-            Some(true) => Kind::MultiVertex,
-            None => Kind::Function(self.convention()?),
+        let kind = match kind {
+            0 => Kind::Vertex,
+            1 => Kind::MultiVertex,
+            2 => Kind::Function(self.convention()?),
+            3 => Kind::Supervisor,
+            _ => Kind::SupervisorFunction(self.convention()?),
         };
         self.find_fields()?;
         let fields = self.repeated("field", Self::field)?;

@@ -2,7 +2,7 @@
 
 use super::{Checked, Checker, MAX_LOCAL_BYTES, require};
 use crate::loops::{Expr, ExprKind};
-use crate::signature::{Access, Dimension, Extent, Field, Kind, MOST_SIDES, Shape};
+use crate::signature::{Access, Dimension, Extent, Field, MOST_SIDES, Shape};
 use crate::types::Type;
 use rustc_hash::FxHashSet;
 
@@ -11,7 +11,7 @@ impl Checker<'_> {
         let signature = &self.kernel.signature;
         let bytes: u64 = self.kernel.locals.iter().map(|local| u64::from(local.len) * u64::from(local.ty.size())).sum();
         require!(bytes <= MAX_LOCAL_BYTES, "the local arrays take more than {MAX_LOCAL_BYTES} bytes");
-        if let Kind::Function(convention) = &signature.kind {
+        if let Some(convention) = signature.kind.convention() {
             require!(convention.arguments.len() == signature.fields.len(), "each argument needs a home");
         }
         for &(a, b) in &signature.apart {

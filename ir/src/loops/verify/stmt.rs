@@ -1,8 +1,8 @@
 //! The rules of statements, and of the paths between them.
 
 use super::{Checked, Checker, require};
-use crate::loops::{Array, DrawKind, For, Label, Range, Reduce, ReduceOp, Stmt, StmtKind, Var, walk};
-use crate::signature::Kind;
+use crate::loops::{Array, DrawKind, Exchange, For, Label, Part, Place, Product, Range, Reduce, ReduceOp};
+use crate::loops::{Stmt, StmtKind, Var, waits, walk};
 use crate::types::Type;
 use rustc_hash::FxHashSet;
 
@@ -37,10 +37,7 @@ impl Checker<'_> {
     pub(super) fn body(&mut self) -> Checked {
         self.at = self.kernel.signature.at;
         let Some(body) = &self.kernel.body else { return Ok(()) };
-        let declared = match &self.kernel.signature.kind {
-            Kind::Function(convention) => convention.result.map(|(ty, _)| ty),
-            _ => None,
-        };
+        let declared = self.kernel.signature.result_type();
         let returned = self.kernel.result.map(|var| self.var_type(var)).transpose()?;
         require!(declared == returned, "the result does not have the declared type");
         self.block(body)?;
@@ -89,6 +86,10 @@ impl Checker<'_> {
 
     fn stmt(&mut self, stmt: &Stmt) -> Checked {
         self.at = stmt.at;
+        if stmt.is_wait() {
+            require!(self.kernel.signature.kind.is_supervised(), "only a supervisor can make the workers wait");
+            require!(!self.flow.shared && !self.flow.lockstep, "a barrier is in a shared loop, or in lockstep");
+        }
         match &stmt.kind {
             StmtKind::If { condition, then, otherwise, .. } => {
                 self.typed(condition, Type::Bool)?;
@@ -130,9 +131,35 @@ impl Checker<'_> {
                 self.resume(None)
             }
             StmtKind::Draw(kind, vars) => self.draw(kind, vars),
+            StmtKind::Barrier(exchanges) => {
+                exchanges.iter().try_for_each(|exchange| self.expr(&exchange.own))?;
+                for Exchange { own, all } in exchanges {
+                    for &var in all {
+                        require!(
+                            self.var_type(var)? == own.ty,
+                            "a variable of a barrier has another type than its value"
+                        );
+                        self.assign(var)?;
+                    }
+                }
+                Ok(())
+            }
+            StmtKind::Product(product) => self.product(product),
             StmtKind::Assume(condition) | StmtKind::Assert(condition, _) => self.typed(condition, Type::Bool),
             _ => stmt.exprs().into_iter().try_for_each(|value| self.expr(value)),
         }
+    }
+
+    fn product(&mut self, product: &Product) -> Checked {
+        let types = [self.place(&product.c)?, self.place(&product.a)?, self.place(&product.b)?];
+        let is_known =
+            matches!(types, [Type::F32, Type::F32, Type::F32] | [Type::F32 | Type::F16, Type::F16, Type::F16]);
+        require!(is_known, "a product does not take these types");
+        let is_in_field = |place: &&Place| matches!(place.array, Array::Field(_));
+        let are_in_fields = [&product.c, &product.a, &product.b].iter().all(is_in_field);
+        require!(are_in_fields || product.part == Part::Widened, "a matrix of a product is in no field");
+        require!(self.kernel.is_written(product.c.array), "a product is stored to an input");
+        product.sizes.iter().try_for_each(|size| self.typed(size, Type::U32))
     }
 
     fn draw(&mut self, kind: &DrawKind, vars: &[Var]) -> Checked {
@@ -175,6 +202,7 @@ impl Checker<'_> {
     fn reduce(&mut self, fold: &Reduce) -> Checked {
         let ty = self.var_type(fold.result)?;
         require!(ty == Type::F32 || (ty == Type::F16 && fold.op != ReduceOp::Sum), "{:?} does not take {ty}", fold.op);
+        require!(!fold.body.iter().any(waits), "a barrier is in a reduction");
         require!(matches!(fold.lanes, 2 | 4), "a reduction has 2 or 4 lanes");
         require!(!fold.paired || (fold.lanes == 4 && fold.op == ReduceOp::Sum), "only sums of 4 lanes are paired");
         self.range(&fold.range, fold.lanes, true, |this| {
@@ -191,7 +219,7 @@ impl Checker<'_> {
         self.typed(&range.start, ty).and(self.typed(&range.end, ty))?;
         let was_shared = self.flow.shared;
         if let Some(grain) = range.grain {
-            require!(self.kernel.signature.kind == Kind::MultiVertex, "only a MultiVertex shares a loop");
+            require!(self.kernel.signature.workers() > 1, "a kernel for one worker shares a loop");
             require!(!was_shared, "a shared loop holds another");
             require!(grain.is_power_of_two() && grain >= lanes, "the grain is not a power of two of whole groups");
             self.flow.shared = true;

@@ -145,7 +145,7 @@ fn every_form_does_what_its_description_says() {
     // The tests of launches and of faults have the rest.
     let elsewhere = [Opcode::Run, Opcode::Runall, Opcode::Sync, Opcode::Trap, Opcode::Ld64putcs, Opcode::Ld128putcs];
     for &opcode in Opcode::ALL {
-        let is_modelled = !matches!(opcode.meaning(), Meaning::Matrix | Meaning::Fp8);
+        let is_modelled = !matches!(opcode.meaning(), Meaning::Matrix(_) | Meaning::Fp8);
         let is_elsewhere = opcode.is_exit() || elsewhere.contains(&opcode) || !is_modelled;
         for form in opcode.forms() {
             assert!(is_elsewhere || tested.contains(&(opcode, form)), "no row runs {opcode} as {form:?}");

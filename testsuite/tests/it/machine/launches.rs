@@ -125,7 +125,10 @@ fn the_supervisor_starts_workers_and_waits_for_them() {
         put $FP_ICTL, $m2; runall $m1, $m0, 1; sync 2";
     let (outcome, mut tile) = run(SUPERVISOR, &supervised(twice));
     assert_eq!(state(&tile), [130, 132, 134, 136, 138, 140, 6]);
-    assert_eq!((outcome.worker_slots, outcome.supervisor_steps, outcome.success), ([20; 6], 10, true));
+    assert_eq!(
+        (outcome.worker_slots, outcome.supervised_clocks, outcome.success),
+        ([20; 6], Some(2 * (6 * 10 + 12) + 43), true)
+    );
 
     // A second writer after a `sync` is no race.
     let image = image(&supervised(&twice.replace("st32 $m2, $m0, 6", "st32 $m2, $m0, 0")));
@@ -148,7 +151,8 @@ fn the_supervisor_faults_too() {
     for (code, cause) in [
         ("runall $m1, $m0, 0; runall $m1, $m0, 0", "invalid instruction: `runall` while workers may be running"),
         ("runall $m0, $m0, 0", "there is no instruction at 0x54000"),
-        ("ld64putcs 0", "loading weights for the matrix units is not modelled"),
+        ("runall $m1, $m0, 0; ld64putcs 0", "invalid instruction: weights are loaded while workers may be running"),
+        ("ld128putcs 1", "invalid instruction: there is no such weight register"),
         ("sync 3", "synchronising with other tiles is not modelled"),
     ] {
         let image = image(&supervised(code));

@@ -41,6 +41,8 @@ fn case(case: &CaseReport, command: &str) -> Value {
         "launches": case.launches,
         "slots": case.slots,
         "original_slots": case.original_slots(),
+        "clocks": case.clocks()[0],
+        "original_clocks": case.clocks()[1],
         "differences": case.findings.iter().map(difference).collect::<Value>(),
         "notes": case.notes,
     })

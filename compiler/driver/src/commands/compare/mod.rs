@@ -134,12 +134,13 @@ impl Args {
 
     fn to_record(&self, reports: &[KernelReport], cases: CaseFile) -> Golden {
         let names: Vec<_> = self.against.iter().filter_map(|path| Some(path.file_name()?.to_string_lossy())).collect();
+        let entries: Vec<_> = reports.iter().filter_map(KernelReport::entry).collect();
         Golden {
-            version: stored::VERSION,
+            version: Golden::version_for(&entries),
             about: format!("Simulated results of {}.", names.join(", ")),
             target: self.target.target.to_string(),
             tolerance: cases.tolerance,
-            entries: reports.iter().filter_map(KernelReport::entry).collect(),
+            entries,
         }
     }
 

@@ -11,7 +11,9 @@ use crate::output::count;
 /// Later differences are seldom news, and their rows still show them.
 const MOST_DETAILED: usize = 5;
 
-pub const HEADER: [&str; 6] = ["case", "launches", "slots", "original", "ratio", "result"];
+pub fn header(report: &KernelReport) -> [&'static str; 6] {
+    ["case", "launches", report.unit(), "original", "ratio", "result"]
+}
 
 pub fn render(reports: &[KernelReport], repeat: Repeat) -> String {
     let kernel = |report: &KernelReport| {
@@ -25,8 +27,8 @@ pub fn cells(case: &CaseReport) -> [String; 6] {
     [
         case.case.name.escape_debug().to_string(),
         case.launches.to_string(),
-        or_dash(case.slots),
-        or_dash(case.original_slots()),
+        or_dash(case.times()[0]),
+        or_dash(case.times()[1]),
         or_dash(case.ratio().map(|ratio| format!("{ratio:.2}"))),
         verdict(case),
     ]
@@ -59,7 +61,7 @@ fn table(report: &KernelReport) -> String {
         format!("  {name:width$} {launches:>8} {ours:>9}{theirs}  {verdict}\n")
     };
     let rows: String = report.cases.iter().map(|case| row(cells(case))).collect();
-    format!("{}\n{}{rows}", report.name, row(HEADER.map(String::from)))
+    format!("{}\n{}{rows}", report.name, row(header(report).map(String::from)))
 }
 
 fn findings(report: &KernelReport, repeat: Repeat) -> String {
@@ -102,8 +104,9 @@ pub fn summary(report: &KernelReport) -> Vec<String> {
         None => format!("code bytes: {}", or_dash(report.bytes)),
     });
     if let (Some(mean), Some((case, worst))) = (report.mean_ratio(), report.worst()) {
-        let name = case.case.name.escape_debug();
-        lines.push(format!("simulated slots over the original's: geometric mean {mean:.3}, worst {worst:.3} ({name})"));
+        let (name, unit) = (case.case.name.escape_debug(), report.unit());
+        lines
+            .push(format!("simulated {unit} over the original's: geometric mean {mean:.3}, worst {worst:.3} ({name})"));
     }
     lines
 }

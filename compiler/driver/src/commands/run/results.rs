@@ -49,6 +49,7 @@ pub fn write(
     let extras = [
         signature.result_type().zip(result.result).map(|(ty, bits)| ("result", show(ty, bits))),
         result.slots.map(|slots| ("slots", slots.to_string())),
+        if json { result.clocks() } else { result.supervised_clocks }.map(|clocks| ("clocks", clocks.to_string())),
         result.failed.then(|| ("exit_status", "false".into())),
     ];
     let extras = extras.into_iter().flatten();

@@ -1,5 +1,6 @@
 //! The rules that one instruction keeps by itself: its operands and its memory note.
 
+use super::super::STOP;
 use super::super::{Arg, Class, Function, Inst, Op, Value};
 use super::{Broken, require};
 use codelet_ir::isa::{self, Broadcast, Form, Mode, OperandForm, RegForm, State};
@@ -12,7 +13,10 @@ pub fn verify(function: &Function, inst: &Inst, target: Target) -> Result<(), Br
         return require(inst.memory.is_none(), Broken::MemoryNote);
     };
     require(opcode.class() != isa::Class::Control, Broken::Control)?;
-    let mut forms = opcode.forms().iter().filter(|form| form.exists_on(target) && form.mode != Mode::Supervisor);
+    let mut forms = opcode
+        .forms()
+        .iter()
+        .filter(|form| form.exists_on(target) && (form.mode != Mode::Supervisor || opcode == STOP));
     require(forms.any(|form| fits_form(function, inst, form)), Broken::Operands)?;
     let is_store = opcode.hidden_writes().intersects(State::MEMORY);
     let is_access = is_store || opcode.hidden_reads().intersects(State::MEMORY);

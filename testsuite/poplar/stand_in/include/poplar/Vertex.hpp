@@ -7,6 +7,7 @@ enum class VectorLayout { ONE_PTR, SPAN, SHORT_SPAN, SCALED_PTR32, SCALED_PTR64,
 enum class VectorListLayout { DELTANELEMENTS };
 
 struct Vertex {};
+struct SupervisorVertex {};
 struct MultiVertex {
 #ifdef STAND_IN_WORKERS
   static unsigned numWorkers() { return STAND_IN_WORKERS; }

@@ -39,19 +39,19 @@ impl Axis {
 type Series<'a> = (&'static str, Vec<(&'a CaseReport, f64)>);
 
 /// Empty cases are left out, since the axes have no zero.
-pub fn render(cases: &[CaseReport]) -> String {
+pub fn render(cases: &[CaseReport], unit: &str) -> String {
     let shown = || cases.iter().filter(|case| case.elements > 0 && case.findings.is_empty());
     let series = |name, value: &dyn Fn(&CaseReport) -> Option<f64>| -> Series {
         (name, shown().filter_map(|case| Some((case, value(case)?))).collect())
     };
     let per_launch = |case: &CaseReport, slots: Option<u64>| Some(slots?.max(1) as f64 / case.launches as f64);
     let slots = [
-        series("ours", &|case| per_launch(case, case.slots)),
-        series("original", &|case| per_launch(case, case.original_slots())),
+        series("ours", &|case| per_launch(case, case.times()[0])),
+        series("original", &|case| per_launch(case, case.times()[1])),
     ];
     let ratios = [series("ours", &CaseReport::ratio)];
-    let charts = chart("slots a launch", 10.0, None, &slots)
-        + &chart("slots over the original's (lower is faster)", 2.0, Some(1.0), &ratios);
+    let charts = chart(&format!("{unit} a launch"), 10.0, None, &slots)
+        + &chart(&format!("{unit} over the original's (lower is faster)"), 2.0, Some(1.0), &ratios);
     format!("<div class=\"sides\">\n{charts}</div>\n")
 }
 

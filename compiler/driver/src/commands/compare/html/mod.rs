@@ -17,7 +17,7 @@ pub fn render(title: &str, comparisons: &[Comparison], reports: &[KernelReport])
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
          <title>{title}</title>\n<style>\n{style}</style>\n<h1>{title}</h1>\n\
-         <p class=\"quiet\">Slots are simulated: those of the slowest worker, from its entry to its exit.</p>\n\
+         <p class=\"quiet\">Times are simulated: the slots of the slowest worker, or clocks where there is a supervisor.</p>\n\
          {kernels}</html>\n"
     )
 }
@@ -30,7 +30,7 @@ fn kernel(comparison: &Comparison, report: &KernelReport) -> String {
     let mut page = format!("<h2>{}</h2>\n<ul>\n", escape(&report.name));
     page.extend(text::summary(report).iter().map(|line| format!("<li>{}</li>\n", escape(line))));
     page.extend(report.problems().iter().take(5).map(|line| format!("<li class=\"wrong\">{}</li>\n", escape(line))));
-    page + "</ul>\n" + &chart::render(&report.cases) + &cases(report) + &listings(comparison, report)
+    page + "</ul>\n" + &chart::render(&report.cases, report.unit()) + &cases(report) + &listings(comparison, report)
 }
 
 fn cases(report: &KernelReport) -> String {
@@ -48,7 +48,7 @@ fn cases(report: &KernelReport) -> String {
         )
     };
     let (header, rows) =
-        (cells("th", text::HEADER.map(String::from)), report.cases.iter().map(row).collect::<String>());
+        (cells("th", text::header(report).map(String::from)), report.cases.iter().map(row).collect::<String>());
     format!(
         "<details><summary>Every case</summary><div class=\"scroll\">\
          <table>\n<tr>{header}</tr>\n{rows}</table></div></details>\n"

@@ -228,10 +228,19 @@ impl<'a> Routine<'a> {
     /// Settles `trial`, and becomes it if it is cheaper.
     pub fn adopt(&mut self, mut trial: Routine<'a>) -> bool {
         trial.settle();
-        let is_cheaper = trial.cost < self.cost * (1.0 - 1e-7);
+        let is_cheaper = trial.cost < self.cost * (1.0 - 1e-7) && (self.stops() == 0 || trial.stops() == self.stops());
         if is_cheaper {
             *self = trial;
         }
         is_cheaper
+    }
+
+    fn stops(&self) -> usize {
+        self.flow
+            .order
+            .iter()
+            .flat_map(|&block| &self[block].ops)
+            .filter(|op| op.opcode == crate::tile::mir::STOP)
+            .count()
     }
 }

@@ -1,8 +1,12 @@
 //! The course of a launch: entry state, the supervisor's launches, and what is checked at the end.
 //!
 //! The supervisor runs alone until it has to wait, and then the workers that it started run together.
-//! That is one of the orders that the hardware allows to code which does not poll.
+//! That is one of the orders that the hardware allows to code which does not poll. Its clocks are counted afterwards.
 
+mod clock;
+mod supervisor;
+
+use super::matrix::Weights;
 use super::step::Register;
 use super::{Context, Event, Fault, FaultKind, Launch, Mode, Outcome, Program, SUPERVISOR, Tile, WORKERS};
 use codelet_ir::arith::{FpControl, Fpu, Generator};
@@ -13,27 +17,31 @@ use std::ops::Range;
 
 /// A way to run contexts.
 pub trait Engine {
-    /// Tells that a context has just been given its entry state.
-    fn started(&mut self, _context: &Context) {}
+    /// Tells that a context is about to run for the first time in a launch, or with `is_again` once more.
+    fn started(&mut self, _context: &Context, _is_again: bool) {}
 
-    /// Runs the contexts in `ids` until each has an event.
+    /// Runs the workers in `ids` until each has an event.
     fn run(&mut self, tile: &mut Tile, ids: Range<usize>) -> Result<(), Fault>;
+
+    /// Runs one instruction of the supervisor.
+    fn supervise(&mut self, tile: &mut Tile) -> Result<(), Fault>;
+
+    /// Tells for how many clocks the instruction at `pc` has held the supervisor.
+    fn timed(&mut self, _pc: u32, _clocks: u64) {}
 }
 
 impl Launch {
     /// The stack and the scratch area of a context, and where its stack pointer starts.
     pub fn private_memory(&self, id: usize) -> (Range<u32>, u32) {
         let stack = self.contract.as_ref().map_or(0, |contract| contract.stack.saturating_add(7) & !7);
-        let (top, pointer) = match &self.mode {
-            Mode::Supervisor { stack } if id == SUPERVISOR => (*stack, *stack),
-            mode => {
-                let base = self.worker_bases[id % WORKERS];
-                let arguments = if let Mode::Function { arguments, .. } = mode { arguments.as_slice() } else { &[] };
-                let words = arguments.iter().filter(|(slot, _)| matches!(slot, Slot::Stack(_))).count() as u32;
-                (base.saturating_add(Target::SCRATCH_BYTES), base.saturating_sub((4 * words).next_multiple_of(8)))
-            }
+        let (base, scratch) = match self.mode.supervisor_stack() {
+            Some(top) if id == SUPERVISOR => (top, 0),
+            _ => (self.worker_bases[id % WORKERS], Target::SCRATCH_BYTES),
         };
-        (pointer.saturating_sub(stack)..top, pointer)
+        let arguments = self.mode.call_of(id).map_or(&[][..], |call| call.1);
+        let words = arguments.iter().filter(|(slot, _)| matches!(slot, Slot::Stack(_))).count() as u32;
+        let pointer = base.saturating_sub((4 * words).next_multiple_of(8));
+        (pointer.saturating_sub(stack)..base.saturating_add(scratch), pointer)
     }
 }
 
@@ -45,11 +53,14 @@ impl Program {
         match &launch.mode {
             Mode::Vertex => run.vertex(1)?,
             Mode::MultiVertex => run.vertex(WORKERS)?,
-            Mode::Supervisor { .. } => run.supervisor()?,
-            Mode::Function { convention, arguments } => run.function(convention, arguments)?,
+            Mode::Supervisor { .. } => run.supervisor_vertex()?,
+            Mode::SupervisorFunction { convention, arguments, .. } => {
+                run.function(SUPERVISOR, convention, arguments)?
+            }
+            Mode::Function { convention, arguments } => run.function(0, convention, arguments)?,
         }
         let worker_slots = std::array::from_fn(|id| run.tile.contexts[id].slots);
-        Ok(Outcome { worker_slots, supervisor_steps: run.tile.contexts[SUPERVISOR].slots, ..run.outcome })
+        Ok(Outcome { worker_slots, ..run.outcome })
     }
 }
 
@@ -101,10 +112,12 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Guess: registers, accumulators, `$TAS`, scratch and stack may hold anything at entry.
+    /// Guess: registers, accumulators, weights, `$TAS`, scratch and stack may hold anything when a vertex begins.
+    /// A worker that is launched again finds them as it left them.
     fn start(&mut self, id: usize, entry: u32, vertex_base: u32, control: FpControl) -> Result<(), Fault> {
         let context = &mut self.tile.contexts[id];
-        if context.slots == 0 {
+        let is_again = context.slots > 0;
+        if !is_again {
             let (private, _) = self.launch.private_memory(id);
             let Some(bytes) = self.tile.memory.slice_mut(private.start, private.len()) else {
                 return Err(self.refuse("a stack or a scratch area lies outside the tile"));
@@ -114,9 +127,10 @@ impl Run<'_> {
             }
             context.accumulators.0.fill_with(|| junk(&mut self.junk));
             (context.tas, context.debug_data) = (junk(&mut self.junk), 0);
-        }
-        for reg in RegSet::GENERAL.iter() {
-            context.set(Register::of(reg), junk(&mut self.junk));
+            for reg in RegSet::GENERAL.iter() {
+                context.set(Register::of(reg), junk(&mut self.junk));
+            }
+            (context.weights, context.weight_address) = (Weights::all(context.tas), 0);
         }
         // Code for both kinds of context tells them apart by the supervisor's 0 here.
         context.registers[Register::WORKER_BASE.index()] = self.launch.worker_bases.get(id).copied().unwrap_or(0);
@@ -124,7 +138,7 @@ impl Run<'_> {
         context.status_junk = junk(&mut self.junk);
         (context.repeat_count, context.repeat_first, context.repeat_end) = (0, 0, 0);
         (context.pc, context.fpu, context.is_called, context.event) = (entry, Fpu::new(control), false, None);
-        self.engine.started(context);
+        self.engine.started(context, is_again);
         Ok(())
     }
 
@@ -163,22 +177,22 @@ impl Run<'_> {
         }
     }
 
-    fn function(&mut self, convention: &Convention, arguments: &[(Slot, u32)]) -> Result<(), Fault> {
-        self.call(0, Reg::m(convention.link), convention.has_stack)?;
+    fn function(&mut self, id: usize, convention: &Convention, arguments: &[(Slot, u32)]) -> Result<(), Fault> {
+        self.call(id, Reg::m(convention.link), convention.has_stack)?;
         for &(slot, value) in arguments {
             if let Some(register) = Register::of_slot(slot) {
-                self.tile.contexts[0].set(register, value);
+                self.tile.contexts[id].set(register, value);
             } else if let Slot::Stack(word) = slot {
-                let address = self.launch.private_memory(0).1.saturating_add(word.saturating_mul(4));
+                let address = self.launch.private_memory(id).1.saturating_add(word.saturating_mul(4));
                 let written = self.tile.memory.write(address, &value.to_le_bytes());
                 written.ok_or_else(|| self.refuse("an argument lies outside the tile"))?;
             }
         }
-        let before = self.tile.contexts[0].clone();
-        self.engine.run(self.tile, 0..1)?;
-        let after = &self.tile.contexts[0];
+        let before = self.tile.contexts[id].clone();
+        if id == SUPERVISOR { self.supervise() } else { self.engine.run(self.tile, 0..1) }?;
+        let after = &self.tile.contexts[id];
         if after.event != Some(Event::Return) {
-            return Err(self.fault(FaultKind::ExitFromFunction, 0));
+            return Err(self.fault(FaultKind::ExitFromFunction, id));
         }
         self.outcome.result =
             convention.result.and_then(|(_, slot)| Register::of_slot(slot)).map(|result| after.get(result));
@@ -187,43 +201,13 @@ impl Run<'_> {
         self.check_preserved(&before, declared | stack)
     }
 
-    fn supervisor(&mut self) -> Result<(), Fault> {
+    fn supervisor_vertex(&mut self) -> Result<(), Fault> {
         let vertex_base = self.launch.vertex_base;
         let before = self.call(SUPERVISOR, Reg::LR, true)?;
         before.set(Register::of(Reg::m(0)), vertex_base);
         let before = before.clone();
-        let mut waiting = 0;
-        loop {
-            self.engine.run(self.tile, SUPERVISOR..SUPERVISOR + 1)?;
-            let supervisor = &mut self.tile.contexts[SUPERVISOR];
-            let (event, control) = (supervisor.event.take(), supervisor.fpu.control);
-            match event {
-                Some(Event::Run { stride: Some(_), .. }) if waiting > 0 => {
-                    return Err(self.fault(FaultKind::Invalid("`runall` while workers may be running"), SUPERVISOR));
-                }
-                Some(Event::Run { entry, vertex_base, stride: Some(stride) }) => {
-                    for id in 0..WORKERS {
-                        self.start(id, entry, vertex_base.wrapping_add(id as u32 * stride), control)?;
-                    }
-                    waiting = WORKERS;
-                }
-                // Guess: `run` takes the workers in order.
-                Some(Event::Run { entry, vertex_base, stride: None }) => {
-                    if waiting == WORKERS {
-                        self.finish_workers(std::mem::take(&mut waiting))?;
-                    }
-                    self.start(waiting, entry, vertex_base, control)?;
-                    waiting += 1;
-                }
-                Some(Event::Sync) => self.finish_workers(std::mem::take(&mut waiting))?,
-                _ => {
-                    self.finish_workers(waiting)?;
-                    let preserved = [Reg::m(9), Reg::LR, Reg::SP].map(RegSet::from);
-                    return self.check_preserved(&before, preserved.into_iter().fold(RegSet::EMPTY, |a, b| a | b));
-                }
-            }
-            // No supervisor event is bundled, so the next instruction is one word on.
-            self.tile.contexts[SUPERVISOR].pc += 4;
-        }
+        self.supervise()?;
+        let preserved = [Reg::m(9), Reg::LR, Reg::SP].map(RegSet::from);
+        self.check_preserved(&before, preserved.into_iter().fold(RegSet::EMPTY, |a, b| a | b))
     }
 }
