@@ -32,6 +32,8 @@ pub struct Checker<'a> {
     shadows: [Shadow; WORKERS + 1],
     /// Their undefined bits.
     weights: Weights,
+    /// Likewise. PopLibs sets it from past the end of a table, once it has no more weights to load.
+    weight_address: u32,
     allows_any_read: bool,
 }
 
@@ -49,6 +51,7 @@ impl<'a> Checker<'a> {
             mode: &launch.mode,
             regions,
             weights: Weights::all(if contract.allows_any_read { 0 } else { !0 }),
+            weight_address: 0,
             allows_any_read: contract.allows_any_read,
             shadows: std::array::from_fn(|_| shadow.clone()),
         }
@@ -92,6 +95,7 @@ impl<'a> Checker<'a> {
                 let undefined = if index == csr::WSR { !Context::ID_MASK } else { 0 };
                 bundle.write(to, Tracked { value: 0, undefined });
             }
+            Main::Put { index: csr::CCCSLOAD, from } => self.weight_address = bundle.read(from).undefined,
             Main::Put { index, from } => {
                 require(bundle.read(from).undefined, || Use::ControlRegister)?;
                 if index == csr::CR {
@@ -100,6 +104,7 @@ impl<'a> Checker<'a> {
             }
             Main::LoadWeights { first, count } => {
                 let (address, bytes) = (context.weight_address, 8 * u32::from(count));
+                require(self.weight_address, || Use::Address)?;
                 self.map.check(address, bytes)?;
                 let undefined = self.regions.load(address, bytes, SUPERVISOR)?;
                 let words = self.weights.0[first.into()..][..count.into()].as_flattened_mut();

@@ -96,7 +96,7 @@ impl Map {
             rows: vec![Vec::new(); fields.len()],
             tables: vec![0; fields.len()],
         };
-        let start = supervisor_stack.max(origin + 0x4000);
+        let start = (supervisor_stack + Spacing::TABLE.gap).max(origin + 0x4000);
         let attempt = |placement| {
             let placer = Placer { signature, fields, arrangement, placement, target, end: start, map: map.clone() };
             placer.place()

@@ -5,6 +5,7 @@
 
 use super::deal::with;
 use super::nests::only_index;
+use super::reshape::constant_bound;
 use super::straighten::{inner_indices, straighten};
 use super::streams::motion_of;
 use super::widen::{Others, Widened, widen};
@@ -31,7 +32,10 @@ pub fn plan_columns(builder: &mut Builder, liveness: &Liveness, each: &For) -> O
         return None;
     }
     let mut widened = widen(builder.kernel, &trip, None, &facts, Others::Inner(&inner))?;
-    if dependence::nearest(&facts, &each.range, &Ranges::of(&builder.kernel.signature, u32::MAX)).is_some() {
+    let nearest = dependence::nearest(&facts, &each.range, &Ranges::of(&builder.kernel.signature, u32::MAX));
+    let columns =
+        constant_bound(&each.range.end).zip(constant_bound(&each.range.start)).map(|(end, start)| end - start);
+    if nearest.is_some_and(|nearest| columns.is_none_or(|columns| i64::from(nearest.distance) < columns)) {
         for &array in &facts.stored {
             widened.wide.guards.extend(columns_are_apart(array, &facts, &inner, &each.range)?);
         }

@@ -131,7 +131,7 @@ impl Blocks {
                 ..staged.clone()
             })))
         } else {
-            self.singles(builder, terms, columns)
+            self.singles(builder, terms)
         });
         out.push(builder.counted("i", rows.len.clone(), |builder, i| {
             vec![copy(
@@ -144,10 +144,10 @@ impl Blocks {
         out
     }
 
-    /// Works on all the rows of the buffers. What those past the last hold is never stored.
-    fn singles(&self, builder: &mut Builder, terms: &Stretch, columns: &Stretch) -> Stmt {
+    /// Works on the whole of the buffers, whose rows then plainly do not overlap. What is past the matrix is never stored.
+    fn singles(&self, builder: &mut Builder, terms: &Stretch) -> Stmt {
         let staged = &self.staged;
-        builder.counted("j", columns.len.clone(), |builder, j| {
+        builder.counted("j", number(PANEL_COLUMNS), |builder, j| {
             let sums: Vec<(Expr, _)> = (0..OF_SINGLES[0]).map(|i| (number(i), builder.var("sum", Type::F32))).collect();
             let place = |i: &Expr| staged.c_at(i.clone(), j.clone());
             let mut out: Block =

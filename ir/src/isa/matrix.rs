@@ -58,7 +58,8 @@ impl MatrixOp {
             Pattern::Amp if immediate < 24 => Flags { engines: 1 << (immediate / 8), phase: immediate as u8 % 8 },
             Pattern::Amp => return None,
         };
-        (flags.phase < self.phases(flags.engines)).then_some(flags)
+        // PopLibs also drains few engines with a phase that only the round of four has.
+        (flags.phase < self.phases(4)).then_some(flags)
     }
 
     /// How `TileConstants.hpp` names an immediate, if it does.

@@ -33,6 +33,9 @@ fn main() -> ExitCode {
     let files: Vec<PathBuf> = files.filter(|file| file.extension().is_some_and(|found| found == "vtx")).collect();
 
     let mut is_met = compare_with_c(&folder, &files, &wanted);
+    if "matmul".contains(&wanted) {
+        is_met &= compare_products(&folder);
+    }
     if wanted.is_empty() {
         is_met &= time_compiling(&files) & time_long_vectors(&read(&folder.join("everyday.vtx")));
     }
@@ -47,11 +50,21 @@ fn read(file: &Path) -> Program {
     Program::read(file, Default::default()).unwrap_or_else(|error| panic!("{error}"))
 }
 
-/// Links `driver.c` with the peers and with every kernel at three levels.
-fn build_driver(folder: &Path, programs: &[&Program]) -> PathBuf {
+fn scratch() -> PathBuf {
     let scratch = Path::new(env!("CARGO_TARGET_TMPDIR")).join("host_speed");
     std::fs::create_dir_all(&scratch).unwrap();
-    let mut all = Vec::new();
+    scratch
+}
+
+fn gcc(source: &Path, flags: &str) {
+    let mut gcc = Command::new("gcc");
+    gcc.current_dir(scratch()).args(["-march=native", "-I."]).arg(source).args(flags.split(' '));
+    assert!(gcc.status().expect("gcc is installed").success());
+}
+
+/// Links `driver.c` with the peers and with every kernel at three levels.
+fn build_driver(folder: &Path, programs: &[&Program]) -> PathBuf {
+    let (scratch, mut all) = (scratch(), Vec::new());
     for (suffix, cpu) in [("", None), ("_avx", Some(Cpu::Avx)), ("_sse4", Some(Cpu::Sse4))] {
         let mut prepared: Vec<_> = programs.iter().flat_map(|program| &program.module.kernels).map(prepare).collect();
         prepared.iter_mut().for_each(|program| program.kernel.signature.name += suffix);
@@ -60,11 +73,7 @@ fn build_driver(folder: &Path, programs: &[&Program]) -> PathBuf {
         all.extend(prepared);
     }
     std::fs::write(scratch.join("kernels.h"), host::header(&all).unwrap()).unwrap();
-    let gcc = |source: &str, flags: &str| {
-        let mut gcc = Command::new("gcc");
-        gcc.current_dir(&scratch).args(["-march=native", "-I."]).arg(folder.join(source)).args(flags.split(' '));
-        assert!(gcc.status().expect("gcc is installed").success());
-    };
+    let gcc = |source: &str, flags: &str| gcc(&folder.join(source), flags);
     gcc("peers.c", "-O3 -c -DPEER(name)=name##_fused -o fused.o");
     gcc("peers.c", "-O1 -c -DPEER(name)=name##_unfused -ffp-contract=off -o unfused.o");
     gcc("driver.c", "-O1 fused.o unfused.o kernels.o kernels_avx.o kernels_sse4.o -lm -o driver");
@@ -103,6 +112,24 @@ fn compare_with_c(folder: &Path, files: &[PathBuf], wanted: &str) -> bool {
             println!("{name:30}{a:14.2}{b:14.2}{c:14.2}");
         }
         is_met &= means[0] <= MEAN_TARGET && worst[0] <= WORST_TARGET;
+    }
+    is_met
+}
+
+fn compare_products(folder: &Path) -> bool {
+    let prepared: Vec<_> = read(&folder.join("products.vtx")).module.kernels.iter().map(prepare).collect();
+    let object = host::object(&prepared, &Platform::new("host", None).unwrap()).unwrap();
+    std::fs::write(scratch().join("products.o"), object).unwrap();
+    std::fs::write(scratch().join("products.h"), host::header(&prepared).unwrap()).unwrap();
+    gcc(&folder.join("products.c"), "-O3 -ffp-contract=off products.o -o products");
+    let output = Command::new(scratch().join("products")).stderr(Stdio::inherit()).output().unwrap();
+    println!("\n{:20}{:>6}{:>12}{:>16}", "matmul", "side", "C, ns", "time over C's");
+    let mut is_met = output.status.success();
+    for line in String::from_utf8(output.stdout).unwrap().lines() {
+        let [name, side, theirs, ours] = line.split(' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let ratio = ours.parse::<f64>().unwrap() / theirs.parse::<f64>().unwrap();
+        println!("{name:20}{side:>6}{theirs:>12}{ratio:16.2}");
+        is_met &= ratio <= MEAN_TARGET;
     }
     is_met
 }

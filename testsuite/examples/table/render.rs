@@ -27,7 +27,7 @@ pub fn pages(rows: &[Row]) -> Result<[(PathBuf, String); 3], String> {
 }
 
 /// Each table goes between the two comments that bear its mark.
-fn with_tables(page: &str, tables: &[(&str, String)]) -> Result<(PathBuf, String), String> {
+pub fn with_tables(page: &str, tables: &[(&str, String)]) -> Result<(PathBuf, String), String> {
     let page = folder().join(page);
     let mut text =
         std::fs::read_to_string(&page).map_err(|cause| format!("{}: {cause}", page.display()))?.replace("\r\n", "\n");

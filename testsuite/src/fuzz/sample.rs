@@ -22,19 +22,27 @@ pub enum Family {
     /// Also written with imports or with parameters.
     Packaged,
     Large,
+    /// With barriers, tile reductions and products.
+    Tile,
 }
 
 impl Family {
     /// In a hundred. A large program takes as long as twenty small ones.
-    const MIX: [(u32, Family); 5] =
-        [(38, Family::Small), (38, Family::Idiom), (16, Family::Respelt), (6, Family::Packaged), (2, Family::Large)];
+    const MIX: [(u32, Family); 6] = [
+        (32, Family::Small),
+        (34, Family::Idiom),
+        (16, Family::Respelt),
+        (6, Family::Packaged),
+        (2, Family::Large),
+        (10, Family::Tile),
+    ];
 
     /// Ranges of the long size, one for each input. Short lengths reach heads and tails, and longer ones the versions
     /// that need many trips.
     fn spans(self, dice: &mut Dice, target: Target) -> Vec<(u32, u32)> {
         let mut spans = vec![(0, 1), (1, 3), (2, 7), (4, 12), (8, 24), (16, 70)];
         match self {
-            Family::Small => spans.extend([(16, 70), (160, 400)]),
+            Family::Small | Family::Tile => spans.extend([(16, 70), (160, 400)]),
             Family::Idiom => spans.extend([(16, 70), (100, 200), (160, 400), (260, 700)]),
             Family::Respelt | Family::Packaged | Family::Large => spans.push((160, 400)),
         }
@@ -56,6 +64,7 @@ impl fmt::Display for Family {
             Family::Respelt => "respelt",
             Family::Packaged => "repackaged",
             Family::Large => "large",
+            Family::Tile => "with a supervisor",
         })
     }
 }
@@ -77,8 +86,9 @@ impl Sample {
         let family = dice.weighted(&Family::MIX);
         let brief = Brief {
             is_large: family == Family::Large,
-            has_idiom: family == Family::Idiom || family != Family::Small && dice.chance(40),
+            has_idiom: family == Family::Idiom || !matches!(family, Family::Small | Family::Tile) && dice.chance(40),
             is_respellable: family == Family::Respelt,
+            has_phases: family == Family::Tile,
             has_helpers: family == Family::Packaged,
         };
         let Generated { tree, sizes, target, ty } = generate(&mut dice, brief);

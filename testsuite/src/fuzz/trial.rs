@@ -24,6 +24,8 @@ use crate::difference;
 /// Nested loops over a long input would take most of the time, and find nothing more.
 const TRIPS: u64 = 3000;
 const TRIPS_PER_ELEMENT: u64 = 3;
+/// A kernel with a supervisor may have so many times as many.
+const PHASES: u64 = 4;
 /// Far more than so few trips can need, so that only an endless loop reaches it.
 const SLOTS: u64 = 20_000_000;
 /// Slots are compared between spellings on inputs at least this long.
@@ -307,7 +309,8 @@ fn judge(program: &Program, sample: &Sample, input: Input) -> Result<Run, &'stat
     Map::new(signature, &fields, &launch.arrangement, sample.target, FOOTPRINT).map_err(|_| TOO_LARGE)?;
     let mut settings =
         Settings { slot_limit: Some(SLOTS), nan_on_overflow: input.nan_on_overflow, ..Settings::default() };
-    let limit = TRIPS + TRIPS_PER_ELEMENT * u64::from(input.n);
+    let phases = if signature.kind.is_supervised() { PHASES } else { 1 };
+    let limit = phases * (TRIPS + TRIPS_PER_ELEMENT * u64::from(input.n));
     let expected = interpret(kernel, fields.clone(), &launch, &Settings { trip_limit: Some(limit), ..settings });
     let expected = expected.map_err(|fault| match fault.kind {
         FaultKind::StepLimit(_) => "too many trips",

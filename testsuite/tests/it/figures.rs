@@ -3,7 +3,7 @@
 #[path = "../../examples/table/measure.rs"]
 mod measure;
 #[path = "../../examples/table/render.rs"]
-mod render;
+pub mod render;
 
 use std::sync::LazyLock;
 

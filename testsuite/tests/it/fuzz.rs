@@ -29,23 +29,28 @@ fn random_programs_agree_in_every_engine() {
         "{campaign}"
     );
     assert!(coverage.bundles.ran > coverage.bundles.emitted * 4 / 5 && coverage.forms_run() > 150, "{campaign}");
-    let kinds = [Family::Small, Family::Idiom, Family::Respelt, Family::Packaged, Family::Large];
+    let kinds = [Family::Small, Family::Idiom, Family::Respelt, Family::Packaged, Family::Large, Family::Tile];
     let counts: Vec<u64> =
         kinds.iter().map(|kind| campaign.agreed[kind]).chain(campaign.packaged.values().copied()).collect();
-    assert!(counts.len() == 8 && counts.iter().all(|&count| count >= PROGRAMS / 200), "{campaign}");
+    assert!(counts.len() == 9 && counts.iter().all(|&count| count >= PROGRAMS / 200), "{campaign}");
     assert!(campaign.spread.all.count > PROGRAMS / 4 && campaign.spread.by_rewrite.len() > 20, "{campaign}");
     assert!(campaign.spread.all.geometric_mean() <= 1.1, "{campaign}");
 }
 
 #[test]
 fn written_spellings_run_on_their_case_files() {
-    let mut respelt = fuzz::seeds(2).map(fuzz::spellings).filter(|files| files.len() == 8);
-    for pair in respelt.next().unwrap().chunks(2) {
-        let program = lowered(&pair[0].text).unwrap();
-        let cases = serde_json::from_str::<CaseFile>(&pair[1].text).unwrap().cases;
-        let agrees = |case| Comparison::new(&program, 0).case(case).findings.is_empty();
-        assert!(cases.len() >= 2 && cases.iter().all(agrees), "{}", pair[0].text);
+    let mut cases_run = 0;
+    for files in fuzz::seeds(2).map(fuzz::spellings).filter(|files| files.len() == 8).take(3) {
+        for pair in files.chunks(2) {
+            let program = lowered(&pair[0].text).unwrap();
+            for case in serde_json::from_str::<CaseFile>(&pair[1].text).unwrap().cases {
+                let findings = Comparison::new(&program, 0).case(&case).findings;
+                assert!(findings.is_empty(), "{findings:?} in {}", pair[0].text);
+                cases_run += 1;
+            }
+        }
     }
+    assert!(cases_run >= 16, "{cases_run}");
 }
 
 fn rounds(usual: u64) -> u64 {

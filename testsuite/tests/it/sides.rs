@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::support::{case, for_each, program, run};
 
 /// The fields with their sides, and the body. `{x i j}` is an element in either spelling.
-const KERNELS: [(&str, &str); 12] = [
+const KERNELS: [(&str, &str); 11] = [
     (
         "x: in f32 m n, y: out u32 m 1",
         "for r in 0..m { let mut best = 0; for c in 1..n { if {x r c} > {x r best} { best = c; } } {y r 0} = best; }",
@@ -16,7 +16,6 @@ const KERNELS: [(&str, &str); 12] = [
         "x: in f16 m n, y: inout f16 m n",
         "for r in 0..m { let last = n - 1; for c in 0..n { let d = last - c; {y r d} = {x r c}; } }",
     ),
-    ("x: inout f32 m n", "for r in 1..m { for c in 0..k { {x r c} += {x r-1 c}; } }"),
     (
         "a: in f32 m n, b: in f32 n k, c: out f32 m k",
         "parallel for i in 0..m { for j in 0..k { let mut t = 0.0; for p in 0..n { t += {a i p} * {b p j}; } {c i j} = t; } }",
@@ -91,10 +90,16 @@ fn sides_are_never_slower_than_the_flat_spelling() {
 
 #[test]
 fn a_side_shows_that_a_part_of_one_row_misses_another() {
-    let kernel = ("x: inout f32 m n", "for r in 1..m { for c in 0..k { {x r c} = exp2({x r-1 c}) * 0.5 + 1.0; } }");
-    let [shaped, flat] =
-        [false, true].map(|is_flat| slots(&program(&spelt(kernel, is_flat)), &json!({"m": 4, "n": 500, "k": 400})));
-    assert!(shaped < flat * 9 / 10, "{shaped} slots against {flat}");
+    for update in ["= exp2({x r-1 c}) * 0.5 + 1.0", "+= {x r-1 c}"] {
+        let body = format!("for r in 1..m {{ for c in 0..k {{ {{x r c}} {update}; }} }}");
+        let [shaped, flat] = [false, true].map(|is_flat| program(&spelt(("x: inout f32 m n", &body), is_flat)));
+        let both = |sizes: Value| [&shaped, &flat].map(|program| slots(program, &sizes));
+        let [own, other] = both(json!({"m": 4, "n": 500, "k": 400}));
+        assert!(own < other * 9 / 10, "{own} slots against {other}");
+        // The lanes that this allows take a few slots to set up.
+        let [own, other] = both(json!({"m": 3, "n": 5, "k": 2}));
+        assert!(own <= other * 5 / 4, "{own} slots against {other}");
+    }
 }
 
 #[test]

@@ -90,6 +90,12 @@ pub fn run(program: &Program, fields: Value) -> Values {
     agreed(Comparison::new(program, 0), &case(fields))
 }
 
+/// What the simulator counts for a program's first kernel.
+pub fn clocks(program: &Program, fields: Value) -> u64 {
+    let (fields, launches) = case(fields).build(&program.kernel(0).signature).unwrap();
+    program.run(0, Engine::Sim, &fields, &launches[0], &program.settings()).unwrap().clocks().unwrap()
+}
+
 /// Runs `test` on every item, on all cores. A failure does not keep the other items from showing theirs.
 pub fn for_each<T: Sync + Debug>(items: &[T], test: impl Fn(&T) + Sync) {
     let (next, failed) = (AtomicUsize::new(0), Mutex::new(Vec::new()));

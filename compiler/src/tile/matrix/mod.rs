@@ -64,11 +64,6 @@ impl Unit {
     pub fn width(self) -> u32 {
         self.op.outputs()
     }
-
-    /// Whether each instruction takes 8 bytes of partials and gives 8 of results.
-    fn moves_pairs(self) -> bool {
-        self.width() * self.op.result.size() == 8 * self.phases()
-    }
 }
 
 /// Where the supervisor finds the first block of weights.

@@ -2,7 +2,8 @@
 //!
 //! Each worker takes three or more rows in a run. With P phases, step `s` is one bundle: the unit takes input `s` and
 //! partial `s + P`, while the main lane loads both for the next step and stores result `s - P - 2`. That load and store
-//! of `c` are an odd number of words apart, and so in different banks.
+//! of `c` are an odd number of words apart, and so in different banks. Where a word of `c` lasts two phases, as it does
+//! with one set of units, only every other step stores.
 //!
 //! The pipeline is filled once and drained once. Between passes it stays in the accumulators and the registers of the
 //! stopped workers, so each of the three pointers jumps to the next block at a step of its own.
@@ -12,7 +13,7 @@ use crate::tile::patterns::accumulators::CLEAR_ACCUMULATORS;
 use crate::tile::phases::Given;
 use crate::tile::written::{Number, Writer, emit};
 use codelet_ir::isa::Opcode::{self, *};
-use codelet_ir::isa::{Instr, Label, Lane, Operand, Reg, RegFile, csr};
+use codelet_ir::isa::{Instr, Label, Operand, Reg, RegFile, csr};
 use codelet_ir::target::Target;
 use codelet_ir::types::Type;
 use codelet_ir::vliw::{Bundle, Item};
@@ -55,7 +56,20 @@ enum Next {
 pub struct Passes {
     /// These also fill the pipeline.
     pub first: [Label; 3],
-    pub later: [Label; 3],
+    /// For the first block of any later columns.
+    pub beside: [Label; 3],
+    pub deeper: [Label; 3],
+}
+
+#[derive(Clone, Copy)]
+struct Pass {
+    next: Next,
+    /// Whether it adds to what `c` holds. If not, its partials are zeros.
+    adds: bool,
+    /// The same for the pass that follows.
+    next_adds: bool,
+    /// Where the first pass joins it.
+    body: Label,
 }
 
 /// What the start of the first pass leaves for all.
@@ -68,28 +82,43 @@ struct Run {
 
 pub fn write_passes(writer: &mut Writer, product: &Paced) -> Passes {
     let (unit, [is_deep, is_wide]) = (product.weights.unit, product.may_go_on());
-    let kinds = [(Next::Deeper, is_deep), (Next::Across, is_wide), (Next::Nothing, true)];
-    let kinds: Vec<Next> = kinds.into_iter().filter(|kind| kind.1).map(|kind| kind.0).collect();
-    let bodies: Vec<Label> = kinds.iter().map(|_| writer.new_label()).collect();
-    let are_sizes_known = product.sizes[1..].iter().all(|size| matches!(size, Given::Known(_)));
+    let is_known = |side: usize| matches!(product.sizes[side], Given::Known(_));
+    let mut needed = Vec::new();
+    for adds in [false, true].into_iter().filter(|&adds| adds == product.is_added || adds && is_deep) {
+        let may_end = adds || !is_deep || !is_known(1);
+        let kinds = [(Next::Deeper, is_deep), (Next::Across, is_wide && may_end), (Next::Nothing, may_end)];
+        for (next, _) in kinds.into_iter().filter(|kind| kind.1) {
+            let next_adds = next == Next::Deeper || next == Next::Across && product.is_added;
+            needed.push(Pass { next, adds, next_adds, body: writer.new_label() });
+        }
+    }
+    let are_sizes_known = is_known(1) && is_known(2);
 
     writer.comment("A product on the matrix units: find this worker's rows, and fill the pipeline.");
     let fill = writer.here();
     let run = start(writer, product);
-    unit.fill(writer);
+    unit.fill(writer, product.is_added);
     if are_sizes_known {
-        emit!(writer, Bri, bodies[0])
+        emit!(writer, Bri, needed[0].body)
     } else {
         emit!(writer, Br, FIRST_PASS)
     }
-    let mut passes = Passes { first: [fill; 3], later: [fill; 3] };
-    for (&next, body) in kinds.iter().zip(bodies) {
-        if !are_sizes_known {
-            passes.first[next as usize] = writer.here();
-            emit!(writer, Setzi, FIRST_PASS, body);
+    let mut passes = Passes { first: [fill; 3], beside: [fill; 3], deeper: [fill; 3] };
+    for (position, &pass) in needed.iter().enumerate() {
+        let (kind, may_be_first) = (pass.next as usize, pass.adds == product.is_added);
+        if may_be_first && !are_sizes_known {
+            passes.first[kind] = writer.here();
+            emit!(writer, Setzi, FIRST_PASS, pass.body);
             emit!(writer, Bri, fill);
         }
-        passes.later[next as usize] = unit.pass(writer, &run, next, body);
+        // The passes that add come last, and so stay as those that go deeper.
+        passes.deeper[kind] = writer.here();
+        if may_be_first {
+            passes.beside[kind] = passes.deeper[kind];
+        }
+        unit.pass(writer, &run, pass);
+        run.idle.into_iter().filter(|_| position + 1 == needed.len()).for_each(|idle| writer.place(idle));
+        emit!(writer, Exitz, Reg::MZERO);
     }
     passes
 }
@@ -137,7 +166,7 @@ fn own_rows(writer: &mut Writer, product: &Paced, idle: Label) -> ([Number; 2], 
 }
 
 fn start(writer: &mut Writer, product: &Paced) -> Run {
-    let (unit, [count, inputs]) = (product.weights.unit, TEMPORARIES);
+    let (unit, [spare, inputs]) = (product.weights.unit, TEMPORARIES);
     writer.ride(Instr::new(Setzi, [Reg::a(0).into(), (CLEAR_ACCUMULATORS as i32).into()]));
     writer.ride(Instr::new(Uput, [csr::operand(csr::FP_CLR).into(), Reg::a(0).into()]));
     writer.spare = inputs;
@@ -153,7 +182,6 @@ fn start(writer: &mut Writer, product: &Paced) -> Run {
     let deeper = writer.compute(Sub, JUMPS[0], BLOCK_BYTES as i32, all_inputs);
     let across = writer.compute(Sub, JUMPS[1], deeper, input_row);
     let all_results = writer.compute(Mul, JUMPS[2], rows, result_row);
-    let words = (!product.is_added).then(|| writer.compute(Shr, count, all_results, 3));
     let next = writer.compute(Sub, JUMPS[3], unit.result_bytes(), all_results);
     let same = writer.compute(Sub, JUMPS[2], 0, all_results);
     let mut homes = JUMPS.into_iter();
@@ -163,15 +191,9 @@ fn start(writer: &mut Writer, product: &Paced) -> Run {
     writer.compute(Mul, RESULTS, first, result_row);
     let c = fetch(writer, product.c, inputs, Reg::VERTEX_BASE);
     writer.compute(Add, RESULTS, RESULTS, c);
-    if let Some(words) = words {
-        let words = writer.operand(Rpt, 0, words, count);
-        writer.set(inputs, RESULTS);
-        let clear = Instr::new(St64step, [Reg::AZEROS.into(), Reg::MZERO.into(), inputs.into(), 1.into()]);
-        writer.repeat(words, vec![writer.pair(clear, Instr::nop(Lane::Aux))]);
-    }
     let skipped = writer.compute(Mul, STRIDES, first, input_row);
     let a = fetch(writer, product.a, inputs, Reg::VERTEX_BASE);
-    writer.spare = count;
+    writer.spare = spare;
     writer.compute(Add, inputs, a, skipped);
 
     // The first two fields step from the last word of a block to its first in the next row. The third is 0.
@@ -186,11 +208,6 @@ fn start(writer: &mut Writer, product: &Paced) -> Run {
     Run { trips: writer.operand(Rpt, 0, trips, TRIPS), jumps, idle }
 }
 
-/// Results go to two pairs of registers in turn.
-fn result_of(step: u32) -> Reg {
-    Reg::new(RegFile::Aux, 4 + 2 * (step % 2) as u8, 2)
-}
-
 fn paced(opcode: Opcode, data: &[Reg], selectors: &[i32]) -> Instr {
     let selectors = selectors.iter().rev().fold(0, |all, selector| all << 2 | selector);
     Instr::new(opcode, data.iter().chain(&[POINTERS, STRIDES]).map(|&reg| reg.into()).chain([selectors.into()]))
@@ -198,81 +215,103 @@ fn paced(opcode: Opcode, data: &[Reg], selectors: &[i32]) -> Instr {
 
 impl Unit {
     fn result_bytes(self) -> i32 {
-        8 * self.phases() as i32
+        (self.width() * self.op.result.size()) as i32
     }
 
-    /// How the input, the partial and the result pointers move in a step. Singles load each pair twice.
+    /// How many steps a word of `c` lasts.
+    fn steps_a_word(self) -> u32 {
+        8 * self.phases() / self.result_bytes() as u32
+    }
+
+    /// Results go to two pairs of registers in turn.
+    fn result_of(self, step: u32) -> Reg {
+        Reg::new(RegFile::Aux, 4 + 2 * (step / self.steps_a_word() % 2) as u8, 2)
+    }
+
+    /// The result that was begun two steps before, if that began a word.
+    fn stored_in(self, step: u32) -> Option<Reg> {
+        step.is_multiple_of(self.steps_a_word()).then(|| self.result_of(step + 2 * self.phases() - 2))
+    }
+
+    /// How the input, the partial and the result pointers move in a step. A word that lasts two is loaded twice.
     fn moves(self, step: u32) -> [i32; 3] {
-        let result = if step % self.phases() == 1 { NEXT_RESULT_ROW } else { NEXT_WORD };
-        match self.op.input {
-            _ if (step + 2).is_multiple_of(self.phases()) => [NEXT_INPUT_ROW, NEXT_RESULT_ROW, result],
-            Type::F32 if step % 2 == 1 => [STAY, NEXT_WORD, result],
-            _ => [NEXT_WORD, NEXT_WORD, result],
+        let result = if step % self.phases() == 2 - self.steps_a_word() { NEXT_RESULT_ROW } else { NEXT_WORD };
+        if (step + 2).is_multiple_of(self.phases()) {
+            return [NEXT_INPUT_ROW, NEXT_RESULT_ROW, result];
         }
+        let onward = |lasts: u32| if step.is_multiple_of(lasts) { NEXT_WORD } else { STAY };
+        [onward(self.op.input.size() / 2), onward(self.steps_a_word()), result]
     }
 
-    fn multiply(self, step: u32, input: Reg, partial: Reg) -> Instr {
-        let input = if self.op.input == Type::F32 {
-            input.part(if input.is_zero() { 1 } else { step as u8 % 2 }, 1)
-        } else {
-            input
+    fn multiply(self, step: u32, has_input: bool, has_partial: bool) -> Instr {
+        let half = |pair: Reg| pair.part(if pair.is_zero() { 1 } else { step as u8 % 2 }, 1);
+        let [input, partial] =
+            [(has_input, INPUT), (has_partial, PARTIAL)].map(|(has, reg)| if has { reg } else { Reg::AZEROS });
+        let input = if self.op.input == Type::F32 { half(input) } else { input };
+        let [result, partial] = match (self.steps_a_word(), self.op.result) {
+            (2, Type::F16) => [self.result_of(step), partial].map(half),
+            (2, _) if step % 2 == 1 => [Reg::AZEROS; 2],
+            _ => [self.result_of(step), partial],
         };
-        Instr::new(self.opcode, [result_of(step).into(), input.into(), partial.into(), self.flags(step).into()])
+        Instr::new(self.opcode, [result.into(), input.into(), partial.into(), self.flags(step).into()])
     }
 
-    fn step(self, writer: &Writer, step: u32) -> Bundle {
-        writer.pair(
-            paced(Ld2xst64pace, &[LOADED, result_of(step)], &self.moves(step)),
-            self.multiply(step, INPUT, PARTIAL),
-        )
-    }
-
-    fn steps(self, writer: &mut Writer, steps: std::ops::Range<u32>) {
-        steps.for_each(|step| writer.push(Item::Bundle(self.step(writer, step))));
+    fn step(self, writer: &Writer, step: u32, adds: bool) -> Bundle {
+        let access = match self.stored_in(step) {
+            Some(result) => paced(Ld2xst64pace, &[LOADED, result], &self.moves(step)),
+            None => paced(Ld2x64pace, &[INPUT, PARTIAL], &self.moves(step)[..2]),
+        };
+        writer.pair(access, self.multiply(step, true, adds))
     }
 
     /// A round that takes in the first row's partials, and then the steps that have nothing to store yet.
-    fn fill(self, writer: &mut Writer) {
+    fn fill(self, writer: &mut Writer, adds: bool) {
         let load = |moves: &[i32]| paced(Ld2x64pace, &[INPUT, PARTIAL], moves);
-        writer.instr(load(&[STAY, NEXT_WORD]));
+        writer.instr(load(&[STAY, self.moves(self.phases() - 1)[1]]));
         for step in 0..2 * self.phases() + 2 {
             let [input, partial, _] = self.moves(step);
             let input = if step < self.phases() - 1 { STAY } else { input };
-            writer.ride(self.multiply(step, if step < self.phases() { Reg::AZEROS } else { INPUT }, PARTIAL));
+            writer.ride(self.multiply(step, step >= self.phases(), adds));
             writer.instr(load(&[input, partial]));
         }
     }
 
-    /// Gives its entry. The first pass joins it at `body`.
-    fn pass(self, writer: &mut Writer, run: &Run, next: Next, body: Label) -> Label {
+    fn pass(self, writer: &mut Writer, run: &Run, Pass { next, adds, next_adds, body }: Pass) {
         let (phases, [deeper, across, same, beside]) = (self.phases(), run.jumps);
-        let entry = writer.here();
+        let steps = |writer: &mut Writer, steps: std::ops::Range<u32>| {
+            for step in steps {
+                writer.push(Item::Bundle(self.step(writer, step, if step < 2 * phases { adds } else { next_adds })));
+            }
+        };
         run.idle.into_iter().for_each(|idle| emit!(writer, Brneg, TRIPS, idle));
-        self.steps(writer, 0..phases + 2);
+        steps(writer, 0..phases + 2);
         writer.place(body);
         emit!(writer, Tapack, POINTERS, INPUT_POINTER, PARTIAL_POINTER, RESULTS);
         if run.trips != Operand::Imm(0) {
-            writer.repeat(run.trips, (phases + 2..2 * phases + 2).map(|step| self.step(writer, step)).collect());
+            writer.repeat(run.trips, (phases + 2..2 * phases + 2).map(|step| self.step(writer, step, adds)).collect());
         }
-        self.steps(writer, phases + 2..2 * phases - 1);
+        steps(writer, phases + 2..2 * phases - 1);
         emit!(writer, Add, PARTIAL_POINTER, PARTIAL_POINTER, if next == Next::Across { beside } else { same });
-        self.steps(writer, 2 * phases - 1..3 * phases - 1);
+        steps(writer, 2 * phases - 1..3 * phases - 1);
         emit!(writer, Add, INPUT_POINTER, INPUT_POINTER, if next == Next::Deeper { deeper } else { across });
-        self.steps(writer, 3 * phases - 1..3 * phases);
+        steps(writer, 3 * phases - 1..3 * phases);
         match next {
             Next::Deeper => {}
             Next::Across => emit!(writer, Add, RESULTS, RESULTS, self.result_bytes()),
-            Next::Nothing => {
-                for step in 0..phases + 2 {
-                    if step < phases {
-                        writer.ride(self.multiply(step, Reg::AZEROS, Reg::AZEROS));
-                    }
-                    writer.instr(paced(St64pace, &[result_of(step)], &self.moves(step)[2..]));
-                }
-                run.idle.into_iter().for_each(|idle| writer.place(idle));
+            Next::Nothing => self.drain(writer),
+        }
+    }
+
+    fn drain(self, writer: &mut Writer) {
+        for step in 0..self.phases() + 2 {
+            if step < self.phases() {
+                writer.ride(self.multiply(step, false, false));
+            }
+            match self.stored_in(step) {
+                Some(result) => writer.instr(paced(St64pace, &[result], &self.moves(step)[2..])),
+                None if step < self.phases() => writer.nop(),
+                None => {}
             }
         }
-        emit!(writer, Exitz, Reg::MZERO);
-        entry
     }
 }

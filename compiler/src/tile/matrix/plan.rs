@@ -64,7 +64,7 @@ impl Terms<'_> {
     /// Whether one instruction may load from `a`, and load and store `c`.
     fn is_placed_for_pace(&self) -> bool {
         let [(a, _), (c, result)] = [&self.product.a, &self.product.c].map(|matrix| self.field(matrix));
-        self.unit.moves_pairs() && result.interleaved && self.kernel.signature.are_apart(a, c)
+        result.interleaved && self.kernel.signature.are_apart(a, c)
     }
 
     fn can_pace(&self) -> Expr {

@@ -180,26 +180,28 @@ fn go_to_next_block(writer: &mut Writer, block: &Block, passes: &Passes, pass: L
     if is_strided {
         ROWS.into_iter().for_each(|pointer| emit!(writer, Sub, pointer, pointer, BACK));
     }
-    emit!(writer, Setzi, ENTRY, passes.later[0]);
-    let wait = writer.here();
-    emit!(writer, Sync, LOCAL_ZONE as i32);
-    if is_strided {
-        emit!(writer, Put, csr::operand(csr::CCCSLOAD), ROWS[0]);
-    }
-    choose_pass(writer, passes.later, pass);
-    emit!(writer, Bri, pass);
+    emit!(writer, Setzi, ENTRY, passes.deeper[0]);
+    let go_on = |writer: &mut Writer, entries| {
+        emit!(writer, Sync, LOCAL_ZONE as i32);
+        if is_strided {
+            emit!(writer, Put, csr::operand(csr::CCCSLOAD), ROWS[0]);
+        }
+        choose_pass(writer, entries, pass);
+        emit!(writer, Bri, pass);
+    };
+    go_on(writer, passes.deeper);
 
     writer.place(across);
     emit!(writer, Brz, COLUMNS_LEFT, done);
     emit!(writer, Add, COLUMNS_LEFT, COLUMNS_LEFT, -1);
     writer.set(DEPTH_LEFT, WHOLE_DEPTH);
-    emit!(writer, Setzi, ENTRY, passes.later[0]);
+    emit!(writer, Setzi, ENTRY, passes.beside[0]);
     if is_strided {
         // The last block of some rows ends where the next row begins.
         ROWS.into_iter().for_each(|pointer| emit!(writer, Sub, pointer, pointer, WHOLE_DEPTH));
     } else if !block.is_transposed {
         emit!(writer, Sub, ROWS[0], ROWS[0], BACK);
     }
-    emit!(writer, Bri, wait);
+    go_on(writer, passes.beside);
     writer.place(done);
 }

@@ -20,7 +20,7 @@ impl Element {
 }
 
 impl Generator {
-    fn declare(&mut self, name: &str, rest: &str, words: impl IntoIterator<Item = Node>) {
+    pub(super) fn declare(&mut self, name: &str, rest: &str, words: impl IntoIterator<Item = Node>) {
         let field = Node::new(Sort::Optional, format!("{name}: {rest}, "), words);
         self.fields.insert(self.dice.below(self.fields.len() as u32 + 1) as usize, field);
     }

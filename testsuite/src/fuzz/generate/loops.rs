@@ -202,7 +202,11 @@ impl Generator {
         };
         let of = if ty == Type::Bool { ty } else { of };
         let is_shared = matches!(self.kind, Kind::Shared { .. }) && self.scope.loops == 0 && !self.scope.is_helper;
-        let prefix = if is_shared && self.dice.chance(80) { "parallel " } else { "" };
+        let prefix = match is_shared {
+            true if self.sometimes(Feature::Phases, 85) => "tile ",
+            true if self.dice.chance(80) => "parallel ",
+            _ => "",
+        };
         let terms = if name == "dot" || self.dice.chance(40) {
             let slices = (0..1 + u32::from(name == "dot")).map(|_| self.slice(of, Use::Read).map(|slice| slice.0));
             Node::new(Sort::Terms, slices.collect::<Option<Vec<_>>>()?.join(", "), [])

@@ -10,7 +10,9 @@ mod groups;
 mod guards;
 mod idioms;
 mod loops;
+mod phases;
 mod places;
+mod products;
 mod stmts;
 
 use codelet_ir::target::Target;
@@ -32,6 +34,8 @@ pub struct Brief {
     pub is_respellable: bool,
     /// With functions to put in other files.
     pub has_helpers: bool,
+    /// With barriers, tile reductions and products.
+    pub has_phases: bool,
 }
 
 pub struct Generated {
@@ -64,6 +68,7 @@ enum Feature {
     Matrices,
     Nests,
     Offsets,
+    Phases,
     Ranges,
     Records,
     Reductions,
@@ -172,6 +177,8 @@ struct Generator {
     record: Vec<Type>,
     items: Vec<Node>,
     fields: Vec<Node>,
+    /// What products require.
+    promises: Vec<Node>,
     members: Vec<Variable>,
     arrays: Vec<Array>,
     sizes: Sizes,
@@ -184,8 +191,8 @@ type Rule<A> = fn(&mut Generator, A) -> Option<Node>;
 
 pub fn generate(dice: &mut Dice, brief: Brief) -> Generated {
     // Most faults show in a small program, and a large one takes as long as twenty of those.
-    let most = if brief.has_idiom { 70 } else { dice.weighted(&[(66, 12), (28, 20), (6, 42)]) };
-    let least = if brief.has_idiom { 0 } else { most / 3 };
+    let most = if brief.has_idiom || brief.has_phases { 70 } else { dice.weighted(&[(66, 12), (28, 20), (6, 42)]) };
+    let least = if brief.has_idiom || brief.has_phases { 0 } else { most / 3 };
     loop {
         let mut generator = Generator::new(Dice(u64::from(dice.word()) << 32 | u64::from(dice.word())), brief);
         let tree = generator.program();
@@ -213,7 +220,8 @@ fn choose_features(dice: &mut Dice, brief: Brief) -> u32 {
     let richness = if brief.has_idiom { dice.pick(&[0, 3, 8]) } else { dice.pick(&[3, 5, 8, 12, 18, 30]) };
     let chance = |bit| richness + if bit == Matrices as u32 { 8 } else { 0 };
     let mut features: u32 = (0..=Whiles as u32).map(|bit| u32::from(dice.chance(chance(bit))) << bit).sum();
-    features &= !Idioms.bit(true) & !Banks.bit(true);
+    features &= !Idioms.bit(true) & !Banks.bit(true) & !Phases.bit(true);
+    features |= Phases.bit(brief.has_phases) | Variables.bit(brief.has_phases && dice.chance(60));
     features |= Idioms.bit(brief.has_idiom) | Nests.bit(brief.is_large) | Calls.bit(brief.has_helpers);
     if brief.is_respellable || brief.is_large {
         features |=
@@ -232,11 +240,14 @@ impl Generator {
         let shared = Kind::Shared { side, is_by_hand: dice.chance(15) };
         Generator {
             target: dice.weighted(&[(3, Target::Ipu2), (1, Target::Ipu1), (1, Target::Ipu21)]),
-            kind: dice.weighted(&[
-                (6, Kind::Vertex),
-                (if brief.has_idiom { 0 } else { 3 }, shared),
-                (1, Kind::Function),
-            ]),
+            kind: match brief.has_phases {
+                true => shared,
+                false => dice.weighted(&[
+                    (6, Kind::Vertex),
+                    (if brief.has_idiom { 0 } else { 3 }, shared),
+                    (1, Kind::Function),
+                ]),
+            },
             features,
             is_large: brief.is_large,
             depth: if brief.is_large || brief.has_idiom {
@@ -250,6 +261,7 @@ impl Generator {
             types,
             items: Vec::new(),
             fields: Vec::new(),
+            promises: Vec::new(),
             members: Vec::new(),
             arrays: Vec::new(),
             sizes: Sizes { is_ragged: dice.chance(60), most: 60_000, step: 1, short_step: 1, ..Sizes::default() },
@@ -303,8 +315,12 @@ impl Generator {
         let result = (self.kind == Kind::Function && self.dice.chance(50)).then(|| self.any_type());
         let body = self.body(result);
         requires.extend([self.apart(), self.short_multiple()].into_iter().flatten());
+        requires.append(&mut self.promises);
+        let is_called = self.sometimes(Feature::Phases, 12);
         let (keyword, clauses, export) = match self.kind {
             Kind::Function => ("fn", self.convention(), format!("export {KERNEL};\n")),
+            _ if is_called => ("supervisor fn", Node::optional(""), format!("export {KERNEL};\n")),
+            _ if self.has(Feature::Phases) => ("supervisor vertex", Node::optional(""), String::new()),
             _ => ("vertex", Node::optional(""), String::new()),
         };
         let result = result.map_or(String::new(), |ty| format!(" -> {ty}"));

@@ -17,6 +17,20 @@ impl Generator {
         let count =
             if is_crowded { self.dice.between(6, 16) } else { self.dice.below(self.with(Feature::Variables, 5)) };
         let mut stmts: Vec<Node> = (0..count).map(|_| self.declaration(true)).collect();
+        if self.has(Feature::Phases) {
+            stmts.push(self.phases(0));
+        } else {
+            stmts.extend(self.work(is_crowded, has_loops, result));
+        }
+        for (number, Variable { name, ty, .. }) in (0..RESULTS).zip(self.scope.variables.clone()) {
+            stmts.push(forms::set(&self.result_place(ty, number), forms::leaf(ty, name)));
+        }
+        stmts.extend(result.map(|ty| Node::new(Sort::Fixed, "return $;\n", [self.operand(ty)])));
+        Node::list(Sort::Statement, stmts)
+    }
+
+    fn work(&mut self, is_crowded: bool, has_loops: bool, result: Option<Type>) -> Vec<Node> {
+        let mut stmts = Vec::new();
         self.scope.jumps.extend(result.is_none().then(|| "return".to_owned()));
         if !has_loops {
             stmts.extend(self.without_loops());
@@ -40,11 +54,7 @@ impl Generator {
                 break;
             }
         }
-        for (number, Variable { name, ty, .. }) in (0..RESULTS).zip(self.scope.variables.clone()) {
-            stmts.push(forms::set(&self.result_place(ty, number), forms::leaf(ty, name)));
-        }
-        stmts.extend(result.map(|ty| Node::new(Sort::Fixed, "return $;\n", [self.operand(ty)])));
-        Node::list(Sort::Statement, stmts)
+        stmts
     }
 
     /// Deep expressions and branches on a few values, for what the compiler knows about ranges and bits.
@@ -209,7 +219,7 @@ impl Generator {
         Some(self.shown(name, ty, [first].into_iter().chain(each).collect()))
     }
 
-    fn reduced(&mut self) -> Option<Node> {
+    pub(super) fn reduced(&mut self) -> Option<Node> {
         let ty = if self.dice.chance(40) { Type::F32 } else { self.any_type() };
         let value = self.reduction(ty)?;
         let (name, first) = self.bind(ty, false, value);

@@ -2,9 +2,14 @@
 //!
 //! The engines must agree bit for bit. The references work in `f64`, so floats get a tolerance against those alone.
 
+mod attention;
 mod gelu;
+mod histogram;
+mod householder;
 mod jacobi_rotation;
 mod lattice_boltzmann;
+mod layer_norm;
+mod linear_gelu;
 mod rotary_embedding;
 mod smith_waterman;
 mod softmax;
@@ -46,6 +51,10 @@ impl Example {
 /// Multiples of 1/256 in `-limit..limit`. Up to a limit of 8 they are exact in `f16`.
 fn numbers(random: &mut Lcg, count: usize, limit: u32) -> Vec<f64> {
     (0..count).map(|_| f64::from(random.below(512 * limit)) / 256.0 - f64::from(limit)).collect()
+}
+
+fn dot(x: &[f64], y: &[f64]) -> f64 {
+    x.iter().zip(y).map(|(x, y)| x * y).sum()
 }
 
 #[track_caller]

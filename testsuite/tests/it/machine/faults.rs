@@ -80,7 +80,7 @@ fn exceptions_trap_when_asked_to() {
 #[test]
 fn what_cannot_run_is_named() {
     for (code, cause) in [
-        ("f16v4sisoamp $a0:1, $a0:1, $a2:3, 1", "this flag value is not modelled"),
+        ("f16v4sisoamp $a0:1, $a0:1, $a2:3, 4", "this flag value is not modelled"),
         ("f32sisoslic $a0:1, $a0, $a2:3, 0", "SLIC on `f32` is not modelled"),
         ("get $m0, 200", "reading this control register is not modelled"),
         ("uput $FP_STS, $a0", "writing this control register is not modelled"),

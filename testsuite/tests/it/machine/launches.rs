@@ -127,7 +127,7 @@ fn the_supervisor_starts_workers_and_waits_for_them() {
     assert_eq!(state(&tile), [130, 132, 134, 136, 138, 140, 6]);
     assert_eq!(
         (outcome.worker_slots, outcome.supervised_clocks, outcome.success),
-        ([20; 6], Some(2 * (6 * 10 + 12) + 43), true)
+        ([20; 6], Some(2 * (6 * 10 + 12) + 34), true)
     );
 
     // A second writer after a `sync` is no race.

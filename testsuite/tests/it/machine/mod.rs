@@ -6,6 +6,7 @@ mod engines;
 mod faults;
 mod instructions;
 mod launches;
+mod matrix;
 mod observers;
 
 use codelet_backend_ipu::assembler::{Options, Source, assemble};
