@@ -149,7 +149,10 @@ fn verify_body(kernel: &Kernel) -> Result<(), InterfaceError> {
             }
         }
     }
-    match signature.kind.is_supervised().then(|| Uniformity::of(kernel).disagreements).unwrap_or_default().first() {
+    if !signature.kind.is_supervised() {
+        return Ok(());
+    }
+    match Uniformity::of(kernel).disagreements.first() {
         Some(found) => Err(at(found.at)("the workers may not all come here with the same values".into())),
         None => Ok(()),
     }

@@ -5,7 +5,7 @@ use codelet_ir::isa::{Form, Opcode};
 use codelet_ir::vliw::{Bundle, Op};
 use codelet_machine::image::Image;
 use codelet_machine::{Context, SUPERVISOR};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
 
@@ -13,8 +13,8 @@ use std::ops::Range;
 pub struct Profile<'a> {
     image: &'a Image,
     base: u32,
-    /// One count for each word of code, summed over the contexts.
-    runs: Vec<u64>,
+    /// For each word of code, a count for each context.
+    runs: Vec<[u64; SUPERVISOR + 1]>,
     /// The clocks for which each of its instructions has held the supervisor.
     clocks: BTreeMap<u32, u64>,
     /// How many slots each context has taken.
@@ -25,7 +25,7 @@ impl Observer for Profile<'_> {
     fn issued(&mut self, pc: u32, _slot: u64, context: &Context) {
         self.totals[context.id] = context.slots;
         if let Some(runs) = self.runs.get_mut(pc.wrapping_sub(self.base) as usize / 4) {
-            *runs += 1;
+            runs[context.id] += 1;
         }
     }
 
@@ -38,12 +38,26 @@ impl<'a> Profile<'a> {
     pub fn new(image: &'a Image) -> Profile<'a> {
         let base = image.target.memory().start;
         let words = image.code.last_key_value().map_or(0, |(last, _)| last.saturating_sub(base) as usize / 4 + 1);
-        Profile { image, base, runs: vec![0; words], clocks: BTreeMap::new(), totals: [0; _] }
+        Profile { image, base, runs: vec![[0; _]; words], clocks: BTreeMap::new(), totals: [0; _] }
     }
 
     /// How often the bundle at `address` ran.
     pub fn runs(&self, address: u32) -> u64 {
-        self.runs.get(address.wrapping_sub(self.base) as usize / 4).copied().unwrap_or(0)
+        self.runs_by_context(address).iter().sum()
+    }
+
+    pub fn runs_by_context(&self, address: u32) -> [u64; SUPERVISOR + 1] {
+        self.runs.get(address.wrapping_sub(self.base) as usize / 4).copied().unwrap_or_default()
+    }
+
+    /// Of the last launch.
+    pub fn slowest_worker(&self) -> usize {
+        (0..SUPERVISOR).rev().max_by_key(|&worker| self.totals[worker]).unwrap_or(0)
+    }
+
+    /// How long the instruction at `address` has held the supervisor.
+    pub fn supervisor_clocks(&self, address: u32) -> u64 {
+        self.clocks.get(&address).copied().unwrap_or(0)
     }
 
     /// Every bundle of the image, with its address and how often it ran.
@@ -68,22 +82,36 @@ impl<'a> Profile<'a> {
         chosen.map(|(_, bundle, runs)| runs * u64::from(bundle.slots(self.image.target))).sum()
     }
 
-    /// The body of each `rpt`, and the span of each backward branch, that ran.
-    fn loops(&self) -> impl Iterator<Item = (&'a Op, Range<u32>)> {
-        self.bundles().filter(|&(address, _, runs)| runs > 0 && !self.clocks.contains_key(&address)).filter_map(
-            |(address, bundle, _)| {
-                let op = bundle.main.as_ref()?;
-                let (number, next) = (op.instr.operands.last()?.imm()? as u32, address + bundle.bytes());
-                match op.instr.opcode {
-                    Opcode::Rpt => Some((op, next..next + 8 * (number + 1))),
-                    Opcode::Bri | Opcode::Brz | Opcode::Brnz | Opcode::Brneg | Opcode::Brpos | Opcode::Brnzdec => {
-                        (number <= address).then_some((op, number..next))
-                    }
-                    _ => None,
-                }
-            },
-        )
+    /// Whether the code from `start` on can come to `goal`, short of a computed jump.
+    fn leads_to(&self, start: u32, goal: u32) -> bool {
+        let (mut seen, mut work) = (BTreeSet::new(), vec![start]);
+        while let Some(address) = work.pop() {
+            let Some(bundle) = self.image.code.get(&address).filter(|_| seen.insert(address)) else { continue };
+            work.extend(branch_target(bundle));
+            if bundle.main.as_ref().is_none_or(|op| !op.instr.opcode.ends_flow()) {
+                work.push(address + bundle.bytes());
+            }
+        }
+        seen.contains(&goal)
     }
+
+    /// The body of each `rpt`, and the span of each branch back that closes a loop, if it ran.
+    fn loops(&self) -> Vec<(&'a Op, Range<u32>)> {
+        let has_run = |address: u32| self.runs(address) > 0 && !self.clocks.contains_key(&address);
+        let mut spans: BTreeMap<u32, Range<u32>> = self.image.repeat_bodies().filter(|(at, _)| has_run(*at)).collect();
+        for (address, bundle, _) in self.bundles().filter(|(address, ..)| has_run(*address)) {
+            let start = branch_target(bundle).filter(|&to| to <= address && self.leads_to(to, address));
+            spans.extend(start.map(|start| (address, start..address + bundle.bytes())));
+        }
+        spans.into_iter().filter_map(|(at, span)| Some((self.image.code[&at].main.as_ref()?, span))).collect()
+    }
+}
+
+fn branch_target(bundle: &Bundle) -> Option<u32> {
+    use Opcode::*;
+    let branch =
+        bundle.main.as_ref().filter(|op| matches!(op.instr.opcode, Bri | Brz | Brnz | Brneg | Brpos | Brnzdec))?;
+    Some(branch.instr.operands.last()?.imm()? as u32)
 }
 
 fn percent(part: u64, whole: u64) -> f64 {
@@ -95,7 +123,7 @@ impl fmt::Display for Profile<'_> {
         let total = self.slots(0..u32::MAX, |_| true);
         let labels: BTreeMap<u32, &str> =
             self.image.symbols.iter().map(|(name, at)| (at.address, name.as_str())).collect();
-        let place = |bundle: &Bundle| bundle.ops().next().map(|op| self.image.describe(op.at)).unwrap_or_default();
+        let place = |bundle: &Bundle| self.image.describe_bundle(bundle);
         let width = self.bundles().map(|(_, bundle, _)| place(bundle).len()).max().unwrap_or(0);
         writeln!(f, "{:>10} {:>6}  {:<width$}  ({total} slots on all workers together)", "slots", "share", "line")?;
         for section in self.image.sections.iter().filter(|section| section.is_code) {

@@ -60,6 +60,8 @@ pub struct Regions<'a> {
     /// For each page, the region that was last found in it. Most accesses need no search.
     recent: [u32; PAGES],
     allows_any_read: bool,
+    /// Whether a store that changes nothing is no race. Some of PopLibs' supervisors have all workers clear one word.
+    excuses_repeats: bool,
 }
 
 impl<'a> Regions<'a> {
@@ -119,7 +121,8 @@ impl<'a> Regions<'a> {
             region.end = region.end.max(region.start);
             covered = region.end;
         }
-        Regions { all: regions, recent: [0; PAGES], allows_any_read: contract.allows_any_read }
+        let excuses_repeats = contract.allows_any_read && matches!(launch.mode, Mode::Supervisor { .. });
+        Regions { all: regions, recent: [0; PAGES], allows_any_read: contract.allows_any_read, excuses_repeats }
     }
 
     pub fn synchronise(&mut self) {
@@ -170,7 +173,7 @@ impl<'a> Regions<'a> {
     #[inline(always)]
     pub fn store_in_output(&mut self, address: u32, bytes: u32, context: usize) -> Result<bool, Stop> {
         let Some(at) =
-            self.field(address, bytes).filter(|&at| self.all[at].kind == Kind::Output && !self.allows_any_read)
+            self.field(address, bytes).filter(|&at| self.all[at].kind == Kind::Output && !self.excuses_repeats)
         else {
             return Ok(false);
         };
@@ -233,8 +236,7 @@ impl<'a> Regions<'a> {
                 let first = byte + (undefined >> shift).trailing_zeros() / 8;
                 return Err(Box::new(FaultKind::Undefined(Use::Output(self.place(first)))));
             }
-            // Some originals have all workers clear one word.
-            if changed != 0 || !self.allows_any_read {
+            if changed != 0 || !self.excuses_repeats {
                 self.claim(at, byte, context)?;
             }
             is_allowed = true;

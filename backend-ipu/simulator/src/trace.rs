@@ -7,7 +7,7 @@ use codelet_machine::step::Register;
 use codelet_machine::{Context, SUPERVISOR};
 use std::io::{self, Write};
 
-/// Writes the slot, the context, the line of assembly, the bundle and the registers that it wrote.
+/// Writes the slot, the context, the line of the source, the bundle and the registers that it wrote.
 pub struct Trace<'a, W> {
     image: &'a Image,
     /// After an error the rest of the trace is dropped.
@@ -30,7 +30,7 @@ impl<W: Write> Observer for Trace<'_, W> {
     fn issued(&mut self, pc: u32, slot: u64, context: &Context) {
         let (Ok(out), Some(bundle)) = (&mut self.out, self.image.code.get(&pc)) else { return };
         let who = if context.id == SUPERVISOR { "s ".into() } else { format!("w{}", context.id) };
-        let place = bundle.ops().next().map(|op| self.image.describe(op.at)).unwrap_or_default();
+        let place = self.image.describe_bundle(bundle);
         let written = bundle.ops().fold(RegSet::EMPTY, |set, op| set | op.instr.writes()) & RegSet::GENERAL;
         let values: String =
             written.iter().map(|reg| format!(" {reg}={:#010x}", context.get(Register::of(reg)))).collect();

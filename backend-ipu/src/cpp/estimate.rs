@@ -29,7 +29,7 @@ pub fn define(vertex: &Signature, function: &Function, target: Target) -> Result
     vertex.field_ids().for_each(|id| builder.field(id, STATE_ADDRESS + layout.offset(id)));
     let Builder { parameters, statements, low_tables, .. } = builder;
     let data = target.memory().start + low_tables.max(3) * Target::BANK_BYTES;
-    let code = slice::walk(&name, function, target).map_err(|link| error(link.to_string()))?;
+    let code = slice::walk(name, function, target).map_err(|link| error(link.to_string()))?;
     // The supervisor's frame is put where its copy of the state is the state itself.
     let clocks = match function.supervisor() {
         Some((_, stack)) => format!("supervised(code::{name}, {STATE_ADDRESS:#x}, {stack}, guessed)"),

@@ -20,7 +20,8 @@
 //! # In a build script
 //!
 //! With `default-features = false` the crate only compiles kernels, and builds neither Cranelift nor the command line.
-//! The feature `run` adds `Kernel::call`, `compare` adds `Kernel::compare` too, and `cli`, the default, is everything.
+//! The feature `run` adds `Kernel::call`, `compare` adds `Kernel::compare` and `Kernel::explain` too,
+//! and `cli`, the default, is everything.
 //!
 //! ```no_run
 //! let module = codelet::Options::new().compile_file("src/axpy.vtx")?;
@@ -43,6 +44,8 @@ pub use api::call::{Call, Engine, Outcome};
 #[cfg(feature = "compare")]
 pub use api::compare::{Compare, Comparison};
 pub use api::error::{Error, ErrorKind};
+#[cfg(feature = "compare")]
+pub use api::explain::Explanation;
 pub use api::kernel::{Field, Kernel, Member, Shape, Type};
 pub use api::module::{Module, Options, Target, compile};
 #[cfg(feature = "run")]

@@ -4,6 +4,7 @@
 
 mod commands;
 mod error;
+mod inputs;
 mod npy;
 mod options;
 mod output;

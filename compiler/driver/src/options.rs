@@ -6,12 +6,14 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use codelet_backend_ipu::assembler;
 use codelet_backend_native::Cpu;
 use codelet_compiler::tile;
+use codelet_ir::arguments::{Fault, FaultKind};
 use codelet_ir::target::Target;
 use codelet_ir::vliw;
 use codelet_runtime::engine::{Failure, Settings};
 use codelet_runtime::input::{self, Form};
 use codelet_runtime::program::Program;
 use codelet_runtime::tile::Code;
+use codelet_testsuite::case::CaseFile;
 
 use crate::error::{Error, Result};
 use crate::output;
@@ -116,6 +118,9 @@ pub fn load_vliw(path: &Path) -> Result<vliw::Module> {
 /// Prints a failure with an excerpt, if it has a place in the source.
 pub fn fail(program: &Program, failure: impl Into<Failure>) -> Error {
     let failure = failure.into();
+    if let Failure::Kernel(Fault { kind: FaultKind::Argument(cause), .. }) = failure {
+        return Error::Usage(cause);
+    }
     match program.diagnose(&failure) {
         Some(report) => {
             output::diagnostics(&report);
@@ -138,4 +143,20 @@ pub fn select(program: &Program, vertex: Option<&str>) -> Result<Vec<usize>> {
             None => Err(Error::Usage(format!("{file} has no `{name}`; it exports {}", program.names()))),
         },
     }
+}
+
+/// The kernel that `--vertex` names, or the only one.
+pub fn select_one(program: &Program, vertex: Option<&str>) -> Result<usize> {
+    match select(program, vertex)?[..] {
+        [index] => Ok(index),
+        _ => Err(Error::Usage(format!("choose a kernel with --vertex: {}", program.names()))),
+    }
+}
+
+/// The file that `--cases` names, or else any that lies beside `source`.
+pub fn read_cases(program: &Program, named: Option<&Path>, source: Option<&Path>) -> Result<CaseFile> {
+    let beside = source.map(CaseFile::beside).filter(|path| path.exists());
+    named
+        .or(beside.as_deref())
+        .map_or(Ok(CaseFile::default()), |path| CaseFile::read(path, program).map_err(Error::input))
 }

@@ -1,6 +1,5 @@
 //! Everything that a command writes: results on standard output, messages on standard error, and files.
 
-use std::fmt::Display;
 use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
@@ -43,11 +42,6 @@ pub fn print(bytes: impl AsRef<[u8]>) -> Result {
         }
         _ => Ok(()),
     }
-}
-
-/// Such as "1 slot" or "2 slots".
-pub fn count<N: Display + From<u8> + PartialEq>(number: N, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1.into() { "" } else { "s" })
 }
 
 /// Writes to standard error, where a failure has nowhere to be reported.

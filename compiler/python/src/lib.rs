@@ -2,7 +2,9 @@
 
 #![forbid(unsafe_code)]
 
-use codelet::{ErrorKind, Options, Value};
+use std::path::PathBuf;
+
+use codelet::{Call, Compare, ErrorKind, Kernel, Options, Value};
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
@@ -40,6 +42,13 @@ enum Given<'py> {
     Blocks(Vec<(Bound<'py, PyArray1<u8>>, usize)>),
     Number(f64),
 }
+
+/// A value and a shape for each field, in order.
+type Values<'py> = Vec<(Option<Given<'py>>, Vec<usize>)>;
+/// The engine, the seed and the step limit.
+type RunOptions = (String, u64, Option<u64>);
+/// The cases, the differences, the ratio, the text and the page.
+type Comparison = (usize, Vec<String>, Option<f64>, String, String);
 
 enum Borrow<'py> {
     Shared(PyReadonlyArray1<'py, u8>),
@@ -100,49 +109,98 @@ impl Module {
             is_written: field.is_written(),
             is_implied: field.is_implied(),
         };
-        let result = |kernel: codelet::Kernel| kernel.result_type().map(|ty| ty.to_string());
+        let result = |kernel: Kernel| kernel.result_type().map(|ty| ty.to_string());
         self.0.kernels().map(|kernel| (kernel.name(), kernel.fields().map(field).collect(), result(kernel))).collect()
     }
 
-    /// Takes a value and a shape for each field, in order. Returns the slots and the result.
+    /// Returns the slots, the result and the clocks.
     fn run(
         &self,
         py: Python,
         kernel: &str,
-        values: Vec<(Option<Given>, Vec<usize>)>,
-        options: (String, u64, Option<u64>),
+        values: Values,
+        options: RunOptions,
         print: Py<PyAny>,
-    ) -> PyResult<(Option<u64>, Option<f64>)> {
-        let (engine, seed, step_limit) = options;
+    ) -> PyResult<(Option<u64>, Option<f64>, Option<u64>)> {
         let kernel = self.0.kernel(kernel).map_err(raise)?;
-        let mut borrows = kernel
-            .fields()
-            .zip(&values)
-            .map(|(field, given)| borrow(field, given.0.as_ref()))
-            .collect::<PyResult<Vec<_>>>()?;
-        let mut failure = None;
-        let mut call = kernel.call().on(engine.parse().map_err(raise)?).seed(seed).on_print(|line| {
+        let (mut borrows, mut failure) = (borrow_all(kernel, &values)?, None);
+        let call = call(kernel, &values, &mut borrows, options)?.on_print(|line| {
             if failure.is_none() {
                 failure = Python::attach(|py| print.call1(py, (line,)).err());
             }
         });
-        if let Some(steps) = step_limit {
-            call = call.step_limit(steps);
-        }
-        for ((field, (given, shape)), blocks) in kernel.fields().zip(&values).zip(&mut borrows) {
-            let Some(given) = given else { continue };
-            let blocks = blocks.iter_mut().map(|(block, rows)| block.split(*rows)).collect::<PyResult<Vec<_>>>()?;
-            let mut rows = blocks.into_iter().flatten();
-            let value = match given {
-                Given::Number(number) => Value::from(*number),
-                Given::Blocks(_) if field.shape() == codelet::Shape::Rows => Value::rows(rows),
-                Given::Blocks(_) => Value::shaped(rows.next().unwrap_or(Value::bytes(&[])), shape),
-            };
-            call = call.with(field.name(), value);
-        }
         let outcome = py.detach(|| call.run()).map_err(raise)?;
-        failure.map_or(Ok((outcome.slots, outcome.result)), Err)
+        failure.map_or(Ok((outcome.slots, outcome.result, outcome.clocks)), Err)
     }
+
+    /// On the values if there are any, and else on the cases. Returns the text and the JSON.
+    fn explain(
+        &self,
+        py: Python,
+        kernel: &str,
+        values: Option<Values>,
+        options: RunOptions,
+        cases: Option<PathBuf>,
+    ) -> PyResult<(String, String)> {
+        let kernel = self.0.kernel(kernel).map_err(raise)?;
+        let explanation = match values {
+            Some(values) => {
+                let mut borrows = borrow_all(kernel, &values)?;
+                let call = call(kernel, &values, &mut borrows, options)?;
+                py.detach(|| call.explain())
+            }
+            None => py.detach(|| kernel.explain(cases.as_deref())),
+        };
+        explanation.map(|explanation| (explanation.text, explanation.json)).map_err(raise)
+    }
+
+    /// Takes the files of assembly and their folders of includes, and then a case file and a golden record.
+    fn compare(
+        &self,
+        py: Python,
+        kernel: &str,
+        version: Option<(Py<Module>, String)>,
+        assembly: (Vec<PathBuf>, Vec<PathBuf>),
+        stored: (Option<PathBuf>, Option<PathBuf>),
+    ) -> PyResult<Comparison> {
+        let mut compare = self.0.kernel(kernel).map_err(raise)?.compare();
+        if let Some((module, name)) = &version {
+            compare = compare.against_version(module.get().0.kernel(name).map_err(raise)?);
+        }
+        compare = assembly.0.into_iter().fold(compare, Compare::against);
+        compare = assembly.1.into_iter().fold(compare, Compare::include);
+        compare = stored.0.into_iter().fold(compare, Compare::cases);
+        compare = stored.1.into_iter().fold(compare, Compare::golden);
+        let found = py.detach(|| compare.run()).map_err(raise)?;
+        Ok((found.cases, found.differences, found.slot_ratio, found.text, found.html))
+    }
+}
+
+fn call<'a>(
+    kernel: Kernel<'a>,
+    values: &'a Values,
+    borrows: &'a mut [Vec<(Borrow, usize)>],
+    options: RunOptions,
+) -> PyResult<Call<'a>> {
+    let (engine, seed, step_limit) = options;
+    let mut call =
+        step_limit.into_iter().fold(kernel.call().on(engine.parse().map_err(raise)?).seed(seed), Call::step_limit);
+    for ((field, (given, shape)), blocks) in kernel.fields().zip(values).zip(borrows) {
+        let Some(given) = given else { continue };
+        let blocks = blocks.iter_mut().map(|(block, rows)| block.split(*rows)).collect::<PyResult<Vec<_>>>()?;
+        let mut rows = blocks.into_iter().flatten();
+        let value = match given {
+            Given::Number(number) => Value::from(*number),
+            Given::Blocks(_) if field.shape() == codelet::Shape::Rows => Value::rows(rows),
+            Given::Blocks(_) => Value::shaped(rows.next().unwrap_or(Value::bytes(&[])), shape),
+        };
+        call = call.with(field.name(), value);
+    }
+    Ok(call)
+}
+
+fn borrow_all<'py>(kernel: Kernel, values: &Values<'py>) -> PyResult<Vec<Vec<(Borrow<'py>, usize)>>> {
+    kernel.fields().zip(values).map(|(field, given)| borrow(field, given.0.as_ref())).collect()
 }
 
 fn borrow<'py>(field: codelet::Field, given: Option<&Given<'py>>) -> PyResult<Vec<(Borrow<'py>, usize)>> {

@@ -186,3 +186,36 @@ def test_arrays_give_their_sides(engine: codelet._kernels.Engine) -> None:
         flip(in_=x, y=x.copy())
     with pytest.raises(ValueError, match=re.escape("shape (6,), but its declaration asks for (rows, cols)")):
         flip(**{"in": floats(6), "y": y})
+
+
+DOUBLE = "vertex Double(y: inout [f32] align 8) { for i in 0..y.len { y[i] *= 2.0; } }"
+
+
+def test_clocks_count_the_supervisor() -> None:
+    y = np.ones(600, np.float32)
+    plain = codelet.compile(DOUBLE).Double
+    outcome = plain.on("sim")(y=y)
+    assert outcome.slots is not None and outcome.clocks == 6 * outcome.slots and plain(y=y).clocks is None
+    supervised = codelet.compile(f"supervisor {DOUBLE}").Double.on("sim")(y=y)
+    assert supervised.slots is not None and supervised.clocks is not None and supervised.clocks > 6 * supervised.slots
+
+
+def test_explain_measures_the_arrays_and_leaves_them() -> None:
+    kernel, y = codelet.compile(DOUBLE).Double, np.ones(600, np.float32)
+    explanation = kernel.explain(y=y)
+    assert (y == 1).all() and "y.len=600" in str(explanation) and "`parallel for`" in str(explanation)
+    assert explanation.details["slots"] == kernel.on("sim")(y=y).slots
+    assert kernel.explain().details["made_up"]
+
+
+def test_compare_takes_a_version_or_assembly_and_shows_in_a_notebook(tmp_path: Path) -> None:
+    old, new = (codelet.compile(source) for source in (DOUBLE, DOUBLE.replace("for", "parallel for")))
+    cases = tmp_path / "cases.json"
+    cases.write_text('{"version": 1, "cases": [{"name": "long", "fields": {"y": {"len": 600}}}]}')
+    comparison = new.Double.compare(old.Double, cases=cases)
+    assert comparison.agrees and comparison.cases == 1 and comparison.ratio is not None and comparison.ratio < 0.25
+    inline = comparison._repr_html_()
+    assert inline.startswith("<div") and "<svg" in inline and "parallel for" in inline and "html>" not in inline
+    assert "On case long" in old.Double.explain(cases).text
+    (tmp_path / "triple.S").write_text(codelet.compile(DOUBLE.replace("2.0", "3.0")).asm())
+    assert "y[0]" in old.Double.compare(tmp_path / "triple.S", cases=cases).differences[0]

@@ -106,7 +106,7 @@ pub struct Output {
 
 impl Output {
     pub fn new(fields: Vec<Data>, outcome: Outcome) -> Output {
-        let Outcome { result, unspecified, raised } = outcome;
+        let Outcome { result, unspecified, raised, .. } = outcome;
         Output { fields, result, unspecified, raised, ..Output::default() }
     }
 
@@ -134,6 +134,9 @@ pub enum Failure {
     /// The code read, or let a value go, where the contract forbids it. Hardware would have gone on.
     #[error("{0}")]
     Contract(String),
+    /// A floating-point exception stopped the tile.
+    #[error("{place}: {what}")]
+    Trap { place: String, what: String },
     /// The code did on the tile what it must not.
     #[error("{0}")]
     Tile(String),

@@ -172,6 +172,7 @@ fn failure(fault: machine::Fault) -> Failure {
         FaultKind::OverRead { .. } | FaultKind::Undefined(_) | FaultKind::Race { .. } => {
             Failure::Contract(fault.to_string())
         }
+        FaultKind::FloatingPoint { .. } => Failure::Trap { what: fault.without_place(), place: fault.place },
         _ => Failure::Tile(fault.to_string()),
     }
 }

@@ -1,11 +1,22 @@
 //! Shows diagnostics as text with source excerpts, or as JSON.
 
-use super::{Diagnostic, Report, Severity, Span};
+use super::{Diagnostic, Report, Severity, Sources, Span};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use serde_json::{Value, json};
 
 /// The excerpt of a longer line or span would fill the screen.
 const LONGEST_EXCERPT: usize = 2000;
+
+impl Sources {
+    /// Where `span` lies, with `text` under `key`.
+    pub fn json(&self, span: Span, key: &str, text: &str) -> Value {
+        let (start, end) = (self.position(span), self.position(span.after()));
+        json!({
+            "file": self.file(span.file).name, "line": start.line, "column": start.column,
+            "end_line": end.line, "end_column": end.column, key: text,
+        })
+    }
+}
 
 impl Report {
     /// Every diagnostic, each followed by an empty line. `colour` adds terminal escapes.
@@ -53,13 +64,7 @@ impl Report {
     }
 
     fn json(&self, diagnostic: &Diagnostic) -> Value {
-        let place = |(span, text): &(Span, String), key: &str| {
-            let (start, end) = (self.sources.position(*span), self.sources.position(Span { start: span.end, ..*span }));
-            json!({
-                "file": self.sources.file(span.file).name, "line": start.line, "column": start.column,
-                "end_line": end.line, "end_column": end.column, key: text,
-            })
-        };
+        let place = |(span, text): &(Span, String), key| self.sources.json(*span, key, text);
         json!({
             "severity": if diagnostic.severity == Severity::Error { "error" } else { "warning" },
             "code": diagnostic.id(),

@@ -30,3 +30,11 @@ pub fn kernel_too_large(at: Span) -> Diagnostic {
 pub fn file_too_large(at: Span) -> Diagnostic {
     Diagnostic::error(Code::Limit, at, format!("with every call inlined, this file has over {STEPS} expressions"))
 }
+
+/// Checking and inlining recurse as deeply as the limits allow: more than a caller's stack may hold.
+pub fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(32 << 20).spawn_scoped(scope, work);
+        thread.expect("a thread starts").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

@@ -8,7 +8,9 @@
 
 mod check;
 mod columns;
+pub mod edits;
 mod format;
+pub mod index;
 mod limits;
 mod lint;
 mod lower;
@@ -27,6 +29,7 @@ use crate::diagnostics::{Code, Diagnostic, Report, Span};
 use codelet_ir::loops::{Array, Kernel, MAX_LOCAL_BYTES, Module, Place, Stmt, StmtKind};
 use codelet_ir::target::Target;
 use codelet_ir::vliw;
+use limits::on_deep_stack;
 use program::Program;
 use rustc_hash::FxHashMap;
 
@@ -37,18 +40,11 @@ pub struct Lowered {
     pub report: Report,
 }
 
-/// Checking and inlining recurse as deeply as the limits allow: more than a caller's stack may hold.
-const STACK_BYTES: usize = 32 << 20;
-
 /// Checks the file called `name` and lowers everything that it exports.
 pub fn lower(name: &str, text: &str, loader: Loader, target: &Target) -> Lowered {
     let mut report = Report::default();
-    let program = Program::load(name, text, loader, &mut report);
-    let module = std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-        let work = thread.spawn_scoped(scope, || run_passes(&program, *target, &mut report));
-        work.expect("a thread starts").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    });
+    let program = Program::load(name, text, loader, false, &mut report);
+    let module = on_deep_stack(|| run_passes(&program, *target, &mut report));
     if report.has_errors() {
         // A misspelt use would make its name look unused.
         report.diagnostics.retain(|diagnostic| diagnostic.code != Code::Unused);

@@ -1,7 +1,7 @@
 //! Reads and parses a file with its imports, and collects their items by name.
 
 use super::limits;
-use super::syntax::ast::{Item, Name};
+use super::syntax::ast::{Broken, Item, Name};
 use super::syntax::parse;
 use crate::diagnostics::{Code, Diagnostic, Report, Sources, Span};
 use codelet_ir::types::Type;
@@ -62,10 +62,13 @@ pub struct Program {
     doubled: Vec<String>,
     /// Whether some source could not be read, so that any name may have a definition.
     pub is_incomplete: bool,
+    /// The string of each `import`, and the file that it names.
+    pub imports: Vec<(Span, u32)>,
 }
 
 impl Program {
-    pub fn load(name: &str, text: &str, loader: Loader, report: &mut Report) -> Program {
+    /// With `keeps_remains`, a function that has a syntax error is defined by what is left of it.
+    pub fn load(name: &str, text: &str, loader: Loader, keeps_remains: bool, report: &mut Report) -> Program {
         report.sources.set_prelude(include_str!("prelude.vtx"));
         let mut program = Program { prelude: parse(Span::PRELUDE, report).items, ..Program::default() };
         let mut seen = vec![identity(Path::new(name))];
@@ -78,11 +81,15 @@ impl Program {
             program.is_incomplete |= parsed.is_incomplete;
             for item in parsed.items {
                 match item {
-                    Item::Import(path) => {
-                        if let Err(error) = import(&path, loader, &mut seen, report) {
+                    Item::Import(path) => match import(&path, loader, &mut seen, report) {
+                        Ok(imported) => program.imports.extend(imported.map(|imported| (path.at, imported))),
+                        Err(error) => {
                             program.is_incomplete = true;
                             report.add(error);
                         }
+                    },
+                    Item::Broken(Broken { remains: Some(function), .. }) if keeps_remains => {
+                        program.define(Item::Function(function), report)
                     }
                     item => program.define(item, report),
                 }
@@ -148,8 +155,13 @@ pub(super) fn defined_twice(name: &Name, first: Span) -> Diagnostic {
     error.label(first, "first defined here")
 }
 
-/// Loads a file unless it has been loaded, so that imports may repeat and form cycles.
-fn import(path: &Name, loader: Loader, seen: &mut Vec<PathBuf>, report: &mut Report) -> Result<(), Diagnostic> {
+/// Loads a file unless it has been loaded, so that imports may repeat and form cycles. Gives the number of a new one.
+fn import(
+    path: &Name,
+    loader: Loader,
+    seen: &mut Vec<PathBuf>,
+    report: &mut Report,
+) -> Result<Option<u32>, Diagnostic> {
     let importer = Path::new(&report.sources.file(path.at.file).name);
     let joined = importer.parent().unwrap_or(Path::new("")).join(&path.text);
     if seen.len() >= limits::FILES {
@@ -158,11 +170,11 @@ fn import(path: &Name, loader: Loader, seen: &mut Vec<PathBuf>, report: &mut Rep
     }
     let identity = identity(&joined);
     if seen.contains(&identity) {
-        return Ok(());
+        return Ok(None);
     }
     seen.push(identity);
     match loader(&joined) {
-        Ok(text) => add_source(&joined.to_string_lossy(), &text, &mut report.sources).map(drop),
+        Ok(text) => add_source(&joined.to_string_lossy(), &text, &mut report.sources).map(Some),
         Err(error) => {
             Err(Diagnostic::error(Code::Import, path.at, format!("cannot read `{}`: {error}", joined.display())))
         }

@@ -114,7 +114,7 @@ fn compile_kernel(kernel: &loops::Kernel, options: &Options) -> Result<CompiledK
         }
     }
     if kernel.signature.kind.is_supervised() {
-        best.function = phases::link(best.function, phases, &kernel.signature)?;
+        best = phases::link(best, phases, &kernel.signature)?;
     }
     let report = KernelReport::new(&kernel.signature, &notes, &best);
     Ok(CompiledKernel { optimised, function: best.function, report })

@@ -2,10 +2,10 @@
 
 use super::lower::LoopNote;
 use super::schedule::{Limit, Scheduled};
-use codelet_ir::isa::RegFile;
+use codelet_ir::isa::{AccessKind, RegFile};
 use codelet_ir::signature::Signature;
 use codelet_ir::types::Position;
-use codelet_ir::vliw::Bundle;
+use codelet_ir::vliw::{Bundle, Item};
 
 #[derive(Clone, Debug)]
 pub struct KernelReport {
@@ -42,12 +42,34 @@ pub struct LoopReport {
     /// How many trips overlap: above 1 the loop is software-pipelined.
     pub stages: u32,
     pub kernel: Vec<Bundle>,
+    /// Where all its bundles lie in the function's section. Every trip runs the first.
+    pub offsets: Vec<u32>,
     pub main_registers: u32,
     pub aux_registers: u32,
 }
 
+impl LoopReport {
+    /// The bytes that one trip loads, and those that it stores.
+    pub fn traffic(&self) -> [u32; 2] {
+        let accesses = self.kernel.iter().flat_map(Bundle::ops).flat_map(|op| op.instr.opcode.accesses());
+        accesses.fold([0; 2], |mut bytes, access| {
+            bytes[usize::from(access.kind == AccessKind::Store)] += u32::from(access.bytes);
+            bytes
+        })
+    }
+
+    /// No instructions move those bytes in fewer slots: the most that one does is to load 16 and store 8.
+    pub fn memory_bound(&self) -> f64 {
+        let [loaded, stored] = self.traffic().map(f64::from);
+        (loaded / 16.0).max(stored / 8.0)
+    }
+}
+
 impl KernelReport {
     pub(super) fn new(signature: &Signature, notes: &[LoopNote], scheduled: &Scheduled) -> KernelReport {
+        let bundles = scheduled.function.items.iter().flat_map(Item::bundles);
+        let place = |next: &mut u32, bundle: Bundle| Some(std::mem::replace(next, *next + bundle.bytes()));
+        let offsets: Vec<u32> = bundles.scan(scheduled.function.entry_offset(), place).collect();
         let loops = scheduled.loops.iter().map(|machine| {
             let note = notes[machine.tag as usize].clone();
             let registers = |file| machine.registers.iter().filter(|reg| reg.file == file).count() as u32;
@@ -69,6 +91,7 @@ impl KernelReport {
                 limit: limit.to_owned(),
                 stages: machine.stages,
                 kernel: machine.kernel.clone(),
+                offsets: machine.bundles.iter().map(|&number| offsets[number]).collect(),
                 main_registers: registers(RegFile::Main),
                 aux_registers: registers(RegFile::Aux),
             }

@@ -1,10 +1,11 @@
 //! Decides whether the trips of a loop can run side by side in the tile's lanes.
 
+use crate::analysis::dependence::Meeting;
 use crate::analysis::forms::{as_exit, as_while, is_straight};
 use crate::analysis::{LoopFacts, Ranges, assigned_in, dependence, has_long_division, is_guarded_operation, reads_in};
 use crate::loops::reductions::{folds, running_totals};
 use codelet_ir::loops::lockstep::draws;
-use codelet_ir::loops::{Block, Expr, ExprKind, For, Kernel, Label, Stmt, StmtKind, Var, has_fence, walk};
+use codelet_ir::loops::{Array, Block, Expr, ExprKind, For, Kernel, Label, Stmt, StmtKind, Var, has_fence, walk};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How a loop runs in lanes.
@@ -21,6 +22,26 @@ pub struct Shape {
     /// More lanes would break a dependence through memory.
     pub most_lanes: u32,
     traps: bool,
+}
+
+/// Why neighbouring trips cannot store to an array together. Only a dependence that is certain is called one.
+fn why_in_turn(kernel: &Kernel, facts: &LoopFacts, array: Array) -> String {
+    let name = kernel.array_name(array);
+    let accesses = || facts.accesses.iter().filter(|access| access.place.array == array);
+    let stores = || accesses().filter(|access| access.is_store);
+    let meets_next =
+        |store| accesses().any(|other| matches!(dependence::meeting(store, other), Meeting::After(1 | -1)));
+    let strides: Option<Vec<Option<i32>>> =
+        stores().map(|store| Some(store.linear.as_ref()?.0.as_constant())).collect();
+    match strides {
+        _ if stores().any(meets_next) => {
+            format!("neighbouring trips use one element of `{name}`, and one of them writes it")
+        }
+        None => format!("it stores to `{name}` at an index that does not move evenly"),
+        Some(strides) if strides.contains(&None) => format!("its step through `{name}` is known only at run time"),
+        Some(strides) if strides.contains(&Some(0)) => format!("every trip writes the same element of `{name}`"),
+        Some(_) => format!("it is not known how far apart its accesses to `{name}` lie"),
+    }
 }
 
 impl Shape {
@@ -51,10 +72,7 @@ impl Shape {
             return Err("its term branches or stores".to_owned());
         }
         let most_lanes = match dependence::nearest(&facts, range, &Ranges::default()) {
-            Some(nearest) if nearest.distance == 1 => {
-                let name = kernel.array_name(nearest.array);
-                return Err(format!("one trip may write an element of `{name}` that the next one uses"));
-            }
+            Some(nearest) if nearest.distance == 1 => return Err(why_in_turn(kernel, &facts, nearest.array)),
             Some(nearest) => 1 << nearest.distance.ilog2(),
             None => u32::MAX,
         };

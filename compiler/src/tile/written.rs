@@ -37,6 +37,7 @@ pub struct Writer {
     pub spare: Reg,
     /// Where the next item lies in its section.
     offset: u32,
+    bundles: usize,
     labels: u32,
     /// Aux instructions that are to share the next bundles.
     riders: VecDeque<Instr>,
@@ -54,14 +55,28 @@ pub(super) use emit;
 impl Writer {
     /// Its code starts at `offset`, and its labels come after `last_label`.
     pub fn new(offset: u32, last_label: u32, at: Position) -> Writer {
-        Writer { items: Vec::new(), at, spare: Reg::SP, offset, labels: last_label, riders: VecDeque::new() }
+        Writer {
+            items: Vec::new(),
+            at,
+            spare: Reg::SP,
+            offset,
+            bundles: 0,
+            labels: last_label,
+            riders: VecDeque::new(),
+        }
     }
 
     pub fn offset(&self) -> u32 {
         self.offset
     }
 
+    /// How many it has written.
+    pub fn bundles(&self) -> usize {
+        self.bundles
+    }
+
     pub fn push(&mut self, item: Item) {
+        self.bundles += item.bundles().len();
         self.offset += item.bytes();
         self.items.push(item);
     }

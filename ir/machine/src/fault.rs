@@ -96,13 +96,17 @@ pub struct Fault {
     pub instruction: String,
 }
 
+impl Fault {
+    pub fn without_place(&self) -> String {
+        let who = if self.context == SUPERVISOR { "supervisor".into() } else { format!("worker {}", self.context) };
+        let within = if self.instruction.is_empty() { String::new() } else { format!(", in `{}`", self.instruction) };
+        format!("{who}: {}{within}", self.kind)
+    }
+}
+
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.context {
-            SUPERVISOR => write!(f, "{}: supervisor: {}", self.place, self.kind)?,
-            worker => write!(f, "{}: worker {worker}: {}", self.place, self.kind)?,
-        }
-        if self.instruction.is_empty() { Ok(()) } else { write!(f, ", in `{}`", self.instruction) }
+        write!(f, "{}: {}", self.place, self.without_place())
     }
 }
 

@@ -45,6 +45,8 @@ pub struct Outcome {
     pub unspecified: Option<(Unspecified, Position)>,
     /// The floating-point exceptions of the source, as `arith::flag`s. Only the interpreter gives them.
     pub raised: u32,
+    /// The statement that raised the first of them.
+    pub first_raised: Option<Position>,
 }
 
 /// Something that a kernel did, after which engines need not agree.

@@ -54,6 +54,7 @@ fn run_workers(
         worker: 0,
         at: signature.at,
         unspecified: None,
+        first_raised: None,
         waiting: vec![vec![0; kernel.vars.len()]; signature.workers() as usize],
     };
     let mut is_finished = true;
@@ -73,7 +74,9 @@ fn run_workers(
         }
     }
     let result = kernel.result.map(|var| machine.vars[var.0 as usize]);
-    Ok((Outcome { result, unspecified: machine.unspecified, raised: machine.fpu.status }, is_finished))
+    machine.move_to(signature.at);
+    let Machine { unspecified, first_raised, fpu, .. } = machine;
+    Ok((Outcome { result, unspecified, raised: fpu.status, first_raised }, is_finished))
 }
 
 /// Why a statement did not run to its end.
@@ -102,9 +105,17 @@ struct Machine<'a, 'd, 'p> {
     /// The statement that is running.
     at: Position,
     unspecified: Option<(Unspecified, Position)>,
+    first_raised: Option<Position>,
 }
 
 impl Machine<'_, '_, '_> {
+    fn move_to(&mut self, next: Position) {
+        if self.fpu.status != 0 {
+            self.first_raised.get_or_insert(self.at);
+        }
+        self.at = next;
+    }
+
     fn switch_to(&mut self, worker: u32) {
         std::mem::swap(&mut self.vars, &mut self.waiting[self.worker as usize]);
         std::mem::swap(&mut self.vars, &mut self.waiting[worker as usize]);
@@ -117,7 +128,7 @@ impl Machine<'_, '_, '_> {
     }
 
     fn stmt(&mut self, stmt: &Stmt) -> Result<(), Stop> {
-        self.at = stmt.at;
+        self.move_to(stmt.at);
         match &stmt.kind {
             StmtKind::Assign(var, value) => self.vars[var.0 as usize] = self.value(value)?,
             StmtKind::Store(place, value) => {
@@ -164,7 +175,7 @@ impl Machine<'_, '_, '_> {
     }
 
     fn step(&mut self, at: Position) -> Result<(), Stop> {
-        self.at = at;
+        self.move_to(at);
         self.steps += 1;
         if self.steps > self.step_limit { Err(FaultKind::StepLimit(self.step_limit).into()) } else { Ok(()) }
     }
@@ -195,7 +206,7 @@ impl Machine<'_, '_, '_> {
         let mut held = None;
         self.each(&fold.range, |this, trip| {
             this.block(&fold.body)?;
-            this.at = at;
+            this.move_to(at);
             let mut term = this.value(&fold.term)?;
             let lane = (if fold.paired { trip / 2 } else { trip } % fold.partials()) as usize;
             match held.take() {

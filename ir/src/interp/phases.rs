@@ -21,7 +21,7 @@ impl Machine<'_, '_, '_> {
                 _ if !left.contains(&None) => break,
                 [only] if waits(only) && left == NONE_LEFT => left = self.waiting(only)?,
                 [only] if waits(only) => {
-                    self.at = only.at;
+                    self.move_to(only.at);
                     return Err(FaultKind::Parted.into());
                 }
                 _ => {
@@ -57,7 +57,7 @@ impl Machine<'_, '_, '_> {
     }
 
     fn waiting(&mut self, stmt: &Stmt) -> Result<Left, Stop> {
-        self.at = stmt.at;
+        self.move_to(stmt.at);
         match &stmt.kind {
             StmtKind::Barrier(exchanges) => {
                 let values: Vec<_> =
@@ -98,7 +98,7 @@ impl Machine<'_, '_, '_> {
             match self.phases(body)? {
                 NONE_LEFT => {}
                 left if left.contains(&None) => {
-                    self.at = stmt.at;
+                    self.move_to(stmt.at);
                     return Err(FaultKind::Parted.into());
                 }
                 left => return Ok(left),

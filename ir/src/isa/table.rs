@@ -348,6 +348,18 @@ impl Opcode {
         if let Meaning::Single { access, .. } = self.meaning() { Some(access) } else { None }
     }
 
+    /// All its loads and stores.
+    pub fn accesses(self) -> impl Iterator<Item = Access> {
+        let half = Some(Access { kind: AccessKind::LoadBroadcast, bytes: 2 });
+        let accesses = match self.meaning() {
+            Meaning::Paced(accesses) => accesses,
+            Meaning::Sparse { dense, sparse } => [Some(dense), Some(sparse), None],
+            _ if self == Opcode::Ldb16b16 => [half, half, None],
+            _ => [self.access(), None, None],
+        };
+        accesses.into_iter().flatten()
+    }
+
     /// Whether this is a plain load or store, whose third operand may be left out when it is `$mzero`.
     pub fn has_optional_delta(self) -> bool {
         Addressing::of(self).is_some_and(|addressing| addressing.plain == self)

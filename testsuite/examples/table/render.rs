@@ -18,10 +18,9 @@ pub fn pages(rows: &[Row]) -> Result<[(PathBuf, String); 3], String> {
     let untuned = [("poplibs", Set::Poplibs), ("popc", Set::Popc), ("everyday", Set::Everyday)];
     let mut tables = untuned.map(|(mark, set)| (mark, table_of(of(set), &columns))).to_vec();
     tables.push(("table", table(tuned)));
-    let headline = table_of(of(Set::Headline), &["Entry point", "Slots", "Bytes", "Original", "Lines"]);
     Ok([
         with_tables("../spec/performance.md", &tables)?,
-        with_tables("../README.md", &[("means", means(rows)), ("table", headline)])?,
+        with_tables("../README.md", &[("means", means(rows))])?,
         (folder().join("../spec/performance.svg"), chart(rows)),
     ])
 }

@@ -127,12 +127,20 @@ fn dimensions(field: &Field) -> impl Iterator<Item = &Dimension> {
 }
 
 /// The members from which lengths are computed.
-fn sizing_members(signature: &Signature) -> Vec<FieldId> {
+pub(super) fn sizing_members(signature: &Signature) -> Vec<FieldId> {
     let sizes = |id: FieldId, dimension: &Dimension| match &dimension.extent {
         Extent::Computed(expr) => expr.any(&mut |part| part.kind == ExprKind::Member(id)),
         _ => false,
     };
     signature.field_ids().filter(|&id| signature.fields.iter().flat_map(dimensions).any(|d| sizes(id, d))).collect()
+}
+
+/// Makes a case keep the `requires`, and says whether it then does, and fits the layouts and the tile.
+pub(super) fn mend(case: &mut Case, signature: &Signature, target: Target, random: &mut Lcg) -> bool {
+    solve::satisfy(case, signature, random).is_some_and(|mut shapes| {
+        arguments::validate_for_tile(signature, &arguments::borrow(&mut shapes)).is_ok()
+            && Map::new(signature, &shapes, &Default::default(), target, Default::default()).is_ok()
+    })
 }
 
 struct Maker<'a> {
@@ -155,10 +163,7 @@ impl Maker<'_> {
         let (mut last, mut slow) = (None, None);
         for attempt in 0..if plan.len > 2 * SHORT { ATTEMPTS / 3 } else { ATTEMPTS } {
             let mut case = self.propose(plan, attempt, &mut random);
-            let Some(mut shapes) = solve::satisfy(&mut case, signature, &mut random) else { continue };
-            if arguments::validate_for_tile(signature, &arguments::borrow(&mut shapes)).is_err()
-                || Map::new(signature, &shapes, &Default::default(), self.target, Default::default()).is_err()
-            {
+            if !mend(&mut case, signature, self.target, &mut random) {
                 continue;
             }
             match self.probe(&case, brief) {

@@ -10,6 +10,7 @@ mod fill;
 mod generate;
 mod members;
 mod solve;
+mod typical;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -26,6 +27,7 @@ pub use field::{FieldSpec, Offsets};
 pub use fill::Fill;
 pub use generate::{Generated, generate, of_length};
 pub use members::sizes;
+pub use typical::{Typical, typical};
 
 use crate::stored::{self, Stored};
 

@@ -10,7 +10,7 @@ mod original;
 mod report;
 
 use codelet_ir::arguments::{self, Data};
-use codelet_ir::signature::{Shape, Signature};
+use codelet_ir::signature::{Field, Shape, Signature};
 use codelet_runtime::engine::{Engine, Failure, Launch, Output, Settings};
 use codelet_runtime::program::{Program, draws};
 use codelet_runtime::tile::Code;
@@ -27,9 +27,31 @@ pub enum Original<'a> {
     None,
     Assembly(&'a Code),
     Golden(&'a Golden, &'a Entry),
+    /// Another version of the source, and its kernel.
+    Version(&'a Program, usize),
 }
 
 impl<'a> Original<'a> {
+    /// The kernel of `other` that has this one's name, or else its only one. It must take the same data.
+    pub fn version(signature: &Signature, other: &'a Program) -> Result<Self, String> {
+        let index = other.find(&signature.name).or((other.module.kernels.len() == 1).then_some(0));
+        let index = index.ok_or_else(|| format!("it has no `{}`; it exports {}", signature.name, other.names()))?;
+        let data = |signature: &Signature| {
+            let form =
+                |field: &Field| (field.ty, field.element_size(), field.access, std::mem::discriminant(&field.shape));
+            signature.fields.iter().map(form).collect::<Vec<_>>()
+        };
+        let kernel = other.kernel(index);
+        if kernel.body.is_none() || data(signature) != data(&kernel.signature) {
+            return Err(format!(
+                "its `{}` needs a body, and fields of the same kinds and types",
+                kernel.signature.name
+            ));
+        }
+        other.assembled().map_err(|failure| other.describe(&failure))?;
+        Ok(Original::Version(other, index))
+    }
+
     /// The kernel's counterpart in the assembly or the record, if either is given.
     pub fn find(signature: &Signature, assembly: Option<&'a Code>, golden: Option<&'a Golden>) -> Result<Self, String> {
         let symbol = codelet_ir::vliw::symbol(signature);
@@ -83,6 +105,19 @@ impl Trial {
     }
 }
 
+/// Whether a case keeps the promises of another version too.
+fn takes(other: &Program, index: usize, trial: &Trial, settings: &Settings) -> Result<(), String> {
+    let fields = &other.kernel(index).signature.fields;
+    let mut spacings = trial.launches.iter().flat_map(|launch| fields.iter().zip(&launch.arrangement.spacings));
+    if let Some((field, _)) = spacings.find(|(field, spacing)| !spacing.offset.is_multiple_of(field.align)) {
+        return Err(format!("it needs `{}` aligned to {} bytes", field.name, field.align));
+    }
+    other
+        .check(index, &trial.fields, &trial.launches[0], settings)
+        .map(drop)
+        .map_err(|failure| other.describe(&failure))
+}
+
 impl<'a> Comparison<'a> {
     /// Of all the engines, with no original.
     pub fn new(program: &'a Program, kernel: usize) -> Comparison<'a> {
@@ -92,6 +127,15 @@ impl<'a> Comparison<'a> {
 
     fn signature(&self) -> &'a Signature {
         &self.program.kernel(self.kernel).signature
+    }
+
+    /// With the declaration under which it runs.
+    pub fn original_code(&self) -> Option<(&'a Code, &'a Signature)> {
+        match self.original {
+            Original::Assembly(code) => Some((code, self.signature())),
+            Original::Version(other, index) => Some((other.assembled().ok()?, &other.kernel(index).signature)),
+            Original::None | Original::Golden(..) => None,
+        }
     }
 
     /// Runs the cases of the golden record if there is one, else those of `file`, whose names pass `wanted`.
@@ -118,9 +162,8 @@ impl<'a> Comparison<'a> {
             tolerance: tolerance.clone(),
             bytes: self.program.assembled().ok().and_then(|code| code.bytes(signature)),
             original_bytes: match self.original {
-                Original::None => None,
-                Original::Assembly(code) => code.bytes(signature),
                 Original::Golden(_, entry) => Some(entry.bytes),
+                _ => self.original_code().and_then(|(code, signature)| code.bytes(signature)),
             },
             refused: generated.refused.iter().map(|(name, fault)| (name.clone(), fault.located(files))).collect(),
             unbounded: generated.unbounded.iter().map(|(sizes, fault)| fault.located(files) + sizes).collect(),
@@ -155,7 +198,10 @@ impl<'a> Comparison<'a> {
         }
         match self.original {
             Original::None => {}
-            Original::Assembly(code) => self.check_assembly(code, &trial, &mut report),
+            Original::Version(other, index) if let Err(cause) = takes(other, index, &trial, &self.settings) => {
+                report.notes.push(format!("the other version was not run: {cause}"));
+            }
+            Original::Assembly(_) | Original::Version(..) => self.check_assembly(&trial, &mut report),
             Original::Golden(_, entry) => {
                 if let Some(record) = entry.cases.iter().find(|record| record.case == *case) {
                     self.check_record(record, &trial, &mut report);

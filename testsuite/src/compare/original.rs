@@ -4,7 +4,6 @@ use codelet_ir::types::Type;
 use codelet_runtime::engine::{Engine, Failure, Output, Settings};
 use codelet_runtime::number::{Number, value};
 use codelet_runtime::program::draws;
-use codelet_runtime::tile::Code;
 
 use super::{CaseReport, Comparison, Culprit, Finding, Method, Trial};
 use crate::difference::{self, Checksum};
@@ -12,9 +11,9 @@ use crate::golden::{Record, spots};
 use crate::statistics::{self, Sample};
 
 impl Comparison<'_> {
-    pub(super) fn check_assembly(&self, code: &Code, trial: &Trial, report: &mut CaseReport) {
+    pub(super) fn check_assembly(&self, trial: &Trial, report: &mut CaseReport) {
         let mut record = Record { case: report.case.clone(), ..Record::default() };
-        let verdict = match self.run_original(code, trial, &mut report.notes) {
+        let verdict = match self.run_original(trial, &mut report.notes) {
             Ok(outputs) => {
                 record.slots = outputs.iter().map(|output| output.slots).sum();
                 record.clocks = outputs.iter().map(|output| output.supervised_clocks).sum();
@@ -54,12 +53,13 @@ impl Comparison<'_> {
 
     /// An original may bend the contract in ways that hardware lets pass, such as a longer over-read. That is
     /// noted, and it is then judged by its results and by what it wrote.
-    fn run_original(&self, code: &Code, trial: &Trial, notes: &mut Vec<String>) -> Result<Vec<Output>, String> {
+    fn run_original(&self, trial: &Trial, notes: &mut Vec<String>) -> Result<Vec<Output>, String> {
+        let (code, signature) = self.original_code().ok_or("there is no code to run")?;
         let mut settings = self.settings;
         let mut outputs = Vec::new();
         for (number, launch) in trial.launches.iter().enumerate() {
             let run = |settings: &Settings| {
-                code.run(self.signature(), Engine::Sim, &trial.fields, launch, &trial.settings(number, settings))
+                code.run(signature, Engine::Sim, &trial.fields, launch, &trial.settings(number, settings))
             };
             let output = match run(&settings) {
                 Err(Failure::Contract(fault)) => {

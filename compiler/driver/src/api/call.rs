@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use codelet_ir::arguments::{self, Argument, Data};
-use codelet_runtime::engine::{self, Failure, Launch, Settings};
+use codelet_runtime::engine::{self, Failure, Launch, Output, Settings};
 use codelet_runtime::{fields, number, shapes};
 
 use super::with_stack;
@@ -48,11 +48,11 @@ impl FromStr for Engine {
 /// ```
 #[must_use]
 pub struct Call<'a> {
-    kernel: Kernel<'a>,
+    pub(super) kernel: Kernel<'a>,
     values: Vec<(&'a str, Value<'a>)>,
     engine: Engine,
-    seed: u64,
-    settings: Settings,
+    pub(super) seed: u64,
+    pub(super) settings: Settings,
     print: Option<Print<'a>>,
 }
 
@@ -64,6 +64,8 @@ type Print<'a> = Box<dyn FnMut(&str) + Send + 'a>;
 pub struct Outcome {
     /// The slowest worker's slots, on [`Engine::Sim`].
     pub slots: Option<u64>,
+    /// The clocks of the whole launch, likewise: six for each of those slots, or with a supervisor all that it takes.
+    pub clocks: Option<u64>,
     /// What a function returned. Every scalar is exact in an `f64`.
     pub result: Option<f64>,
 }
@@ -118,14 +120,29 @@ impl<'a> Call<'a> {
                 kernel
                     .program
                     .run_in_place(kernel.index, engine, &mut arguments, &mut options)
-                    .map(|outcome| (outcome.result, None))
+                    .map(|outcome| Output::new(Vec::new(), outcome))
             }
         });
-        let (result, slots) = outcome.map_err(|failure| Error::failure(kernel.program, failure))?;
+        let output = outcome.map_err(|failure| Error::failure(kernel.program, failure))?;
         Ok(Outcome {
-            slots,
-            result: kernel.signature().result_type().zip(result).map(|(ty, bits)| number::value(ty, bits)),
+            slots: output.slots,
+            clocks: output.clocks(),
+            result: kernel.signature().result_type().zip(output.result).map(|(ty, bits)| number::value(ty, bits)),
         })
+    }
+
+    #[cfg(feature = "compare")]
+    pub(super) fn into_fields(self) -> Result<Vec<Data>, Error> {
+        let mut homes = vec![[0; 4]; self.kernel.signature().fields.len()];
+        Ok(arrange(self.kernel, self.values, &mut homes).map_err(Error::argument)?.iter().map(copied).collect())
+    }
+}
+
+fn copied(argument: &Argument) -> Data {
+    match argument {
+        Argument::Member(bits) => Data::Member(*bits),
+        Argument::Vector(bytes) => Data::Vector(bytes.as_slice().to_vec()),
+        Argument::Rows(rows) => Data::Rows(rows.iter().map(|row| row.as_slice().to_vec()).collect()),
     }
 }
 
@@ -164,24 +181,20 @@ fn arrange<'a>(
     shapes::check(signature, &arrays, &arguments).map(|()| arguments)
 }
 
-/// Copies the fields to a tile and the outputs back. Returns any result, and the slots.
+/// Copies the fields to a tile and the outputs back.
 fn run_on_tile(
     kernel: Kernel,
     engine: engine::Engine,
     arguments: &mut [Argument],
     launch: &Launch,
     settings: &Settings,
-) -> Result<(Option<u32>, Option<u64>), Failure> {
+) -> Result<Output, Failure> {
     arguments::validate_for_tile(kernel.signature(), arguments)?;
-    let own = |argument: &Argument| match argument {
-        Argument::Member(bits) => Data::Member(*bits),
-        Argument::Vector(bytes) => Data::Vector(bytes.as_slice().to_vec()),
-        Argument::Rows(rows) => Data::Rows(rows.iter().map(|row| row.as_slice().to_vec()).collect()),
-    };
-    let fields: Vec<Data> = arguments.iter().map(own).collect();
-    kernel.program.check(kernel.index, &fields, launch, settings)?;
-    let output = kernel.program.run(kernel.index, engine, &fields, launch, settings)?;
+    let fields: Vec<Data> = arguments.iter().map(copied).collect();
+    let checked = kernel.program.check(kernel.index, &fields, launch, settings)?;
+    let output = kernel.program.run(kernel.index, engine, &fields, launch, settings);
+    let output = output.map_err(|failure| kernel.program.place_trap(failure, &checked))?;
     let rows = arguments.iter_mut().flat_map(Argument::rows_mut).zip(output.fields.iter().flat_map(Data::rows));
     rows.filter_map(|(row, new)| Some((row.as_mut_slice()?, new))).for_each(|(row, new)| row.copy_from_slice(new));
-    Ok((output.result, output.slots))
+    Ok(output)
 }

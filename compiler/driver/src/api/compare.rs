@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use codelet_backend_ipu::assembler;
+use codelet_report::compare::{html, text};
 use codelet_runtime::tile::Code;
 use codelet_testsuite::case::CaseFile;
 use codelet_testsuite::compare::{self, Original};
@@ -25,6 +26,7 @@ use crate::{Error, Kernel};
 pub struct Compare<'m> {
     kernel: Kernel<'m>,
     originals: Vec<PathBuf>,
+    version: Option<Kernel<'m>>,
     include_dirs: Vec<PathBuf>,
     cases: Option<PathBuf>,
     golden: Option<PathBuf>,
@@ -38,14 +40,26 @@ pub struct Comparison {
     pub cases: usize,
     /// A line for each difference: the case, the engine or original at fault, the element and its values.
     pub differences: Vec<String>,
-    /// Our simulated slots over the original's, as the geometric mean of the cases that agree.
+    /// Our simulated slots over the original's, as the geometric mean of the cases that agree; clocks, if either has
+    /// a supervisor.
     pub slot_ratio: Option<f64>,
+    /// As `codelet compare` prints it.
+    pub text: String,
+    /// The page that `codelet compare --html` writes.
+    pub html: String,
 }
 
 impl<'m> Kernel<'m> {
     /// Starts to set up a comparison.
     pub fn compare(&self) -> Compare<'m> {
-        Compare { kernel: *self, originals: Vec::new(), include_dirs: Vec::new(), cases: None, golden: None }
+        Compare {
+            kernel: *self,
+            originals: Vec::new(),
+            version: None,
+            include_dirs: Vec::new(),
+            cases: None,
+            golden: None,
+        }
     }
 }
 
@@ -54,6 +68,11 @@ impl<'m> Compare<'m> {
     pub fn against(mut self, assembly: impl Into<PathBuf>) -> Compare<'m> {
         self.originals.push(assembly.into());
         self
+    }
+
+    /// Compares with another version of the kernel, which takes the same data.
+    pub fn against_version(self, other: Kernel<'m>) -> Compare<'m> {
+        Compare { version: Some(other), ..self }
     }
 
     /// Adds a folder in which that assembly finds its includes.
@@ -82,15 +101,29 @@ impl<'m> Compare<'m> {
         if self.golden.is_some() && (self.cases.is_some() || !self.originals.is_empty()) {
             return Err(Error::argument("a golden record cannot go with an original or a case file".into()));
         }
+        if self.version.is_some() && (self.golden.is_some() || !self.originals.is_empty()) {
+            return Err(Error::argument("another version cannot go with an original or a golden record".into()));
+        }
         program.assembled().map_err(|failure| Error::failure(program, failure))?;
         let target = program.options.target;
         let options = assembler::Options { target, include_dirs: self.include_dirs, ..Default::default() };
         let assembly = Code::assemble(&self.originals, &options).map_err(Error::source)?;
         let golden = self.golden.map(|path| Golden::read(&path, target)).transpose().map_err(Error::source)?;
         let cases = self.cases.map(|path| CaseFile::read(&path, program)).transpose().map_err(Error::source)?;
-        let original = Original::find(signature, assembly.as_ref(), golden.as_ref()).map_err(Error::source)?;
+        let version = self.version.map(|other| other.program.only(other.index));
+        let original = match &version {
+            Some(other) => Original::version(signature, other)
+                .map_err(|cause| Error::argument(format!("the other version: {cause}")))?,
+            None => Original::find(signature, assembly.as_ref(), golden.as_ref()).map_err(Error::source)?,
+        };
         let comparison = compare::Comparison { original, ..compare::Comparison::new(program, self.kernel.index) };
-        let report = comparison.run(&cases.unwrap_or_default(), &|_| true);
-        Ok(Comparison { cases: report.cases.len(), differences: report.problems(), slot_ratio: report.mean_ratio() })
+        let reports = [comparison.run(&cases.unwrap_or_default(), &|_| true)];
+        Ok(Comparison {
+            cases: reports[0].cases.len(),
+            differences: reports[0].problems(),
+            slot_ratio: reports[0].mean_ratio(),
+            text: text::render(&reports, &|_, _| None),
+            html: html::render(&program.inputs()[0], &[comparison], &reports),
+        })
     }
 }

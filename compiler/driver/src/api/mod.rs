@@ -5,6 +5,8 @@ pub mod call;
 #[cfg(feature = "compare")]
 pub mod compare;
 pub mod error;
+#[cfg(feature = "compare")]
+pub mod explain;
 pub mod kernel;
 pub mod module;
 #[cfg(feature = "run")]

@@ -8,6 +8,7 @@ mod completions;
 mod explain;
 mod fmt;
 mod fuzz;
+mod lsp;
 mod run;
 
 use crate::error::Result;
@@ -42,6 +43,7 @@ enum Command {
     Explain(explain::Args),
     Check(check::Args),
     Fmt(fmt::Args),
+    Lsp(lsp::Args),
     Fuzz(fuzz::Args),
     Completions(completions::Args),
 }
@@ -57,6 +59,7 @@ impl Cli {
             Command::Explain(args) => args.run(),
             Command::Check(args) => args.run(),
             Command::Fmt(args) => args.run(),
+            Command::Lsp(args) => args.run(),
             Command::Fuzz(args) => args.run(),
             Command::Completions(args) => args.run(),
         }

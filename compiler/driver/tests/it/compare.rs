@@ -24,8 +24,8 @@ fn a_record_stands_in_for_its_original() {
     assert_eq!(folder.json("compare axpy.vtx --golden axpy.json"), live);
     folder.fails("compare wrong.vtx --golden axpy.json --case n5", 1, &["checksum"]);
     folder.fails("compare axpy.vtx --golden axpy.json --target ipu1", 1, &["axpy.json: ", "ipu2"]);
-    folder.write("axpy.json", folder.read("axpy.json").replace("\"version\": 1", "\"version\": 2"));
-    folder.fails("compare axpy.vtx --golden axpy.json", 1, &["axpy.json: ", "version 2"]);
+    folder.write("axpy.json", folder.read("axpy.json").replace("\"version\": 1", "\"version\": 3"));
+    folder.fails("compare axpy.vtx --golden axpy.json", 1, &["axpy.json: ", "version 3"]);
 }
 
 #[test]
@@ -83,6 +83,24 @@ fn the_page_is_self_contained_and_keeps_names_as_text() {
         page.contains("<svg") && page.contains("&lt;script&gt;&amp;") && page.matches("class=\"listing\"").count() == 2
     );
     assert!(["<script", "href=", "src=", "url("].iter().all(|mark| !page.contains(mark)));
+}
+
+#[test]
+fn two_versions_are_compared_each_under_its_own_declaration() {
+    let folder = folder();
+    folder.write(
+        "old.vtx",
+        folder.read("axpy.vtx").replace("parallel ", "").replace(" align 8", "").replace("y.len {", "y.len { // <old>"),
+    );
+    let report = folder.json("compare axpy.vtx --against old.vtx --case n1000 --html page.html");
+    assert!(report["agree"] == true && report["kernels"][0]["geometric_mean"].as_f64() < Some(0.25), "{report}");
+    let page = folder.read("page.html");
+    assert!(page.matches("class=\"listing source\"").count() == 2 && page.contains("// &lt;old&gt;"));
+    assert!(
+        folder.succeeds("compare old.vtx --against axpy.vtx --case n9").contains("it needs `y` aligned to 8 bytes")
+    );
+    folder.write("old.vtx", "vertex Axpy(y: out f32) { y = 1.0; }");
+    folder.fails("compare axpy.vtx --against old.vtx", 1, &["old.vtx", "fields of the same kinds"]);
 }
 
 #[test]

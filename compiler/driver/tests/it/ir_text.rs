@@ -108,7 +108,7 @@ fn edited_loop_ir_is_refused_at_its_line() {
             ("grain 2", "grain 2147483648", "at most 64 trips"),
             ("vertex Totals", "vertex Axpy", "exported twice"),
             ("\"find_i16\"", "\"find me\"", "neither a C++ class name nor a C identifier"),
-            ("%at.0 = 0", "%at.0 = worker_id", "only a `multi_vertex`"),
+            ("%at.0 = 0", "%at.0 = worker_id", "one worker has no `worker_id`"),
         ],
     );
 }
@@ -137,7 +137,7 @@ fn edited_vliw_ir_is_refused_at_its_line() {
     assert_refused(
         "sample.vliw",
         &[
-            ("vliw 1", "vliw 2", "version 2"),
+            ("vliw 1", "vliw 3", "version 3"),
             ("target ipu2\n", "", "expected `target`"),
             ("add $m7, $m11, 11", "add $m7, $m11, $a0", "`add` cannot take"),
             ("brnz $m5, .L3", "brnz $m5, .L99", ".L99 is not defined"),

@@ -8,6 +8,7 @@ mod explain;
 mod faults;
 mod ir_text;
 mod library;
+mod lsp;
 mod manual;
 mod npy;
 mod poplar;

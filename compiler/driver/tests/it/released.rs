@@ -52,3 +52,15 @@ fn the_second_version_of_the_loop_ir_keeps_its_promise() {
     assert_eq!(folder.succeeds("compile promised.ir --emit ir"), folder.read("promised.ir"));
     folder.fails("run promised.ir x=[1,2,3,4,5,6,7] to=[0,1,2,3,4,5,0]", 1, &["`independent`"]);
 }
+
+#[test]
+fn the_second_versions_keep_a_supervisor_and_its_clocks() {
+    let folder = Folder::new();
+    for name in ["supervised.ir", "supervised.vliw", "supervised.golden.json"] {
+        std::fs::copy(released(name), folder.path(name)).unwrap();
+    }
+    folder.succeeds("compile supervised.vliw -o supervised.S");
+    folder.succeeds("compare supervised.ir --against supervised.S --case n1 --record again.json");
+    assert_eq!(folder.read("again.json"), folder.read("supervised.golden.json"));
+    folder.succeeds("compare supervised.ir --golden supervised.golden.json");
+}

@@ -128,3 +128,15 @@ fn assembly_runs_under_a_bare_declaration_and_can_be_watched() {
     folder.fails(words, 1, &["without a body"]);
     folder.fails("run axpy.vtx --traps y=[inf] x=[-inf] a=1", 1, &["floating-point trap"]);
 }
+
+#[test]
+fn traps_traces_and_profiles_of_compiled_code_name_its_source() {
+    let folder = Folder::new();
+    folder.write("ratio.vtx", "fn ratio(a: f32, b: f32) -> f32 {\n    let q = a / b;\n    q\n}\n");
+    folder.write("k.vtx", "import \"ratio.vtx\";\nvertex V(x: inout [f32]) {\n    for i in 0..x.len {\n        x[i] = ratio(3.0, x[i]);\n    }\n}");
+    folder.fails("run k.vtx --traps x=[1,0]", 1, &["ratio.vtx:2: worker 0: floating-point trap"]);
+    for flag in ["--trace", "--profile"] {
+        let printed = folder.fails(&format!("run k.vtx {flag} x=[1,2]"), 0, &["k.vtx:3", "k.vtx:4"]);
+        assert!(!printed.stderr.contains(".S:") && !printed.stderr.contains("vtx:0"), "{}", printed.stderr);
+    }
+}

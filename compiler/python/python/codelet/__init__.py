@@ -12,13 +12,16 @@ from importlib.metadata import version
 
 from ._kernels import CompileWarning, Kernel, Kernels, Outcome, compile, compile_file
 from ._native import CompileError, Error, RunError
+from ._reports import Comparison, Explanation
 
 __version__ = version(__name__)
 
 __all__ = [
+    "Comparison",
     "CompileError",
     "CompileWarning",
     "Error",
+    "Explanation",
     "Kernel",
     "Kernels",
     "Outcome",

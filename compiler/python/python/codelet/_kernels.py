@@ -1,19 +1,22 @@
 """Compiled source, and the kernels in it."""
 
 import copy
+import json
 import keyword
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NoReturn, get_args
 
 import numpy as np
 
 from . import _arrays, _native
+from ._reports import Comparison, Explanation
 
 Engine = Literal["host", "interp", "vliw", "sim"]
 Target = Literal["ipu1", "ipu2", "ipu21"]
+FilePath = str | os.PathLike[str]
 
 
 class CompileWarning(UserWarning):
@@ -28,6 +31,8 @@ class Outcome:
     """The slowest worker's slots, on the engine `sim`."""
     result: bool | int | float | None
     """What a function returned."""
+    clocks: int | None = None
+    """The clocks of the whole launch, on the engine `sim`."""
 
 
 class Kernel:
@@ -57,6 +62,31 @@ class Kernel:
         """Runs the kernel, without the GIL. Its outputs are written in place."""
         if unnamed:
             raise TypeError(f"`{self.name}` takes its fields by keyword: {', '.join(self._fields)}")
+        slots, result, clocks = self._module.run(self.name, self._values(given), self._options, print)
+        value = None if self._result is None else _arrays.DTYPES[self._result].type(result).item()
+        return Outcome(slots, value, clocks)
+
+    def explain(self, cases: FilePath | None = None, /, **given: object) -> Explanation:
+        """Measures it on these fields, which stay as they are; on a case file; or with neither, on made-up data."""
+        if cases is not None and given:
+            raise TypeError("`explain` takes a case file or fields, but not both")
+        text, details = self._module.explain(self.name, self._values(given) if given else None, self._options, cases)
+        return Explanation(text, next(iter(json.loads(details)["kernels"]), {}))
+
+    def compare(
+        self,
+        against: "Kernel | FilePath | Sequence[FilePath]" = (),
+        *,
+        include: FilePath | Sequence[FilePath] = (),
+        cases: FilePath | None = None,
+        golden: FilePath | None = None,
+    ) -> Comparison:
+        """Checks that the engines agree, and compares with another version, with assembly, or with a golden record."""
+        version = (against._module, against.name) if isinstance(against, Kernel) else None
+        assembly = [] if isinstance(against, Kernel) else _paths(against)
+        return Comparison(*self._module.compare(self.name, version, (assembly, _paths(include)), (cases, golden)))
+
+    def _values(self, given: dict[str, object]) -> "_native.Values":
         given = {self._field_name(name): value for name, value in given.items()}
         stray = [f"has no field `{name}`" for name in given if name not in self._fields]
         needed = (name for name, field in self._fields.items() if not field.is_implied)
@@ -66,8 +96,7 @@ class Kernel:
         values = [field.accept(given[name]) if name in given else None for name, field in self._fields.items()]
         _arrays.refuse_overlaps(self._fields.values(), values)
         shapes = [getattr(given.get(name), "shape", ()) for name in self._fields]
-        slots, result = self._module.run(self.name, list(zip(values, shapes, strict=True)), self._options, print)
-        return Outcome(slots, None if self._result is None else _arrays.DTYPES[self._result].type(result).item())
+        return list(zip(values, shapes, strict=True))
 
     def _field_name(self, name: str) -> str:
         """`in_` stands for `in`, which Python reserves."""
@@ -115,6 +144,10 @@ class Kernels:
         return f"<kernels {', '.join(self._kernels)}>"
 
 
+def _paths(paths: FilePath | Sequence[FilePath]) -> list[FilePath]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
 def _missing(name: str, kernels: dict[str, Kernel]) -> str:
     return f"there is no kernel `{name}`; the source exports {', '.join(kernels) or 'nothing'}"
 
@@ -125,7 +158,7 @@ def compile(source: str, *, target: Target = "ipu2", optimise_for_size: bool = F
 
 
 def compile_file(
-    path: str | os.PathLike[str], *, target: Target = "ipu2", optimise_for_size: bool = False, traps: bool = False
+    path: FilePath, *, target: Target = "ipu2", optimise_for_size: bool = False, traps: bool = False
 ) -> Kernels:
     """Compiles a `.vtx` file."""
     return Kernels(_native.Module(os.fspath(path), None, (target, optimise_for_size, traps)))

@@ -1,7 +1,13 @@
 from collections.abc import Callable, Sequence
+from os import PathLike
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+Values: TypeAlias = Sequence[tuple[float | list[tuple[NDArray[np.uint8], int]] | None, tuple[int, ...]]]
+_Options: TypeAlias = tuple[str, int, int | None]
+_Path: TypeAlias = str | PathLike[str]
 
 class Error(Exception): ...
 class CompileError(Error): ...
@@ -23,9 +29,15 @@ class Module:
     def warnings(self) -> list[str]: ...
     def kernels(self) -> list[tuple[str, list[Field], str | None]]: ...
     def run(
+        self, kernel: str, values: Values, options: _Options, print: Callable[[str], object]
+    ) -> tuple[int | None, float | None, int | None]: ...
+    def explain(
+        self, kernel: str, values: Values | None, options: _Options, cases: _Path | None
+    ) -> tuple[str, str]: ...
+    def compare(
         self,
         kernel: str,
-        values: Sequence[tuple[float | list[tuple[NDArray[np.uint8], int]] | None, tuple[int, ...]]],
-        options: tuple[str, int, int | None],
-        print: Callable[[str], object],
-    ) -> tuple[int | None, float | None]: ...
+        version: tuple[Module, str] | None,
+        assembly: tuple[list[_Path], list[_Path]],
+        stored: tuple[_Path | None, _Path | None],
+    ) -> tuple[int, list[str], float | None, str, str]: ...

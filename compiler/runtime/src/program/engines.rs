@@ -12,7 +12,7 @@ use codelet_ir::loops::{ExprKind, walk_exprs};
 use codelet_machine::image::Image;
 
 use super::Program;
-use crate::engine::{Engine, Failure, Launch, Output, Settings, cached, interpret};
+use crate::engine::{Engine, Failure, Launch, Output, Settings, cached};
 use crate::placement::{Footprint, Map};
 use crate::tile::Code;
 
@@ -40,15 +40,16 @@ impl Program {
         Path::new(source).with_extension("S").display().to_string()
     }
 
-    /// The printed assembly, read back: all that the simulator sees of the compiler.
+    /// The printed assembly, read back: all that the simulator sees of the compiler, but for the places that it names.
     pub fn assembled(&self) -> Result<&Code, Failure> {
         cached(&self.engines.assembled, || {
             let source = Source::new(self.assembly_name(), self.assembly()?);
             let options = assembler::Options { target: self.options.target, ..Default::default() };
             let image = assembler::assemble(&[source], &options);
-            image
-                .map(Code::new)
-                .map_err(|error| Failure::setup(format!("internal error: our assembly is refused: {error}")))
+            let refused = |error| Failure::setup(format!("internal error: our assembly is refused: {error}"));
+            let mut image = image.map_err(refused)?;
+            image.take_places(&Image::from_module(&self.compiled()?.module).map_err(Failure::setup)?);
+            Ok(Code::new(image))
         })
     }
 
@@ -140,14 +141,32 @@ impl Program {
     }
 
     /// Passes an input for the tile through the interpreter, which names the line of any fault.
-    pub fn check(&self, index: usize, fields: &[Data], launch: &Launch, settings: &Settings) -> Result<(), Failure> {
+    pub fn check(
+        &self,
+        index: usize,
+        fields: &[Data],
+        launch: &Launch,
+        settings: &Settings,
+    ) -> Result<Outcome, Failure> {
         let (kernel, mut fields) = (self.kernel(index), fields.to_vec());
         arguments::validate_for_tile(&kernel.signature, &arguments::borrow(&mut fields))?;
         let map = Map::new(&kernel.signature, &fields, &launch.arrangement, self.options.target, Footprint::default());
         map.map_err(Failure::Setup)?;
-        if kernel.body.is_some() {
-            interpret(kernel, fields, launch, settings)?;
+        if kernel.body.is_none() {
+            return Ok(Outcome::default());
         }
-        Ok(())
+        Ok(interp::run(kernel, &mut arguments::borrow(&mut fields), &mut launch.options(settings))?)
+    }
+
+    /// Lays a trap of our code on the statement that `check` found to raise first. The instruction may name a later one,
+    /// since a value is worked out where it is used.
+    pub fn place_trap(&self, failure: Failure, checked: &Outcome) -> Failure {
+        let place = checked
+            .first_raised
+            .and_then(|at| Some(format!("{}:{}", self.module.files.get(at.file as usize)?, at.line)));
+        match (failure, place) {
+            (Failure::Trap { what, .. }, Some(place)) => Failure::Trap { place, what },
+            (failure, _) => failure,
+        }
     }
 }

@@ -51,6 +51,7 @@ use codelet_ir::target::Target;
 use guesses::Guesses;
 use known::{Symbols, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 /// Each pass settles at least one more link of a chain of guessed types.
@@ -72,6 +73,27 @@ pub fn check(program: &Program, target: Target, report: &mut Report) -> Vec<tree
     entries.into_iter().flatten().collect()
 }
 
+/// What the names of a program stand for, as far as that can be told in spite of its mistakes.
+pub struct Survey {
+    /// For each use of a name, its definition, or `None` for a built-in.
+    pub definitions: FxHashMap<Span, Option<Span>>,
+    /// For each definition, its type in each instance.
+    pub types: FxHashMap<Span, BTreeSet<String>>,
+}
+
+pub fn survey(program: &Program, target: Target, report: &mut Report) -> Survey {
+    let names = resolve::resolve(program, report);
+    let mut checker =
+        Checker { types: Some(FxHashMap::default()), ..Checker::new(program, &names, &report.sources, target) };
+    checker.exports();
+    checker.check_unused();
+    Survey { definitions: names.definitions().collect(), types: checker.types.unwrap_or_default() }
+}
+
+pub fn builtins() -> impl Iterator<Item = &'static str> {
+    predefined::functions().map(|row| row.0)
+}
+
 /// Why something has no tree. The enclosing block goes on with its next statement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Failed {
@@ -91,6 +113,8 @@ struct Checker<'a> {
     /// `None` for code that no export compiles for any target.
     target: Option<Target>,
     diagnostics: Vec<Diagnostic>,
+    /// Kept only for a `Survey`.
+    types: Option<FxHashMap<Span, BTreeSet<String>>>,
 
     /// What holds for the whole file, and what holds only while `item_guesses` stay as they are.
     lasting: Cache,
@@ -164,6 +188,8 @@ struct Findings {
     first_parallel: Option<Span>,
     /// The first place at which the workers wait for each other.
     first_wait: Option<Span>,
+    /// Of each name that was bound, for a `Survey`.
+    types: Vec<(Span, String)>,
 }
 
 #[derive(Clone)]
@@ -187,6 +213,7 @@ impl<'a> Checker<'a> {
             sources,
             target: Some(target),
             diagnostics: Vec::new(),
+            types: None,
             lasting: Cache::default(),
             tentative: Cache::default(),
             item_guesses: Guesses::default(),
@@ -268,7 +295,11 @@ impl<'a> Checker<'a> {
     fn run<T>(&mut self, pass: Pass<'a>, step: impl FnOnce(&mut Self) -> Check<T>) -> (Outcome<T>, Guesses) {
         let outer = std::mem::replace(&mut self.pass, pass);
         let result = step(self);
-        let Pass { mut findings, guesses, .. } = std::mem::replace(&mut self.pass, outer);
+        let Pass { mut findings, guesses, bound, .. } = std::mem::replace(&mut self.pass, outer);
+        if self.types.is_some() {
+            findings.types =
+                bound.into_iter().filter_map(|(at, value)| Some((at, value.ok()?.ty().to_string()))).collect();
+        }
         findings.height = findings.height.saturating_sub(self.depth);
         findings.is_tentative |= self.overflow.is_some();
         let result = if findings.mistakes.is_empty() { result } else { Err(Failed::Mistake) };
@@ -288,6 +319,9 @@ impl<'a> Checker<'a> {
             // A guess that has only been confirmed is firm in the next pass, which may mend a mistake.
             let may_mend = !outcome.findings.mistakes.is_empty() && guesses.settled() > settled;
             if self.overflow.is_some() || !(is_corrected || may_mend) {
+                if let Some(types) = &mut self.types {
+                    outcome.findings.types.drain(..).for_each(|(at, ty)| _ = types.entry(at).or_default().insert(ty));
+                }
                 return outcome;
             }
         }

@@ -41,6 +41,16 @@ impl<'a> Names<'a> {
         self.meanings[&name.at]
     }
 
+    /// Each use that has a meaning, with its definition unless it is predefined.
+    pub fn definitions(&self) -> impl Iterator<Item = (Span, Option<Span>)> {
+        self.meanings.iter().filter_map(|(&at, meaning)| match meaning {
+            Meaning::Local(definition) | Meaning::TypeParameter(definition) => Some((at, Some(*definition))),
+            Meaning::Item(item) => Some((at, Some(item.name()?.at))),
+            Meaning::Scalar(_) | Meaning::Workers | Meaning::Builtin(_) => Some((at, None)),
+            Meaning::Unresolved => None,
+        })
+    }
+
     pub fn is_mentioned(&self, item: &Name) -> bool {
         self.mentioned.contains(item.text.as_str())
     }

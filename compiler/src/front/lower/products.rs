@@ -52,7 +52,7 @@ impl Lowerer<'_> {
         }
         let [depth, n] = of_b;
         self.assert_equal(
-            &[k.clone()],
+            std::slice::from_ref(&k),
             &[depth],
             "`matmul` needs as many columns in its first operand as rows in its second",
         );

@@ -29,6 +29,8 @@ pub struct Broken {
     pub defines: Vec<String>,
     /// Every name in it.
     pub mentions: Vec<String>,
+    /// A function less the statements that could not be read, which is still of use to an editor.
+    pub remains: Option<Box<Function>>,
 }
 
 /// A `let` or a `const`.

@@ -13,21 +13,22 @@ impl<'a> Parser<'a> {
             let (start, reported) = (self.next, self.errors.len());
             let item = self.item().inspect_err(|_| self.skip_item(start));
             let tokens = start..self.next;
-            if self.tokens[tokens.clone()].iter().any(|token| token.kind == Kind::Stray) {
-                // The parser has only found the gaps that these leave.
-                self.errors.truncate(reported);
-                items.push(self.broken(tokens));
-            } else if let Ok(item) = item
-                && (self.errors.len() == reported || !matches!(item, Item::Function(_)))
-            {
-                items.push(item);
-            } else {
-                if self.closes_too_much(tokens.clone()) && matches!(items.last(), Some(Item::Function(_))) {
-                    // This is the rest of a function that a brace has ended early.
-                    items.pop();
-                    items.push(self.broken(previous..start));
+            let has_stray = self.tokens[tokens.clone()].iter().any(|token| token.kind == Kind::Stray);
+            match item {
+                _ if has_stray => {
+                    // The parser has only found the gaps that these leave.
+                    self.errors.truncate(reported);
+                    items.push(self.broken(tokens, item.ok()));
                 }
-                items.push(self.broken(tokens));
+                Ok(item) if self.errors.len() == reported || !matches!(item, Item::Function(_)) => items.push(item),
+                _ => {
+                    if self.closes_too_much(tokens.clone()) && matches!(items.last(), Some(Item::Function(_))) {
+                        // This is the rest of a function that a brace has ended early.
+                        let first_part = items.pop();
+                        items.push(self.broken(previous..start, first_part));
+                    }
+                    items.push(self.broken(tokens, item.ok()));
+                }
             }
             previous = start;
         }
@@ -46,7 +47,7 @@ impl<'a> Parser<'a> {
         !is_headed && count("}") > count("{")
     }
 
-    fn broken(&mut self, tokens: Range<usize>) -> Item {
+    fn broken(&mut self, tokens: Range<usize>, parsed: Option<Item>) -> Item {
         let words: Vec<_> = self.words(tokens).collect();
         let (mut defines, mut mentions) = (Vec::new(), Vec::new());
         for (number, (_, word)) in words.iter().enumerate().filter(|(_, (kind, _))| *kind == Kind::Name) {
@@ -58,7 +59,8 @@ impl<'a> Parser<'a> {
             mentions.push(word.trim_start_matches("r#").to_owned());
             self.is_incomplete |= number < 2 && matches!(*word, "import" | "include" | "use");
         }
-        Item::Broken(Broken { defines, mentions })
+        let remains = if let Some(Item::Function(function)) = parsed { Some(function) } else { None };
+        Item::Broken(Broken { defines, mentions, remains })
     }
 
     /// Skips to the next item, still looking for errors in the body of this one.

@@ -34,6 +34,17 @@ impl Expr {
         }
     }
 
+    /// The first expression in it that passes `is_wanted`.
+    pub fn find(&self, is_wanted: &dyn Fn(&Expr) -> bool) -> Option<&Expr> {
+        if is_wanted(self) {
+            return Some(self);
+        }
+        self.parts().into_iter().find_map(|part| match part {
+            Part::Expr(expr) => expr.find(is_wanted),
+            Part::Block(block) => block.exprs().find_map(|expr| expr.find(is_wanted)),
+        })
+    }
+
     /// Visits every name that is used as a value, whatever it is bound to.
     pub fn names(&self, visit: &mut impl FnMut(&Name)) {
         self.as_name().into_iter().for_each(&mut *visit);

@@ -5,15 +5,17 @@ use super::supervisor::{self, Course, Site, Told};
 use super::{Phases, Stop};
 use crate::tile::Error;
 use crate::tile::matrix::write_passes;
+use crate::tile::schedule::Scheduled;
 use crate::tile::written::{Writer, emit};
 use codelet_ir::isa::{Reg, RegFile, RegSet, csr};
 use codelet_ir::signature::Signature;
 use codelet_ir::target::Target;
 use codelet_ir::types::Position;
-use codelet_ir::vliw::{Bundle, Function, Item};
+use codelet_ir::vliw::{Bundle, Item};
 use std::collections::{BTreeMap, BTreeSet};
 
-pub fn link(workers: Function, mut phases: Phases, signature: &Signature) -> Result<Function, Error> {
+pub fn link(mut scheduled: Scheduled, mut phases: Phases, signature: &Signature) -> Result<Scheduled, Error> {
+    let workers = &scheduled.function;
     let refuse = |why: &str| Error::Refused { message: format!("`{}` {why}", signature.name), at: signature.at };
     if signature.kind.convention().is_some_and(|convention| !convention.has_stack) {
         return Err(refuse("needs a stack, for its workers to find the arguments; add `m11` to `preserves`"));
@@ -33,7 +35,9 @@ pub fn link(workers: Function, mut phases: Phases, signature: &Signature) -> Res
 
     let start = writer.here();
     let mut linker = Linker { writer, phases: &mut phases, mailbox, saved: BTreeMap::new() };
+    let mut new_numbers = Vec::new();
     for (at, item) in items.iter().enumerate() {
+        new_numbers.extend((linker.writer.bundles()..).take(item.bundles().len()));
         match (sites.get(&at), end) {
             (Some(site), _) => linker.stop(item, site, flow.live_after(at), told_in_advance != Some(at)),
             (None, Some((label, _))) if is_exit(item) => emit!(linker.writer, Bri, label),
@@ -64,7 +68,9 @@ pub fn link(workers: Function, mut phases: Phases, signature: &Signature) -> Res
     if phases.frame.words() >= 1 << 12 {
         return Err(refuse("has too many tile reductions and products for one stack frame"));
     }
-    Ok(Function { items: writer.items, ..workers })
+    scheduled.loops.iter_mut().flat_map(|each| &mut each.bundles).for_each(|number| *number = new_numbers[*number]);
+    scheduled.function.items = writer.items;
+    Ok(scheduled)
 }
 
 /// The stops by their positions.

@@ -29,6 +29,8 @@ pub struct Emitted {
     pub is_padded: bool,
     /// One for each bundle in the order of memory, the `rpt` instructions included.
     pub claims: Vec<Claim>,
+    /// Likewise, the block of each.
+    pub owners: Vec<BlockRef>,
     /// By block.
     pub blocks: Vec<Written>,
 }
@@ -147,13 +149,14 @@ pub fn emit(routine: &Routine, link: Option<Reg>) -> Emitted {
             items.push(Item::Repeat(vliw::Repeat { count, partner, body: bundles.collect(), at: rpt.at }));
             aligned = items.len();
         }
-        claims.extend(blocks[block].slots.iter().map(|slot| slot.claim));
+        claims.extend(blocks[block].slots.iter().map(|slot| (slot.claim, block)));
     }
-    Emitted { items, is_padded, claims, blocks }
+    let (claims, owners) = claims.into_iter().unzip();
+    Emitted { items, is_padded, claims, owners, blocks }
 }
 
 /// Adds four bytes that take no slot, after the last `rpt` body. It fails if there is no such body.
-fn widen_by_a_word(items: &mut Vec<Item>, claims: &mut Vec<Claim>) -> bool {
+fn widen_by_a_word(items: &mut Vec<Item>, claims: &mut Vec<(Claim, BlockRef)>) -> bool {
     let Some(last) = items.iter().rposition(|item| matches!(item, Item::Repeat(_))) else { return false };
     // The code since then is an odd number of words, so some instruction in it is alone.
     let is_lone = |item: &Item| matches!(item, Item::Bundle(bundle) if !bundle.is_pair());
@@ -166,7 +169,8 @@ fn widen_by_a_word(items: &mut Vec<Item>, claims: &mut Vec<Claim>) -> bool {
             // It is an exit, so what follows it never runs.
             let later: usize = items[position + 1..].iter().map(|item| item.bundles().len()).sum();
             // The last claim is that of the `rpt`, which is not among the items yet.
-            claims.insert(claims.len() - 1 - later, Claim::None);
+            let at = claims.len() - 1 - later;
+            claims.insert(at, (Claim::None, claims[at - 1].1));
             items.insert(position + 1, Item::Bundle(Bundle::lone(vliw::Op::nop(Lane::Main))));
         }
     }

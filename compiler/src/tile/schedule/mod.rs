@@ -206,7 +206,12 @@ fn finish(routine: &Routine, signature: &Signature, placement: Placement) -> (Sc
     };
     let spills = emitted.blocks.iter().flat_map(|block| &block.slots).filter(|slot| slot.is_spill).count() as u32;
     (
-        Scheduled { function, spills, cost: routine.cost, loops: report::describe_loops(routine, &emitted.blocks) },
+        Scheduled {
+            function,
+            spills,
+            cost: routine.cost,
+            loops: report::describe_loops(routine, &emitted.blocks, &emitted.owners),
+        },
         claims,
     )
 }

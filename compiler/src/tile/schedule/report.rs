@@ -20,12 +20,14 @@ pub struct ScheduledLoop {
     /// How many trips are under way at once.
     pub stages: u32,
     pub kernel: Vec<Bundle>,
+    /// All its bundles, by their number in the function. Every trip runs the first.
+    pub bundles: Vec<usize>,
     pub registers: RegSet,
     /// The spill instructions in `kernel`.
     pub spills: u32,
 }
 
-pub fn describe_loops(routine: &Routine, written: &[Written]) -> Vec<ScheduledLoop> {
+pub fn describe_loops(routine: &Routine, written: &[Written], owners: &[BlockRef]) -> Vec<ScheduledLoop> {
     let mut loops: Vec<ScheduledLoop> = Vec::new();
     let mut described = FxHashSet::default();
     // A block may have been copied, and then its busiest copy is the one in the loop.
@@ -54,7 +56,11 @@ pub fn describe_loops(routine: &Routine, written: &[Written]) -> Vec<ScheduledLo
         } else if total <= bound && limit == Limit::Registers {
             limit = busier;
         }
+        let inside = if repeat.is_some() { FxHashSet::from_iter([block]) } else { blocks_around(routine, block) };
+        let mut bundles: Vec<usize> = (0..owners.len()).filter(|&number| inside.contains(&owners[number])).collect();
+        bundles.sort_by_key(|&number| owners[number] != block);
         loops.push(ScheduledLoop {
+            bundles,
             tag,
             is_repeat: repeat.is_some(),
             slots: total,
@@ -69,6 +75,32 @@ pub fn describe_loops(routine: &Routine, written: &[Written]) -> Vec<ScheduledLo
     }
     loops.sort_by_key(|found| found.tag);
     loops
+}
+
+/// The blocks on the ways from `header` back to itself that meet no other loop.
+fn blocks_around(routine: &Routine, header: BlockRef) -> FxHashSet<BlockRef> {
+    let is_passable = |block: BlockRef| routine[block].tag.is_none_or(|tag| Some(tag) == routine[header].tag);
+    let (mut reached, mut next) = (vec![header], 0);
+    while let Some(&block) = reached.get(next) {
+        for successor in routine[block].exit.successors() {
+            if is_passable(successor) && !reached.contains(&successor) {
+                reached.push(successor);
+            }
+        }
+        next += 1;
+    }
+    let mut inside = FxHashSet::from_iter([header]);
+    loop {
+        let before = inside.len();
+        for &block in reached.iter().rev() {
+            if routine[block].exit.successors().into_iter().any(|successor| inside.contains(&successor)) {
+                inside.insert(block);
+            }
+        }
+        if inside.len() == before {
+            return inside;
+        }
+    }
 }
 
 /// The slots of the likeliest way from `header` back to itself.

@@ -7,12 +7,13 @@ mod flow;
 
 pub use flow::{Node, needed_after};
 
-use codelet_ir::isa::{Label, Lane, Operand};
+use codelet_ir::isa::{Label, Lane, Opcode, Operand};
 use codelet_ir::target::Target;
 use codelet_ir::types::Position;
 use codelet_ir::vliw::{Bundle, Function, Item, Module, Op, workers_symbol};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Image {
@@ -104,7 +105,11 @@ impl Image {
             return Err(LinkError::DuplicateSymbol(function.symbol.clone()));
         }
         self.code.extend(function.padded.then(|| (start, Bundle::lone(Op::nop(Lane::Main)))));
+        let mut last_place = Position::default();
         for mut bundle in function.items.iter().flat_map(Item::bundles) {
+            // Padding has no source, and goes with its neighbour.
+            last_place = bundle.ops().map(|op| op.at).find(|at| at.line > 0).unwrap_or(last_place);
+            bundle.ops_mut().filter(|op| op.at.line == 0).for_each(|op| op.at = last_place);
             for operand in bundle.ops_mut().flat_map(|op| &mut op.instr.operands) {
                 if let Operand::Label(label) = *operand {
                     let undefined = || LinkError::UndefinedLabel { symbol: function.symbol.clone(), label };
@@ -118,6 +123,24 @@ impl Image {
         let name = format!(".text.{}", function.symbol);
         self.sections.push(Section { name, address: start, size, is_code: true, ..Section::default() });
         Ok(())
+    }
+
+    /// Gives each instruction the place in the source that it has in `twin`, which is the same code.
+    pub fn take_places(&mut self, twin: &Image) {
+        self.files.clone_from(&twin.files);
+        for (address, bundle) in &mut self.code {
+            let mut places = twin.code.get(address).into_iter().flat_map(Bundle::ops).map(|op| op.at);
+            bundle.ops_mut().for_each(|op| op.at = places.next().unwrap_or_default());
+        }
+    }
+
+    /// The body of each `rpt`, by the address of that instruction.
+    pub fn repeat_bodies(&self) -> impl Iterator<Item = (u32, Range<u32>)> {
+        self.code.iter().filter_map(|(&address, bundle)| {
+            let rpt = bundle.main.as_ref().filter(|op| op.instr.opcode == Opcode::Rpt)?;
+            let (more, first) = (rpt.instr.operands.last()?.imm()? as u32, address + bundle.bytes());
+            Some((address, first..first + 8 * (more + 1)))
+        })
     }
 
     /// The first address past every section.
@@ -141,6 +164,16 @@ impl Image {
             }
         }
         reached
+    }
+
+    /// `file:line`, with a second line if the halves of the bundle come from two.
+    pub fn describe_bundle(&self, bundle: &Bundle) -> String {
+        match bundle.ops().map(|op| op.at).collect::<Vec<_>>()[..] {
+            [main, aux] if main.file != aux.file => format!("{},{}", self.describe(main), self.describe(aux)),
+            [main, aux] if main.line != aux.line => format!("{},{}", self.describe(main), aux.line),
+            [first, ..] => self.describe(first),
+            [] => String::new(),
+        }
     }
 
     /// `file:line`, for a message.

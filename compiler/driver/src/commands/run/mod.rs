@@ -1,22 +1,21 @@
 //! `codelet run`: one kernel on the user's data, in one engine.
 
-mod inputs;
 mod results;
 
 use std::io::{BufWriter, stderr};
 use std::path::PathBuf;
 
 use codelet_backend_ipu::simulator::{Profile, Trace};
-use codelet_ir::arguments::{self, Data, Fault, FaultKind};
+use codelet_ir::arguments::{self, Data};
 use codelet_ir::signature::Signature;
 use codelet_runtime::engine::{Engine, Failure, Launch, Output, Settings};
 use codelet_runtime::program::{Program, RACE_TRIPS};
 use codelet_runtime::tile::Code;
 
 use crate::error::{Error, Result};
+use crate::inputs::Inputs;
 use crate::options::{self, CodeOptions, CpuOption, Execution, Preprocessor, TargetOption, fail};
 use crate::output;
-use inputs::Inputs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -91,19 +90,14 @@ impl Args {
         let engine = self.engine()?;
         let mut program = options::load(&self.file, self.code.for_target(self.target.target))?;
         program.set_cpu(self.cpu.cpu);
-        let [index] = options::select(&program, self.vertex.as_deref())?[..] else {
-            return Err(Error::Usage(format!("choose a kernel with --vertex: {}", program.names())));
-        };
+        let index = options::select_one(&program, self.vertex.as_deref())?;
         let signature = &program.kernel(index).signature;
         let saves = results::saves(signature, &self.save)?;
         saves.iter().try_for_each(|(_, path)| output::keep_inputs(path, program.inputs()))?;
         let Inputs { fields, shapes } = Inputs::read(signature, &self.fields)?;
         let original = self.preprocessor.assemble(&self.asm, self.target.target)?;
-        let result =
-            self.execute(&program, index, engine, original.as_ref(), fields).map_err(|failure| match failure {
-                Failure::Kernel(Fault { kind: FaultKind::Argument(cause), .. }) => Error::Usage(cause),
-                failure => fail(&program, failure),
-            })?;
+        let result = self.execute(&program, index, engine, original.as_ref(), fields);
+        let result = result.map_err(|failure| fail(&program, failure))?;
         if let Some((what, at)) = result.unspecified {
             output::message(
                 "warning",
@@ -147,13 +141,14 @@ impl Args {
             let outcome = program.run_in_place(index, engine, &mut arguments::borrow(&mut fields), &mut options)?;
             return Ok(Output::new(fields, outcome));
         }
-        program.check(index, &fields, &launch, &settings)?;
+        let checked = program.check(index, &fields, &launch, &settings)?;
         let code = original.map_or_else(|| program.code(engine), Ok)?;
-        if self.trace || self.profile {
+        let output = if self.trace || self.profile {
             self.observe(code, &kernel.signature, &fields, &launch, &settings)
         } else {
             code.run(&kernel.signature, engine, &fields, &launch, &settings)
-        }
+        };
+        output.map_err(|failure| if original.is_some() { failure } else { program.place_trap(failure, &checked) })
     }
 
     fn observe(

@@ -1,11 +1,12 @@
 //! Plants faults in finished schedules, to show that the checker can fail.
 
 use super::super::{schedule_unchecked, verify};
-use super::loops::scaled_add;
+use super::loops::{scaled_add, stream_loop};
 use crate::tile::Options;
-use crate::tile::mir::testing::Builder;
-use crate::tile::mir::{Delayed, Op};
-use codelet_ir::isa::{Instr, Opcode, Operand, Reg};
+use crate::tile::mir::testing::{Builder, region};
+use crate::tile::mir::{Arg, Class, Delayed, Op};
+use crate::tile::patterns::accumulators::CLEAR_ACCUMULATORS;
+use codelet_ir::isa::{Instr, Opcode, Operand, Reg, csr};
 use codelet_ir::vliw::{Function, Item};
 
 fn instrs(function: &mut Function) -> Vec<&mut Instr> {
@@ -67,4 +68,29 @@ fn the_checker_sees_each_planted_fault() {
         missed.retain(|name| !is_needless(name));
         assert_eq!(missed, [""; 0]);
     }
+}
+
+#[test]
+fn the_checker_follows_sums_through_the_matrix_units() {
+    let builder = stream_loop(&[64, 64], 0, &[], |b, at, _| {
+        let clear = b.op(Op::Const(CLEAR_ACCUMULATORS), Class::Aux, &[]);
+        b.inst(Op::Machine(Opcode::Uput), &[], &[Arg::Imm(csr::operand(csr::FP_CLR)), clear.into()], None);
+        for step in 0..8 {
+            let [input, partial] = [0, 1].map(|stream| b.load(Class::AuxPair, at[stream], step, region(stream as u32)));
+            let operands = [input.into(), partial.into(), Arg::Imm(16 + step % 4)];
+            let result = b.inst(Op::Machine(Opcode::F16v4sisoamp), &[Class::AuxPair], &operands, None)[0];
+            b.store(result, at[1], step, region(1));
+        }
+    });
+    let changed = |instr: &Instr, change: fn(&mut [Operand])| {
+        let mut spoilt = Some(instr.clone()).filter(|instr| instr.opcode == Opcode::F16v4sisoamp)?;
+        change(&mut spoilt.operands);
+        Some(spoilt)
+    };
+    let wrong_phase =
+        |instr: &Instr| changed(instr, |operands| operands[3] = Operand::Imm(operands[3].imm().unwrap() ^ 1));
+    let swapped = |instr: &Instr| changed(instr, |operands| operands.swap(1, 2));
+    let dropped = |instr: &Instr| changed(instr, |_| {}).map(|instr| Instr::nop(instr.lane()));
+    let missed = [survivors(&builder, wrong_phase), survivors(&builder, swapped), survivors(&builder, dropped)];
+    assert_eq!(missed.concat(), [""; 0]);
 }

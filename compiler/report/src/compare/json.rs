@@ -20,12 +20,12 @@ fn kernel(report: &KernelReport, repeat: Repeat) -> Value {
         "bytes": report.bytes,
         "original_bytes": report.original_bytes,
         "geometric_mean": report.mean_ratio(),
-        "cases": report.cases.iter().map(|each| case(each, &repeat(report, &each.case.name))).collect::<Value>(),
+        "cases": report.cases.iter().map(|each| case(each, repeat(report, &each.case.name))).collect::<Value>(),
         "left_out": refused.collect::<Value>(),
     })
 }
 
-fn case(case: &CaseReport, command: &str) -> Value {
+fn case(case: &CaseReport, command: Option<String>) -> Value {
     let difference = |Finding { culprit, detail }: &Finding| json!({ "culprit": culprit.to_string(), "detail": detail, "repeat": command });
     json!({
         "name": case.case.name,

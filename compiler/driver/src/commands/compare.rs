@@ -1,11 +1,8 @@
 //! `codelet compare`: the engines against each other, and against a hand-written original or its record.
 
-mod html;
-mod json;
-mod text;
-
 use std::path::PathBuf;
 
+use codelet_report::compare::{html, json, text};
 use codelet_runtime::program::Program;
 use codelet_testsuite::case::CaseFile;
 use codelet_testsuite::compare::{Comparison, KernelReport, Original};
@@ -21,6 +18,7 @@ Examples:
   codelet compare axpy.vtx
   codelet compare axpy.vtx --against original.S -I include --record axpy.golden.json
   codelet compare axpy.vtx --golden axpy.golden.json --html axpy.html
+  codelet compare new.vtx --against old.vtx --html change.html
   codelet compare sort.vtx --cases worklists.json --case two-runs";
 
 /// Check that the engines agree, and compare with a hand-written original
@@ -30,7 +28,7 @@ pub struct Args {
     /// The source file, or Loop IR in FILE.ir
     #[arg(value_name = "FILE.vtx")]
     file: PathBuf,
-    /// The original to compare with; repeat it to link several files
+    /// The original, or another version in FILE.vtx; repeat it to link several files of assembly
     #[arg(long, value_name = "ORIGINAL.S")]
     against: Vec<PathBuf>,
     #[command(flatten)]
@@ -56,7 +54,7 @@ pub struct Args {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
-    /// Also write one page with a chart of slots against length, and both listings with their profiles
+    /// Also write one page with a chart of slots against length, and the source and assembly with their slots
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     #[command(flatten)]
@@ -75,15 +73,22 @@ impl Args {
         program.set_cpu(self.cpu.cpu);
         let kernels = options::select(&program, self.vertex.as_deref())?;
         program.assembled().map_err(|failure| fail(&program, failure))?;
-        let assembly = self.preprocessor.assemble(&self.against, self.target.target)?;
+        let version = self.other_version(&program)?;
+        let assembly =
+            if version.is_some() { None } else { self.preprocessor.assemble(&self.against, self.target.target)? };
         let golden = self.golden.as_ref().map(|path| Golden::read(path, self.target.target)).transpose();
-        let (golden, cases) = (golden.map_err(Error::input)?, self.read_cases(&program)?);
+        let golden = golden.map_err(Error::input)?;
+        let cases = options::read_cases(&program, self.cases.as_deref(), golden.is_none().then_some(&self.file))?;
         for path in self.record.iter().chain(&self.html) {
             let named = self.against.iter().chain(&self.cases).chain(&self.golden).cloned();
             output::keep_inputs(path, named.chain(program.inputs().iter().map(PathBuf::from)))?;
         }
         let comparison = |kernel| {
-            let original = Original::find(&program.kernel(kernel).signature, assembly.as_ref(), golden.as_ref());
+            let signature = &program.kernel(kernel).signature;
+            let original = match &version {
+                Some(other) => Original::version(signature, other),
+                None => Original::find(signature, assembly.as_ref(), golden.as_ref()),
+            };
             let original = original.map_err(|cause| {
                 Error::file(self.golden.iter().chain(&self.against).next().unwrap_or(&self.file), cause)
             })?;
@@ -96,7 +101,7 @@ impl Args {
             return Err(Error::file(&self.file, "a declaration with no body can only be run with --against"));
         }
         let reports = self.compare(&mut comparisons, &cases)?;
-        let repeat = |kernel: &KernelReport, case: &str| self.repeat(&kernel.name, case);
+        let repeat = |kernel: &KernelReport, case: &str| Some(self.repeat(&kernel.name, case));
         output::print(if self.json { json::render(&reports, &repeat) } else { text::render(&reports, &repeat) })?;
         if let Some(path) = &self.html {
             let title = self.file.file_name().unwrap_or_default().to_string_lossy();
@@ -106,6 +111,16 @@ impl Args {
             output::write_file(path, stored::print(&self.to_record(&reports, cases)).as_bytes())?;
         }
         if reports.iter().all(KernelReport::agrees) { Ok(()) } else { Err(Error::Reported) }
+    }
+
+    fn other_version(&self, program: &Program) -> Result<Option<Program>> {
+        let is_source =
+            |path: &&PathBuf| path.extension().is_some_and(|extension| extension == "vtx" || extension == "ir");
+        match self.against.iter().find(is_source) {
+            Some(path) if self.against.len() == 1 => options::load(path, program.options).map(Some),
+            Some(path) => Err(Error::Usage(format!("{} cannot be linked with other files", path.display()))),
+            None => Ok(None),
+        }
     }
 
     /// Drops the kernels that none of the chosen cases is for.
@@ -124,12 +139,6 @@ impl Args {
             (Some(path), _) if self.case.is_empty() => Err(Error::file(path, "it has no case for this kernel")),
             _ => Err(Error::Usage(format!("there is no case named `{}`", self.case.join("` or `")))),
         }
-    }
-
-    fn read_cases(&self, program: &Program) -> Result<CaseFile> {
-        let beside = Some(CaseFile::beside(&self.file)).filter(|path| path.exists() && self.golden.is_none());
-        let Some(path) = self.cases.clone().or(beside) else { return Ok(CaseFile::default()) };
-        CaseFile::read(&path, program).map_err(Error::input)
     }
 
     fn to_record(&self, reports: &[KernelReport], cases: CaseFile) -> Golden {
@@ -182,6 +191,3 @@ fn quote(word: &str) -> String {
     }
     format!("'{}'", word.replace('\'', r"'\''"))
 }
-
-/// Makes the command that repeats a case of a kernel.
-type Repeat<'a> = &'a dyn Fn(&KernelReport, &str) -> String;

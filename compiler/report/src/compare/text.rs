@@ -6,12 +6,12 @@ use codelet_testsuite::case::Tolerance;
 use codelet_testsuite::compare::{CaseReport, Culprit, KernelReport, Method};
 
 use super::Repeat;
-use crate::output::count;
+use crate::count;
 
 /// Later differences are seldom news, and their rows still show them.
 const MOST_DETAILED: usize = 5;
 
-pub fn header(report: &KernelReport) -> [&'static str; 6] {
+pub(super) fn header(report: &KernelReport) -> [&'static str; 6] {
     ["case", "launches", report.unit(), "original", "ratio", "result"]
 }
 
@@ -23,7 +23,7 @@ pub fn render(reports: &[KernelReport], repeat: Repeat) -> String {
     reports.iter().map(kernel).collect::<Vec<_>>().join("\n")
 }
 
-pub fn cells(case: &CaseReport) -> [String; 6] {
+pub(super) fn cells(case: &CaseReport) -> [String; 6] {
     [
         case.case.name.escape_debug().to_string(),
         case.launches.to_string(),
@@ -78,12 +78,12 @@ fn findings(report: &KernelReport, repeat: Repeat) -> String {
             let _ = writeln!(text, "    {blame}:\n      {}", finding.detail);
         }
         case.notes.iter().for_each(|note| _ = writeln!(text, "    note: {note}"));
-        let _ = writeln!(text, "    repeat with: {}", repeat(report, &case.case.name));
+        text.extend(repeat(report, &case.case.name).map(|command| format!("    repeat with: {command}\n")));
     }
     text
 }
 
-pub fn summary(report: &KernelReport) -> Vec<String> {
+pub(super) fn summary(report: &KernelReport) -> Vec<String> {
     let mut lines = notes(report);
     if let Some(cause) = report.shortage() {
         lines.push(format!("error: {cause}"));
