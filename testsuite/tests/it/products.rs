@@ -127,6 +127,9 @@ fn every_size_gives_the_same_bits_on_both_generations() {
             let program = program_for(&strict, Options { target, ..Options::default() });
             even.into_iter().for_each(|shape| _ = run(&program, sized(shape)));
         }
+        for one_block_or_more in [[18, 16, 16], [5, 32, 16]] {
+            run(&program(&promised(types, Some(one_block_or_more), body)), json!({}));
+        }
         let program = program(&loose);
         [[0, 0, 0], [1, 1, 1], [2, 16, 16], [13, 33, 17], [7, 0, 5]]
             .into_iter()

@@ -52,6 +52,7 @@ impl Family {
 
 impl Lowering<'_> {
     pub(super) fn float_op(&mut self, family: Family, a: Value, b: Value, ty: Type) -> Value {
+        let [a, b] = [a, b].map(|operand| self.b.in_aux(operand));
         let class = self.b.class(b);
         let first = match self.b.as_const(a) {
             // One half takes one instruction to make, and both take two.
@@ -174,7 +175,8 @@ impl Lowering<'_> {
     pub(super) fn clamp(&mut self, x: &Val, low: &Val, high: &Val, ty: Type) -> Val {
         let clamped = |this: &mut Self, [x, low, high]: [Value; 3]| {
             let bounds = if ty == Type::F16 { this.b.permute(Sort4x16lo, low, high) } else { this.b.join(low, high) };
-            let class = this.b.class(x);
+            // A permute of two words that came from the main file is done there.
+            let (class, bounds) = (this.b.class(x), this.b.in_aux(bounds));
             this.b.machine(CLAMP.opcode(ty, class), class, [x, bounds])
         };
         match (x.as_same(), low.as_same(), high.as_same()) {

@@ -163,7 +163,7 @@ pub fn run_passes(writer: &mut Writer, product: &Paced, passes: &Passes, base: R
         choose_pass(writer, passes.first, pass);
     }
     writer.place(pass);
-    block.load(writer, base, buffer, if has_more { &KEPT } else { &[] });
+    block.load(writer, base, buffer, if has_more { &KEPT } else { &[ENTRY] });
     emit!(writer, Runall, ENTRY, base, 0);
     if has_more {
         go_to_next_block(writer, block, passes, pass);

@@ -27,6 +27,8 @@ pub fn divide_by_invariants(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Bloc
     let range = loop_parts(stmt).map(|parts| parts.0);
     let mut pass = Divisions {
         inside: rewriter.known.inside(range, stmt.blocks()[0]),
+        first_new: rewriter.kernel().vars.len() as u32,
+        fixed: Vec::new(),
         rewriter,
         effects: Effects::of(std::slice::from_ref(stmt)),
         range: range
@@ -49,6 +51,9 @@ struct Divisions<'a, 'k> {
     rewriter: &'a mut Rewriter<'k>,
     inside: Known,
     effects: Effects,
+    /// `effects` knows nothing of the variables from this number on. They change, but for those that are `fixed`.
+    first_new: u32,
+    fixed: Vec<Var>,
     /// Of a loop whose trips run in order.
     range: Option<&'a Range>,
     /// What runs ahead of the loop, and at the end of each trip.
@@ -77,7 +82,8 @@ impl Divisions<'_, '_> {
     }
 
     fn is_at_hand(&self, expr: &Expr) -> bool {
-        !self.effects.changes(expr) && is_harmless(self.rewriter.kernel(), expr)
+        let mut is_new = |part: &Expr| matches!(part.kind, ExprKind::Var(var) if var.0 >= self.first_new && !self.fixed.contains(&var));
+        !self.effects.changes(expr) && !expr.any(&mut is_new) && is_harmless(self.rewriter.kernel(), expr)
     }
 
     fn expr(&mut self, expr: &mut Expr, out: &mut Block) {
@@ -109,7 +115,9 @@ impl Divisions<'_, '_> {
 
     fn unsigned(&mut self, a: Expr, b: Expr, out: &mut Block) -> [Expr; 2] {
         if self.is_at_hand(&a) {
-            return self.ahead(a, &b).map(|var| self.rewriter.builder.read(var));
+            let results = self.ahead(a, &b);
+            self.fixed.extend(results);
+            return results.map(|var| self.rewriter.builder.read(var));
         }
         self.counted(&a, &b).unwrap_or_else(|| self.estimated(a, b, out))
     }

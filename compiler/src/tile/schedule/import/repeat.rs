@@ -25,7 +25,11 @@ impl Importer<'_> {
         self.current = body;
         let mut streams: Vec<(usize, Arg, Vec<usize>)> = Vec::new();
         for &position in &repeat.streams {
-            streams.extend(self.stream(id, repeat, position));
+            let Some(stream) = self.stream(id, repeat, position) else { continue };
+            // An access whose base and delta both move can take the step of only one.
+            if streams.iter().all(|other| other.2.iter().all(|access| !stream.2.contains(access))) {
+                streams.push(stream);
+            }
         }
         let (mut steppings, mut order) = (Vec::new(), self.facts.order_of(id));
         streams.retain(|(position, step, accesses)| {

@@ -24,6 +24,8 @@ impl Generator {
                 (2, format!("({ty}({i}) + {member})")),
                 (2, format!("({ty}({i}) - 3)")),
                 (2, format!("({ty}({i}) * 7)")),
+                (2, format!("({}[{i}] / ({member} >> 3 | 1))", x.name)),
+                (1, format!("({ty}({i}) % ({member} & 6 | 1))")),
                 (1, member.clone()),
             ]);
             let [quotient, remainder] = ["/", "%"].map(|op| format!("{dividend} {op} {divisor}"));
