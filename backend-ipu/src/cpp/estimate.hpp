@@ -94,10 +94,13 @@ struct Walk {
     coin = coin * 1664525u + 1013904223u;
     return coin >> 31 != 0;
   }
+  // Guesses can contradict each other and give a range that ends before it starts. Its loop is left at once.
+  bool has_trips(Word count) { return test(count) && (guesses == 0 || count.bits >> 31 == 0); }
   // A count or a jump that depends on the data is taken as it would be on zeros, within `mask`.
+  // A count that reaches the mask has wrapped, because a guess passed a test that zeros would have failed.
   std::uint32_t take(Word value, std::uint32_t mask) {
     guesses += !value.known;
-    return value.bits & mask;
+    return !value.known && value.bits >= mask ? 0 : value.bits & mask;
   }
   bool endless() const { return guesses > 1u << 24 || slots >> 34 != 0; }
 };

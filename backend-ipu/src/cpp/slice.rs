@@ -134,7 +134,7 @@ fn branch(instr: &Instr, next: u32, is_supervisor: bool) -> String {
         Opcode::Brnz => format!("{}{go} }}\n", when("x")),
         Opcode::Brneg => format!("{}{go} }}\n", when("x >> 31")),
         Opcode::Brpos => format!("{}{go} }}\n", when("~x >> 31")),
-        Opcode::Brnzdec => format!("{}--{}.bits; {go} }}\n", when("x"), word(first)),
+        Opcode::Brnzdec => format!("  if (walk.has_trips({0})) {{ --{0}.bits; {go} }}\n", word(first)),
         Opcode::Call => format!("  {{ {} = Word{{{next:#x}, true}}; {go} }}\n", word(first)),
         Opcode::Br => format!("  next = walk.take({}, ~0u);\n  goto jump;\n", word(first)),
         _ => "  return;\n".into(),

@@ -4,8 +4,9 @@ use super::Argument;
 use crate::arith::{FpControl, Generator};
 use crate::loops::PrintPart;
 use crate::signature::{Kind, Signature};
+use crate::target::Target;
 
-pub const WORKERS: u32 = 6;
+pub const WORKERS: u32 = Target::WORKERS;
 
 pub struct Options<'a> {
     /// Each worker's generator, which a run advances. A vertex for one worker uses the first.

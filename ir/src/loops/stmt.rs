@@ -1,7 +1,7 @@
 //! Statements of the Loop IR.
 
 use super::{Expr, Place, Product, Var};
-use crate::arguments::WORKERS;
+use crate::target::Target;
 use crate::types::Position;
 
 pub type Block = Vec<Stmt>;
@@ -110,7 +110,7 @@ pub enum ReduceOp {
 pub struct Exchange {
     pub own: Expr,
     /// Variable `n` takes the value of worker `n`.
-    pub all: [Var; WORKERS as usize],
+    pub all: [Var; Target::WORKERS as usize],
 }
 
 #[derive(Clone, Debug, PartialEq)]

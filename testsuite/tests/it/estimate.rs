@@ -43,7 +43,7 @@ const LIST: &str = "
 
 /// The kernels of `kernels/` that branch on their data, or take a count from it.
 const DATA_DEPENDENT: &str = "Argmax CompareAndSwap DotProducts MaxPool ScatterAdd TruncatedNormal \
-                              JacobiRotation LatticeBoltzmann SmithWaterman SparseProduct";
+                              Householder JacobiRotation LatticeBoltzmann SmithWaterman SparseProduct";
 
 fn vertices(program: &Program) -> impl Iterator<Item = (usize, &Signature)> {
     let signatures = program.module.kernels.iter().map(|kernel| &kernel.signature).enumerate();
@@ -123,6 +123,8 @@ fn check_estimates(programs: &[Program]) -> BTreeSet<String> {
     }
     let printed = run_cpp(&(text + "}\n"), &[]);
     assert_eq!(printed.lines().count(), samples.len());
+    let is_absurd = |line: &&str| line.split(' ').next().unwrap().parse::<u64>().unwrap() > 1 << 26;
+    assert_eq!(printed.lines().filter(|line| line.ends_with(" 1")).find(is_absurd), None);
     let (guessed, known): (Vec<_>, Vec<_>) = printed.lines().zip(samples).partition(|(line, _)| line.ends_with(" 1"));
     let wrong = known.iter().filter(|(line, sample)| *line != format!("{} 0", sample.clocks));
     let wrong: Vec<String> = wrong

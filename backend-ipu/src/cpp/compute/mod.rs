@@ -257,7 +257,7 @@ impl Printer<'_> {
         let [c, a, b] = places.clone().map(|place| names.kernel.load(place));
         let start = names.expr(&if product.is_added { c.clone() } else { Expr::constant(c.ty, 0) });
         let lines = [
-            format!("cl::Dot<{}> dot_0({start});", type_name(c.ty)),
+            format!("cl::Dot<{}> dot_0{{{start}}};", type_name(c.ty)),
             format!("{terms} dot_0.add({}, {});", names.expr(&a), names.expr(&b)),
             format!("{} = dot_0.result().get();", names.place(&places[0])),
         ];

@@ -21,7 +21,7 @@ fn results(steps: &[(&str, u32, f32)]) -> Vec<[f32; 2]> {
     let steps_text: String = steps.iter().zip(0..).map(step).collect();
     let image = image(&format!(
         ".supervisor; setzi $m1, weights; put $CCCSLOAD, $m1; {loads} setzi $m1, worker; runall $m1, $m0, 0; sync 2; br $lr
-        .worker; worker: setzi $a0, 8; uput $FP_CLR, $a0; zero $a1; or $a2, $azero, 0x44700000; or $a2, $a2, 0xA0000
+        .worker; worker: setzi $a0, 8; uput $FP_CLR, $a0; zero $a1; setzi $a2, 0xA0000; or $a2, $a2, 0x44700000
         f32add $a3, $a2, $a2; {steps_text} exitz $mzero; .data; .align 8; weights: {weights}"
     ));
     let mut tile = Tile::new(Target::Ipu2);
