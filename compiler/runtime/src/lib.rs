@@ -11,6 +11,6 @@ pub mod input;
 pub mod number;
 pub mod placement;
 pub mod program;
-#[cfg(feature = "engines")]
 pub mod shapes;
+#[cfg(feature = "engines")]
 pub mod tile;

@@ -102,9 +102,9 @@ fn samples(program: &Program) -> Vec<Sample> {
                 if apart {
                     launch.arrangement.spacings = vec![Spacing { gap: 0x1_0000, offset: 0 }; fields.len()];
                 }
-                let slots = program.run(index, Engine::Sim, &fields, &launch, &settings).unwrap().slots.unwrap();
+                let clocks = program.run(index, Engine::Sim, &fields, &launch, &settings).unwrap().clocks().unwrap();
                 let arguments = format!("{given}{apart}");
-                samples.push(Sample { kernel: vertex.name.clone(), arguments, clocks: 6 * slots });
+                samples.push(Sample { kernel: vertex.name.clone(), arguments, clocks });
             }
         }
     }
