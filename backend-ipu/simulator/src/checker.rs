@@ -7,11 +7,11 @@
 use crate::definedness::{Tracked, everywhere};
 use crate::regions::Regions;
 use codelet_ir::isa::matrix::{Flags, MatrixOp};
+use codelet_ir::isa::units::Weights;
 use codelet_ir::isa::{AccessKind, Opcode, Reg, RegSet, WordOp, csr};
 use codelet_ir::types::Type;
 use codelet_machine::accumulators::Accumulators;
 use codelet_machine::datapath::{self, Datapath};
-use codelet_machine::matrix::Weights;
 use codelet_machine::step::{Access, Aux, Control, Float, FloatOp, Main, Register, Source, Step, Test};
 use codelet_machine::{
     Context, Contract, DataMap, FaultKind, Launch, Memory, Mode, Program, SUPERVISOR, Stop, Use, WORKERS,
@@ -206,7 +206,7 @@ impl Shadow {
             operands |= sum | low | high;
             0
         };
-        let [a, b, c, d] = self.accumulators.run_matrix(op, flags, weights, partials, add).unwrap_or([!0; 4]);
+        let [a, b, c, d] = op.run(&mut self.accumulators.0, flags, weights, partials, add).unwrap_or([!0; 4]);
         require(operands | x[0] | x[1], || Use::Arithmetic)?;
         Ok(if op.result == Type::F32 { [a, b] } else { [narrowed([a, b]), narrowed([c, d])] })
     }

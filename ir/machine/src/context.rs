@@ -1,11 +1,11 @@
 //! The state of one worker or of the supervisor, and its control registers.
 
 use super::accumulators::Accumulators;
-use super::matrix::Weights;
 use super::step::{Register, Source};
 use super::{FaultKind, SUPERVISOR, Stop, WORKERS};
 use codelet_ir::arith::{FpControl, Fpu, Generator, flag};
 use codelet_ir::isa::csr;
+use codelet_ir::isa::units::Weights;
 
 /// Why a context has stopped running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -17,7 +17,6 @@ mod fault;
 mod float;
 pub mod image;
 mod launch;
-pub mod matrix;
 mod memory;
 mod schedule;
 pub mod step;

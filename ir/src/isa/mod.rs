@@ -13,6 +13,7 @@ mod reg;
 mod spelling;
 mod table;
 mod timing;
+pub mod units;
 mod word;
 
 pub use form::{Class, Form, Immediate, Lane, Mode, OperandForm, RegForm, Role, State};

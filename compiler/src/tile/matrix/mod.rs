@@ -2,12 +2,14 @@
 //!
 //! A *block* of weights has 32 bytes of k for each of 8 or 16 columns, and a *pass* applies one to every row. `plan`
 //! chooses between two ways. In the paced one, `passes` and `weights` write the whole product, at one slot for each
-//! instruction of the unit. In the other, each row of a pass is a statement of ordinary loops.
+//! instruction of the unit, and `check` tries it. In the other, each row of a pass is a statement of ordinary loops.
 
+mod check;
 mod passes;
 mod plan;
 mod weights;
 
+pub use check::check;
 pub use passes::{Passes, write_passes};
 pub use plan::{plan_products, use_units_for_nests};
 pub use weights::{BUFFER_WORDS, load_block, run_passes};

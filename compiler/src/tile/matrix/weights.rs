@@ -181,15 +181,15 @@ fn go_to_next_block(writer: &mut Writer, block: &Block, passes: &Passes, pass: L
         ROWS.into_iter().for_each(|pointer| emit!(writer, Sub, pointer, pointer, BACK));
     }
     emit!(writer, Setzi, ENTRY, passes.deeper[0]);
-    let go_on = |writer: &mut Writer, entries| {
+    let go_on = |writer: &mut Writer, entries, goes_back: bool| {
         emit!(writer, Sync, LOCAL_ZONE as i32);
-        if is_strided {
+        if goes_back {
             emit!(writer, Put, csr::operand(csr::CCCSLOAD), ROWS[0]);
         }
         choose_pass(writer, entries, pass);
         emit!(writer, Bri, pass);
     };
-    go_on(writer, passes.deeper);
+    go_on(writer, passes.deeper, is_strided);
 
     writer.place(across);
     emit!(writer, Brz, COLUMNS_LEFT, done);
@@ -197,11 +197,11 @@ fn go_to_next_block(writer: &mut Writer, block: &Block, passes: &Passes, pass: L
     writer.set(DEPTH_LEFT, WHOLE_DEPTH);
     emit!(writer, Setzi, ENTRY, passes.beside[0]);
     if is_strided {
-        // The last block of some rows ends where the next row begins.
+        // The last block of some rows ends where the next row begins, so the weight address is already there.
         ROWS.into_iter().for_each(|pointer| emit!(writer, Sub, pointer, pointer, WHOLE_DEPTH));
     } else if !block.is_transposed {
         emit!(writer, Sub, ROWS[0], ROWS[0], BACK);
     }
-    go_on(writer, passes.beside);
+    go_on(writer, passes.beside, false);
     writer.place(done);
 }

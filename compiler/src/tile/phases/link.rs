@@ -11,7 +11,7 @@ use codelet_ir::isa::{Reg, RegFile, RegSet, csr};
 use codelet_ir::signature::Signature;
 use codelet_ir::target::Target;
 use codelet_ir::types::Position;
-use codelet_ir::vliw::{Bundle, Item};
+use codelet_ir::vliw::{Bundle, Function, Item};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub fn link(mut scheduled: Scheduled, mut phases: Phases, signature: &Signature) -> Result<Scheduled, Error> {
@@ -64,7 +64,12 @@ pub fn link(mut scheduled: Scheduled, mut phases: Phases, signature: &Signature)
         .is_some_and(|item| matches!(item, Item::Bundle(it) if !it.is_pair()) && as_stop(item).is_some());
     let mut sites: Vec<Site> = sites.into_values().collect();
     sites.sort_by_key(|site| site.number);
-    supervisor::write(&mut writer, &Course { start, has_start, sites, mailbox, preset }, &mut phases, signature);
+    let course = Course { start, has_start, sites, mailbox, preset };
+    if let Err(fault) = supervisor::write(&mut writer, &course, &mut phases, signature) {
+        let message = format!("a product of `{}` fails its check: {fault}", signature.name);
+        let reproducer = Function { items: writer.items, ..scheduled.function }.to_string();
+        return Err(Error::Internal { message, at: signature.at, reproducer });
+    }
     if phases.frame.words() >= 1 << 12 {
         return Err(refuse("has too many tile reductions and products for one stack frame"));
     }

@@ -1,7 +1,7 @@
 //! The supervisor: it makes the frame, launches each phase, and does its tasks between them.
 
 use super::{Phases, Stop};
-use crate::tile::matrix::{BUFFER_WORDS, Passes, load_block, run_passes};
+use crate::tile::matrix::{BUFFER_WORDS, Paced, Passes, check, load_block, run_passes};
 use crate::tile::written::{Writer, emit};
 use codelet_ir::isa::matrix::LOCAL_ZONE;
 use codelet_ir::isa::{Label, Reg, RegSet};
@@ -10,6 +10,7 @@ use codelet_ir::loops::Array;
 use codelet_ir::signature::{Signature, Slot};
 use codelet_ir::types::Position;
 use codelet_ir::vliw::Item;
+use std::ops::Range;
 
 /// A register that is read sooner than so many clocks after it is written stalls the supervisor.
 const LATENCY: u8 = 6;
@@ -63,16 +64,20 @@ pub struct Course {
     pub preset: Option<Told>,
 }
 
-pub fn write(writer: &mut Writer, course: &Course, phases: &mut Phases, signature: &Signature) {
+/// The error says how a product failed its check.
+pub fn write(writer: &mut Writer, course: &Course, phases: &mut Phases, signature: &Signature) -> Result<(), String> {
     let convention = signature.kind.convention();
     let buffer = course.sites.iter().any(|site| needs_buffer(&site.stop)).then(|| phases.frame.reserve(BUFFER_WORDS));
     let has_frame = convention.is_some() || phases.frame.words() > phases.frame.state_words;
     let first = writer.items.len();
-    let mut supervisor =
-        Supervisor { writer, base: if has_frame { Reg::SP } else { Reg::m(0) }, buffer: buffer.unwrap_or(0) };
+    let (base, buffer) = (if has_frame { Reg::SP } else { Reg::m(0) }, buffer.unwrap_or(0));
+    let mut supervisor = Supervisor { writer, base, buffer, products: Vec::new() };
     match course.mailbox {
         Some(mailbox) => supervisor.dispatch(course, mailbox),
         None => supervisor.in_order(course),
+    }
+    for (product, task) in supervisor.products {
+        check(&writer.items, task, &product, base, buffer)?;
     }
     writer.at = signature.at;
     let link = convention.map_or(Reg::LR, |convention| Reg::m(convention.link));
@@ -102,6 +107,7 @@ pub fn write(writer: &mut Writer, course: &Course, phases: &mut Phases, signatur
         fill_frame(writer, signature, &saved, phases.frame.state_words, stack_bytes / 4);
     }
     writer.items.extend(body);
+    Ok(())
 }
 
 fn needs_buffer(stop: &Stop) -> bool {
@@ -150,6 +156,8 @@ struct Supervisor<'w> {
     base: Reg,
     /// The first word of the place in the frame where blocks of weights are transposed.
     buffer: u32,
+    /// The paced products so far, each with the items that run it.
+    products: Vec<(Paced, Range<usize>)>,
 }
 
 impl Supervisor<'_> {
@@ -164,7 +172,11 @@ impl Supervisor<'_> {
     fn task(&mut self, site: &Site) {
         self.writer.at = site.at;
         match (&site.stop, &site.passes) {
-            (Stop::Product(product), Some(passes)) => run_passes(self.writer, product, passes, self.base, self.buffer),
+            (Stop::Product(product), Some(passes)) => {
+                let first = self.writer.items.len();
+                run_passes(self.writer, product, passes, self.base, self.buffer);
+                self.products.push((*product, first..self.writer.items.len()));
+            }
             (Stop::Weights(block), _) => load_block(self.writer, block, self.base, self.buffer),
             _ => {}
         }

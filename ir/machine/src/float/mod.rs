@@ -128,7 +128,7 @@ impl Context {
             _ => fpu.matrix_halves(sum, halves(x).into_iter().zip(halves(weights))),
         };
         // Guess: a phase that moves nothing gives junk.
-        let results = self.accumulators.run_matrix(op, flags, &self.weights, partials, add).unwrap_or([NAN_32; 4]);
+        let results = op.run(&mut self.accumulators.0, flags, &self.weights, partials, add).unwrap_or([NAN_32; 4]);
         if op.result == Type::F32 { [results[0], results[1]] } else { self.narrow(results) }
     }
 

@@ -6,10 +6,10 @@
 mod clock;
 mod supervisor;
 
-use super::matrix::Weights;
 use super::step::Register;
 use super::{Context, Event, Fault, FaultKind, Launch, Mode, Outcome, Program, SUPERVISOR, Tile, WORKERS};
 use codelet_ir::arith::{FpControl, Fpu, Generator};
+use codelet_ir::isa::units::Weights;
 use codelet_ir::isa::{Reg, RegSet};
 use codelet_ir::signature::{Convention, Slot};
 use codelet_ir::target::Target;

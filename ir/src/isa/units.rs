@@ -1,11 +1,10 @@
 //! How the AMP and SLIC instructions move sums through the matrix units.
 //!
 //! Unit `u` has its sum in `$AACC[2u]` and its place in the queue in `$AACC[2u + 1]`. The caller gives the arithmetic,
-//! so the same moves serve to follow which bits are defined.
+//! so the same moves serve to follow which bits are defined, and which terms a sum has taken.
 
-use super::accumulators::Accumulators;
-use codelet_ir::isa::matrix::{COLUMNS, Flags, MatrixOp, Pattern, UNITS};
-use codelet_ir::types::Type;
+use super::matrix::{COLUMNS, Flags, MatrixOp, Pattern, UNITS};
+use crate::types::Type;
 
 /// `$CWEI`, which all workers share: the registers of each unit in turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,21 +16,21 @@ impl Weights {
     }
 }
 
-impl Accumulators {
+impl MatrixOp {
     /// Takes in a pair of `partials` for each set, and gives what leaves, or `None` in a phase that moves nothing.
     /// `add` is given a sum and its weights: four halves, or a single and 0.
-    pub fn run_matrix(
-        &mut self,
-        op: MatrixOp,
+    pub fn run(
+        self,
+        accumulators: &mut [u32; 32],
         Flags { engines, phase }: Flags,
         weights: &Weights,
         partials: [u32; 4],
         mut add: impl FnMut(u32, [u32; 2]) -> u32,
     ) -> Option<[u32; 4]> {
-        let (units, phase, is_single) = (2 * usize::from(engines), usize::from(phase), op.input == Type::F32);
+        let (units, phase, is_single) = (2 * usize::from(engines), usize::from(phase), self.input == Type::F32);
         let mut results = None;
-        for set in 0..usize::from(op.sets) {
-            let entries = &mut self.0.as_chunks_mut::<2>().0[set * UNITS..][..units];
+        for set in 0..usize::from(self.sets) {
+            let entries = &mut accumulators.as_chunks_mut::<2>().0[set * UNITS..][..units];
             // Singles pass one pair an instruction, to each set in turn.
             let first = if is_single { (phase % 2 == set).then_some(0) } else { Some(2 * set) };
             let mut shift = |entries: &mut [[u32; 2]], part: usize| {
@@ -40,7 +39,7 @@ impl Accumulators {
                 (2..units).for_each(|unit| entries[unit - 2][part] = entries[unit][part]);
                 (entries[units - 2][part], entries[units - 1][part]) = (partials[first], partials[first + 1]);
             };
-            match op.pattern {
+            match self.pattern {
                 Pattern::Slic => shift(entries, 0),
                 Pattern::Amp if phase == 0 => entries.iter_mut().for_each(|entry| entry.reverse()),
                 Pattern::Amp => {}
@@ -49,7 +48,7 @@ impl Accumulators {
                 let own = &weights.0[(set * UNITS + unit) * COLUMNS..];
                 *sum = add(*sum, if is_single { [own[phase / 2][phase % 2], 0] } else { own[phase] });
             }
-            if op.pattern == Pattern::Amp {
+            if self.pattern == Pattern::Amp {
                 shift(entries, 1);
             }
         }
