@@ -1,6 +1,6 @@
 //! Tidies what pipelining leaves around a loop: chains of additions, and set-up that an outer loop repeats.
 
-use super::code::{BlockRef, Code, Exit, Flow};
+use super::code::{Block, BlockRef, Code, Exit, Flow};
 use super::live::remove_dead;
 use super::op::{Cell, Claim, Kind, Op, Operand, Place};
 use codelet_ir::isa::{Opcode, State};
@@ -71,16 +71,17 @@ fn loop_at(flow: &Flow, header: BlockRef) -> Vec<BlockRef> {
 pub fn hoist_set_up(code: &mut Code) -> bool {
     let flow = code.flow();
     let mut writes = vec![0; code.vars.cells()];
-    let written = |code: &Code, block: BlockRef| -> Vec<Cell> {
-        let own = &code.blocks[block];
+    let written_by = |own: &Block| -> Vec<Cell> {
         own.ops.iter().flat_map(Op::written_cells).chain(own.exit.counter().map(|counter| counter.0.cell())).collect()
     };
-    flow.order.iter().flat_map(|&block| written(code, block)).for_each(|cell| writes[cell] += 1);
+    // As they are now: what leaves an inner loop is still written in the loops around that.
+    let written: Vec<Vec<Cell>> = code.blocks.iter().map(written_by).collect();
+    flow.order.iter().flat_map(|&block| &written[block]).for_each(|&cell| writes[cell] += 1);
     let (mut is_done, mut hoisted) = (vec![false; code.blocks.len()], Vec::new());
     for &header in flow.order.iter().rev().filter(|&&header| code.blocks[header].repeat.is_none()).collect::<Vec<_>>() {
         let mut blocks = loop_at(&flow, header);
         let entries: Vec<_> = flow.preds[header].iter().filter(|edge| !flow.is_back_edge(edge.0, header)).collect();
-        let mut changing: FxHashSet<Cell> = blocks.iter().flat_map(|&block| written(code, block)).collect();
+        let mut changing: FxHashSet<Cell> = blocks.iter().flat_map(|&block| &written[block]).copied().collect();
         blocks.retain(|&block| !std::mem::replace(&mut is_done[block], true));
         let [&entry] = entries[..] else { continue };
         let has_repeat = blocks.iter().any(|&block| code.blocks[block].kernel().is_some());
