@@ -22,7 +22,7 @@ mod trip;
 pub use affine::{Affine, Exact};
 pub use body::{Access, LoopFacts};
 pub use effects::{Effects, assigned_in, stored_in};
-pub use hazards::{can_fault, has_long_division, is_guarded_operation, is_harmless, may_trap};
+pub use hazards::{can_fault, has_long_division, hazard, is_guarded_operation, is_harmless, may_trap};
 pub use known::{Known, gap};
 pub use liveness::{Liveness, Roots};
 pub use measure::{nesting, nodes, operations, reads_in, size};

@@ -6,7 +6,7 @@ use super::edit::{as_for, for_loop, substituted};
 use super::nest::extent;
 use super::rewriter::Rewriter;
 use crate::analysis::forms::{is_word, mentions};
-use crate::analysis::{Access, Affine, LoopFacts, fold};
+use crate::analysis::{Access, Affine, LoopFacts, fold, hazard};
 use codelet_ir::loops::{Array, Block, Expr, Range, Stmt, walk};
 use codelet_ir::types::Type;
 
@@ -16,7 +16,11 @@ pub fn collapse(rewriter: &mut Rewriter, stmt: &Stmt) -> Option<Block> {
     let inner = as_for(only).filter(|inner| inner.range.grain.is_none() && inner.range.start == fold::number(0))?;
     let (rows, columns) = (&outer.range, &inner.range);
     let mut is_flat = rows.start.ty == Type::U32;
-    walk(&inner.body, &mut |stmt| is_flat &= stmt.exprs().into_iter().all(|it| sees_only_position(it, rows, columns)));
+    // A load or a division may cancel out of a sum, and is evaluated all the same.
+    let is_safe =
+        |expr: &Expr| !expr.any(&mut |part| hazard(part).is_some() && !sees_only_position(part, rows, columns));
+    let is_kept = |expr: &Expr| sees_only_position(expr, rows, columns) && is_safe(expr);
+    walk(&inner.body, &mut |stmt| is_flat &= stmt.exprs().into_iter().all(is_kept));
     if !is_flat || !LoopFacts::new(rows.index, &outer.body, None).is_at_hand(rewriter.kernel(), &columns.end) {
         return None;
     }
