@@ -74,10 +74,10 @@ fn compares_floats(expr: &Expr) -> bool {
     expr.any(&mut |part| matches!(&part.kind, ExprKind::Compare(_, a, _) if a.ty.is_float()))
 }
 
-/// The `bool` whose trips a sum counts.
+/// The `bool` whose trips an integer sum counts.
 fn counted(term: &Expr) -> Option<&Expr> {
     match &term.kind {
-        ExprKind::Convert(truth) if truth.ty == Type::Bool => Some(truth),
+        ExprKind::Convert(truth) if truth.ty == Type::Bool && term.ty.is_integer() => Some(truth),
         _ => None,
     }
 }
