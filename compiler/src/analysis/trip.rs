@@ -8,6 +8,7 @@ use super::effects::Effects;
 use super::fold;
 use super::forms::{any_stmt, ends_in_leave, is_word};
 use super::hazards::is_harmless;
+use super::known::Known;
 use codelet_ir::loops::{BinaryOp, Expr, ExprKind, Kernel, Stmt, StmtKind, Var};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,8 +28,10 @@ pub struct Trip {
     pub exit: Option<Expr>,
     /// Whether a trip that goes on to the next does nothing but assign variables.
     pub only_assigns: bool,
-    /// What every trip evaluates for sure.
+    /// What every trip evaluates for sure, apart from the arms of `merges`.
     evaluated: Vec<Expr>,
+    /// The selects that stand for an `if`.
+    merges: Vec<Expr>,
 }
 
 impl Path {
@@ -50,7 +53,7 @@ impl Path {
 impl Trip {
     pub fn of(kernel: &Kernel, body: &[Stmt]) -> Trip {
         let (end, exit) = (Path::default(), Some(fold::truth(false)));
-        let mut trip = Trip { end, exit, only_assigns: true, evaluated: Vec::new() };
+        let mut trip = Trip { end, exit, only_assigns: true, evaluated: Vec::new(), merges: Vec::new() };
         trip.block(kernel, body, Some(fold::truth(true)));
         trip
     }
@@ -80,8 +83,19 @@ impl Trip {
         is_fixed.then_some(step)
     }
 
+    /// Whether every trip evaluates the outermost operation of `expr`.
     pub fn evaluates(&self, expr: &Expr) -> bool {
-        self.evaluated.iter().any(|whole| whole.any(&mut |part| part == expr))
+        self.evaluated.iter().any(|whole| self.is_sure_part(expr, whole))
+    }
+
+    fn is_sure_part(&self, expr: &Expr, whole: &Expr) -> bool {
+        let sure = if self.merges.contains(whole) { 1 } else { usize::MAX };
+        whole == expr || whole.operands().into_iter().take(sure).any(|operand| self.is_sure_part(expr, operand))
+    }
+
+    /// Whether all of `expr` may be evaluated on every trip. `inside` is what is known there.
+    pub fn can_repeat(&self, kernel: &Kernel, inside: &Known, expr: &Expr) -> bool {
+        !expr.any(&mut |part| !inside.can_speculate_operation(kernel, part) && !self.evaluates(part))
     }
 
     /// `taken` is the condition on which a trip comes here, apart from the exits before.
@@ -123,7 +137,9 @@ impl Trip {
         for var in assigned.into_iter().filter(|var| yes.values.get(var) != no.values.get(var)) {
             let name = Expr::var(kernel.var_type(var), var);
             let merged = condition.clone().zip(yes.value(&name)).zip(no.value(&name));
-            self.end.values.insert(var, merged.map(|((condition, a), b)| Expr::select(condition, a, b)));
+            let merged = merged.map(|((condition, a), b)| Expr::select(condition, a, b));
+            self.merges.extend(merged.clone());
+            self.end.values.insert(var, merged);
         }
         self.end.values.extend(yes.values.into_iter().filter(|(var, value)| no.values.get(var) == Some(value)));
         self.end.changed.stored.extend(yes.changed.stored.into_iter().chain(no.changed.stored));

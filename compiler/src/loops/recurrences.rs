@@ -63,6 +63,9 @@ fn remembered(
 ) -> Option<Remembered> {
     let (name, index) = (rewriter.builder.read(var), each.range.index);
     let mut value = trip.at_end(&name).filter(|value| trip.evaluates(value))?;
+    if !trip.can_repeat(rewriter.kernel(), &rewriter.known.inside(Some(&each.range), &each.body), &value) {
+        return None;
+    }
     let mut needed_trips = 0;
     for entry in window {
         if entry.var == var {

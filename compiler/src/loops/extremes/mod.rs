@@ -103,8 +103,7 @@ impl Source<'_> {
         let (kernel, range) = (rewriter.kernel(), &self.each.range);
         let stands_alone = |value: &Expr| {
             !self.facts.assigned.iter().any(|var| mentions(value, *var))
-                && !value
-                    .any(&mut |part| !self.inside.can_speculate_operation(kernel, part) && !self.trip.evaluates(part))
+                && self.trip.can_repeat(kernel, self.inside, value)
         };
         let is_nan = |part: &Expr| part.as_const().is_some_and(|bits| part.ty.is_nan(bits));
         if kernel.traps && record.term.any(&mut |part| is_nan(part)) {
