@@ -1,5 +1,6 @@
 //! A quick slice of `codelet fuzz`, and damage to the text of its programs. `CODELET_FUZZ_ROUNDS` asks for more damage.
 
+use crate::support::rounds;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use codelet_compiler::tile;
@@ -51,10 +52,6 @@ fn written_spellings_run_on_their_case_files() {
         }
     }
     assert!(cases_run >= 16, "{cases_run}");
-}
-
-fn rounds(usual: u64) -> u64 {
-    std::env::var("CODELET_FUZZ_ROUNDS").map_or(usual, |rounds| rounds.parse().unwrap())
 }
 
 /// Replaces a word or two by others of the text, by edge values, or by nothing.

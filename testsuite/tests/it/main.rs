@@ -25,6 +25,7 @@ mod planted;
 mod products;
 mod sharing;
 mod sides;
+mod small_loops;
 mod spellings;
 mod support;
 mod targets;

@@ -7,7 +7,7 @@ use codelet_testsuite::case::CaseFile;
 use codelet_testsuite::compare::Comparison;
 use codelet_testsuite::random::Lcg;
 
-use crate::support::for_each;
+use crate::support::{for_each, rounds};
 
 fn source(ty: &str, requires: &str, body: &str) -> String {
     let fields = format!("y: inout [{ty}; h * p] align 8, x: in [{ty}; h * p] align 8, h: u32, w: u32, p: u32");
@@ -82,7 +82,7 @@ fn no_near_miss_is_accepted_with_a_race() {
     let rows = ROWS.map(|row| format!("parallel for r in 0..h {{ {row} }}"));
     let bodies: Vec<&str> = rows.iter().map(String::as_str).chain(BLOCKS).chain(SCATTERED).collect();
     let (mut random, mut accepted, mut refused) = (Lcg(1), 0, 0);
-    for round in 0..std::env::var("CODELET_FUZZ_ROUNDS").map_or(1000, |rounds| rounds.parse().unwrap()) {
+    for round in 0..rounds(1000) as usize {
         let mut words: Vec<String> =
             bodies[round % bodies.len()].split_inclusive([' ', ']', '[', ')', '(', ';', '.']).map(Into::into).collect();
         let stem = |word: &str| word.trim_end_matches([' ', ']', '[', ')', '(', ';', '.']).to_owned();

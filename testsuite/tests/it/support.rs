@@ -96,6 +96,11 @@ pub fn clocks(program: &Program, fields: Value) -> u64 {
     program.run(0, Engine::Sim, &fields, &launches[0], &program.settings()).unwrap().clocks().unwrap()
 }
 
+/// How many random inputs a test takes.
+pub fn rounds(usual: u64) -> u64 {
+    std::env::var("CODELET_FUZZ_ROUNDS").map_or(usual, |rounds| rounds.parse().unwrap())
+}
+
 /// Runs `test` on every item, on all cores. A failure does not keep the other items from showing theirs.
 pub fn for_each<T: Sync + Debug>(items: &[T], test: impl Fn(&T) + Sync) {
     let (next, failed) = (AtomicUsize::new(0), Mutex::new(Vec::new()));

@@ -13,7 +13,7 @@ use codelet_runtime::engine::Engine;
 use codelet_runtime::number::nearest;
 use codelet_runtime::program::Program;
 
-use crate::support::for_each;
+use crate::support::{for_each, rounds};
 use evaluate::Evaluator;
 use generate::Generator;
 use tree::FIELD_LENGTH;
@@ -64,8 +64,7 @@ fn check(seed: u32) -> usize {
 
 #[test]
 fn source_means_what_the_evaluator_says() {
-    let rounds = std::env::var("CODELET_FUZZ_ROUNDS").map_or(2000, |rounds| rounds.parse().unwrap());
-    let batches: Vec<u32> = (0..rounds).step_by(100).collect();
+    let batches: Vec<u32> = (0..rounds(2000) as u32).step_by(100).collect();
     for_each(&batches, |&first| {
         assert!((first..first + 100).map(check).sum::<usize>() > 500, "too little was compared")
     });
