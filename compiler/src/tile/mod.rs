@@ -8,6 +8,8 @@ mod optimise;
 mod pack;
 mod patterns;
 mod phases;
+#[cfg(test)]
+mod planted;
 mod prepare;
 mod report;
 pub mod schedule;

@@ -3,6 +3,7 @@
 use super::super::{Block, Paced, Unit, run_passes, write_passes};
 use super::check;
 use crate::tile::phases::Given::{self, Known, Word};
+use crate::tile::planted::with_each_fault;
 use crate::tile::written::Writer;
 use codelet_ir::isa::{Instr, Meaning, Opcode, Operand, Reg};
 use codelet_ir::types::Position;
@@ -48,31 +49,13 @@ fn every_mix_of_known_and_unknown_sizes_passes() {
     }
 }
 
-fn instrs(items: &mut [Item]) -> Vec<&mut Instr> {
-    let bundles = items.iter_mut().flat_map(|item| match item {
-        Item::Bundle(bundle) => std::slice::from_mut(bundle),
-        Item::Repeat(repeat) => &mut repeat.body[..],
-        _ => &mut [],
-    });
-    bundles.flat_map(|bundle| bundle.ops_mut()).map(|op| &mut op.instr).filter(|instr| !instr.is_nop()).collect()
-}
-
-/// The instructions that still pass when `spoil` has changed them. It gives `None` to leave one alone.
+/// The instructions that still pass when `spoil` has changed them.
 fn survivors(product: &Paced, spoil: impl Fn(&Instr) -> Option<Instr>) -> Vec<String> {
-    let (mut items, task) = written(product);
-    let (mut planted, mut survivors) = (0, Vec::new());
-    for index in 0..instrs(&mut items).len() {
-        let mut faulty = items.clone();
-        let instr = instrs(&mut faulty).swap_remove(index);
-        let Some(spoilt) = spoil(instr) else { continue };
-        let name = std::mem::replace(instr, spoilt).to_string();
-        planted += 1;
-        if check(&faulty, task.clone(), product, Reg::SP, BUFFER).is_ok() {
-            survivors.push(name);
-        }
-    }
-    assert!(planted > 20);
-    survivors
+    let (items, task) = written(product);
+    let planted = with_each_fault(&items, spoil);
+    assert!(planted.len() > 20);
+    let passes = |items: &[Item]| check(items, task.clone(), product, Reg::SP, BUFFER).is_ok();
+    planted.into_iter().filter_map(|(name, faulty)| passes(&faulty).then_some(name)).collect()
 }
 
 #[test]

@@ -6,35 +6,21 @@ use crate::tile::Options;
 use crate::tile::mir::testing::{Builder, region};
 use crate::tile::mir::{Arg, Class, Delayed, Op};
 use crate::tile::patterns::accumulators::CLEAR_ACCUMULATORS;
+use crate::tile::planted::with_each_fault;
 use codelet_ir::isa::{Instr, Opcode, Operand, Reg, csr};
-use codelet_ir::vliw::{Function, Item};
+use codelet_ir::vliw::Function;
 
-fn instrs(function: &mut Function) -> Vec<&mut Instr> {
-    let bundles = function.items.iter_mut().flat_map(|item| match item {
-        Item::Bundle(bundle) => std::slice::from_mut(bundle),
-        Item::Repeat(repeat) => &mut repeat.body[..],
-        _ => &mut [],
-    });
-    bundles.flat_map(|bundle| bundle.ops_mut()).map(|op| &mut op.instr).filter(|instr| !instr.is_nop()).collect()
-}
-
-/// The instructions that still pass the checker when `spoil` has changed them. It gives `None` to leave one alone.
+/// The instructions that still pass the checker when `spoil` has changed them.
 fn survivors(builder: &Builder, spoil: impl Fn(&Instr) -> Option<Instr>) -> Vec<String> {
     let (signature, options) = (builder.signature(), Options::default());
-    let (mut scheduled, claims) = schedule_unchecked(&builder.function, &signature, &options).unwrap();
-    let (mut planted, mut survivors) = (0, Vec::new());
-    for index in 0..instrs(&mut scheduled.function).len() {
-        let mut faulty = scheduled.function.clone();
-        let instr = instrs(&mut faulty).swap_remove(index);
-        let Some(spoilt) = spoil(instr) else { continue };
-        let name = std::mem::replace(instr, spoilt).to_string();
-        planted += 1;
-        if verify(&builder.function, &signature, options.target, &faulty, &claims).is_ok() {
-            survivors.push(name);
-        }
-    }
-    assert!(planted > 5);
-    survivors
+    let (scheduled, claims) = schedule_unchecked(&builder.function, &signature, &options).unwrap();
+    let planted = with_each_fault(&scheduled.function.items, spoil);
+    assert!(planted.len() > 5);
+    let passes = |items| {
+        let faulty = Function { items, ..scheduled.function.clone() };
+        verify(&builder.function, &signature, options.target, &faulty, &claims).is_ok()
+    };
+    planted.into_iter().filter_map(|(name, faulty)| passes(faulty).then_some(name)).collect()
 }
 
 #[test]
